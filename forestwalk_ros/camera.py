@@ -1,0 +1,167 @@
+"""The camera: a pinhole with optional lens distortion, in the optical frame of REP 103."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .errors import CameraError
+from .jit import kernel
+
+MAX_PIXELS = 4096 * 2304  # above every 4K format, and what bounds the memory of one frame
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics of a depth image, in pixels.
+
+    `distortion` is in OpenCV's order: k1, k2, p1, p2, then optionally k3, then k4, k5, k6.
+    `roll` is in degrees, clockwise seen from behind the camera: at 90, heads point to the left.
+    """
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: Sequence[float] = ()
+    roll: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("width", "height", "fx", "fy", "cx", "cy", "roll"):
+            value = _finite(name, getattr(self, name))
+            if name in ("fx", "fy") and value <= 0:
+                raise CameraError(f"the focal length {name} is {value:g}: calibrate the camera")
+            if name in ("width", "height"):
+                if value < 1 or value % 1:
+                    raise CameraError(f"the camera's {name} is {value:g}, not a number of pixels")
+                value = int(value)
+            object.__setattr__(self, name, value)
+        if self.width * self.height > MAX_PIXELS:
+            raise CameraError(f"{self.width}x{self.height} is over the size limit of 4096x2304")
+        given = () if self.distortion is None else np.ravel(self.distortion)
+        coefficients = tuple(_finite("distortion", value) for value in given)
+        if not any(coefficients):
+            coefficients = ()
+        elif len(coefficients) < 4 or any(coefficients[8:]):
+            raise CameraError(f"distortion takes 4, 5 or 8 coefficients, not {len(coefficients)}")
+        object.__setattr__(self, "distortion", coefficients[:8])
+
+    @classmethod
+    def from_matrix(
+        cls, matrix: np.ndarray, width: int, height: int, distortion: Sequence[float] = ()
+    ) -> "Camera":
+        """A camera from its 3×3 matrix K."""
+        k = np.asarray(matrix)
+        if k.size != 9:
+            raise CameraError(f"a camera matrix has 3x3 entries, not {k.size}")
+        k = k.reshape(3, 3)
+        return cls(width, height, k[0, 0], k[1, 1], k[0, 2], k[1, 2], distortion)
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The 3×3 matrix K."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    @cached_property
+    def up(self) -> np.ndarray:
+        """The unit vector against gravity, if the camera looks level."""
+        angle = math.radians(self.roll)
+        return np.array([-math.sin(angle), -math.cos(angle), 0.0])
+
+    @cached_property
+    def lens(self) -> np.ndarray:
+        """fx, fy, cx, cy and eight distortion coefficients, as kernels take them."""
+        padding = [0.0] * (8 - len(self.distortion))
+        return np.array([self.fx, self.fy, self.cx, self.cy, *self.distortion, *padding])
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """Pixels (..., 2) of points (..., 3); NaN for a point that is not in front."""
+        flat = np.array(points, np.float64, order="C").reshape(-1, 3)
+        return _project(flat, self.lens).reshape((*np.shape(points)[:-1], 2))
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """The points (..., 3) at a depth of 1 that pixels (..., 2) see."""
+        flat = np.array(pixels, np.float64, order="C").reshape(-1, 2)
+        return _rays(flat, self.lens).reshape((*np.shape(pixels)[:-1], 3))
+
+    def pixel_rays(self) -> np.ndarray:
+        """The ray of every pixel, (height, width, 3): times depth, a point cloud."""
+        return self.rays(np.dstack(np.meshgrid(np.arange(self.width), np.arange(self.height))))
+
+    def decimated(self, stride: int) -> "Camera":
+        """The camera of `depth[::stride, ::stride]`."""
+        return replace(
+            self,
+            width=-(-self.width // stride),
+            height=-(-self.height // stride),
+            fx=self.fx / stride,
+            fy=self.fy / stride,
+            cx=self.cx / stride,
+            cy=self.cy / stride,
+        )
+
+
+def _finite(name: str, value: float) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError) as error:
+        raise CameraError(f"the camera's {name} is {value!r}, not a number") from error
+    if not math.isfinite(number):
+        raise CameraError(f"the camera's {name} is {number}: the calibration is not valid")
+    return number
+
+
+@kernel
+def distort(x: float, y: float, lens: np.ndarray) -> tuple[float, float]:
+    """Where the lens bends the ray (x, y, 1): OpenCV's rational model."""
+    r2 = x * x + y * y
+    radial = (1 + r2 * (lens[4] + r2 * (lens[5] + r2 * lens[8]))) / (
+        1 + r2 * (lens[9] + r2 * (lens[10] + r2 * lens[11]))
+    )
+    return (
+        x * radial + 2 * lens[6] * x * y + lens[7] * (r2 + 2 * x * x),
+        y * radial + 2 * lens[7] * x * y + lens[6] * (r2 + 2 * y * y),
+    )
+
+
+@kernel
+def pixel_ray(column: float, row: float, lens: np.ndarray) -> tuple[float, float]:
+    """The ray (x, y, 1) of a pixel, by Newton's method on `distort`."""
+    goal_x, goal_y = (column - lens[2]) / lens[0], (row - lens[3]) / lens[1]
+    x, y, nudge = goal_x, goal_y, 1e-6
+    for _ in range(20):
+        at_x, at_y = distort(x, y, lens)
+        miss_x, miss_y = goal_x - at_x, goal_y - at_y
+        if abs(miss_x) + abs(miss_y) < 1e-9:
+            break
+        xx, yx = distort(x + nudge, y, lens)
+        xy, yy = distort(x, y + nudge, lens)
+        xx, yx, xy, yy = xx - at_x, yx - at_y, xy - at_x, yy - at_y
+        determinant = (xx * yy - xy * yx) / nudge
+        if not determinant > 0:  # past the image circle, where the model folds back
+            break
+        x += (yy * miss_x - xy * miss_y) / determinant
+        y += (xx * miss_y - yx * miss_x) / determinant
+    return x, y
+
+
+@kernel
+def _project(points: np.ndarray, lens: np.ndarray) -> np.ndarray:
+    pixels = np.full((len(points), 2), np.nan)
+    for i in range(len(points)):
+        if points[i, 2] > 0:
+            x, y = distort(points[i, 0] / points[i, 2], points[i, 1] / points[i, 2], lens)
+            pixels[i, 0], pixels[i, 1] = lens[0] * x + lens[2], lens[1] * y + lens[3]
+    return pixels
+
+
+@kernel
+def _rays(pixels: np.ndarray, lens: np.ndarray) -> np.ndarray:
+    rays = np.ones((len(pixels), 3))
+    for i in range(len(pixels)):
+        rays[i, 0], rays[i, 1] = pixel_ray(pixels[i, 0], pixels[i, 1], lens)
+    return rays

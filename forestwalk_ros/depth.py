@@ -1,0 +1,55 @@
+"""Depth images as users bring them (REP 118), and the one form that kernels take."""
+
+import numpy as np
+
+from .camera import Camera
+from .errors import CameraError, DepthError
+from .jit import kernel
+
+SATURATED = 65535  # what several drivers send for "no reading", beside 0
+
+
+def check_depth(depth: np.ndarray, camera: Camera) -> None:
+    """Raise unless `depth` is uint16 millimetres or float metres, and `camera` is its camera."""
+    if not isinstance(depth, np.ndarray):
+        raise DepthError(f"depth must be a numpy array, not {type(depth).__name__}")
+    if depth.ndim != 2:
+        raise DepthError(f"depth must have the shape (height, width), not {depth.shape}")
+    if depth.dtype.kind != "f" and (depth.dtype.kind, depth.itemsize) != ("u", 2):
+        raise DepthError(f"depth must be uint16 millimetres or float metres, not {depth.dtype}")
+    if not isinstance(camera, Camera):
+        raise CameraError(f"camera must be a Camera, not {type(camera).__name__}")
+    if depth.shape != (camera.height, camera.width):
+        raise CameraError(
+            f"the image is {depth.shape[1]}x{depth.shape[0]}, "
+            f"but the camera is calibrated for {camera.width}x{camera.height}"
+        )
+
+
+def millimetres(depth: np.ndarray) -> np.ndarray:
+    """Contiguous, read-only uint16 millimetres; 0 and SATURATED mean no reading."""
+    if isinstance(depth, np.ma.MaskedArray):
+        depth = depth.filled(0)
+    if depth.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            depth = _from_metres(_frozen(depth, np.float32))
+    return _frozen(depth, np.uint16)
+
+
+def _frozen(array: np.ndarray, dtype: type) -> np.ndarray:
+    # numba compiles again for each layout and for writable arrays, so all become one kind.
+    view = np.ascontiguousarray(array, dtype)
+    view = view.view() if view.flags.aligned else view.copy()
+    view.flags.writeable = False
+    return view
+
+
+@kernel
+def _from_metres(metres: np.ndarray) -> np.ndarray:
+    result = np.empty(metres.shape, np.uint16)
+    source, target = metres.ravel(), result.ravel()
+    for i in range(len(source)):
+        value = source[i] * np.float32(1000) + np.float32(0.5)
+        usable = (value > np.float32(0)) & (value < np.float32(SATURATED))  # false for NaN
+        target[i] = np.int32(value if usable else np.float32(0))
+    return result

@@ -1,0 +1,1 @@
+"""Flat decision trees: their layout, growing them, and the model file."""

@@ -1,0 +1,1 @@
+"""Ways to locate joints on a body patch."""

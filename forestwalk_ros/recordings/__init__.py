@@ -1,0 +1,1 @@
+"""Bags, clips and image folders, read and written without ROS."""

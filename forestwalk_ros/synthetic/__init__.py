@@ -1,0 +1,1 @@
+"""Labelled depth images rendered from body meshes and motions."""

@@ -1,0 +1,1 @@
+"""From labelled recordings to models, and from models to scores."""
