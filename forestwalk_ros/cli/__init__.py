@@ -1,0 +1,1 @@
+"""The `forestwalk` command: one module for each of its subcommands."""

@@ -1,0 +1,62 @@
+"""Picks the subcommand, and turns what a user can get wrong into one line on stderr."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .. import __version__
+from ..errors import ForestwalkError
+
+# Each is a module beside this one, with `add_arguments(parser)` and `run(args)`.
+COMMANDS = {
+    "demo": "run the live node on a recording, and draw the result",
+    "run": "find skeletons in a bag, a clip or a folder of images",
+    "synth": "render labelled synthetic recordings",
+    "train": "train a model from labelled recordings",
+    "evaluate": "measure a model's accuracy on labelled recordings",
+    "info": "say what a model or a recording holds",
+    "bench": "measure this machine's time per frame",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand, and return the exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = _parser(words[0] if words else None).parse_args(words)
+        status = args.run_command(args) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:  # `forestwalk info ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (ForestwalkError, OSError, ModuleNotFoundError) as error:
+        print(f"forestwalk: {describe(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return status
+
+
+def describe(error: Exception) -> str:
+    """An error as a user should read it."""
+    if isinstance(error, ModuleNotFoundError):
+        return f"the Python package {error.name} is not installed; see docs/install.md"
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="forestwalk", description="Skeletons from depth images.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        if name == chosen:  # the others' imports would only slow the start
+            module = import_module(f"{__package__}.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run_command=module.run)
+    return parser
