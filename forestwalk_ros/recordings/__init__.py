@@ -1,1 +1,5 @@
-"""Bags, clips and image folders, read and written without ROS."""
+"""Recordings: bags, clips and folders of images, and the labels that go with them."""
+
+from .frames import Frame, SourceOptions
+
+__all__ = ["Frame", "SourceOptions"]

@@ -1,0 +1,72 @@
+"""Skeletons drawn over depth, for the debug image, videos and reports."""
+
+import colorsys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from .camera import Camera
+from .depth import SATURATED, check_depth, millimetres
+from .skeleton import Skeleton
+
+if TYPE_CHECKING:
+    from .person import Person
+
+Colour = tuple[int, int, int]
+
+_NO_READING = 16
+_GOLDEN = 0.618034  # hues this far apart never repeat, and neighbours differ most
+
+
+def person_colour(person_id: int) -> Colour:
+    """A bright colour (red, green, blue; 0 to 255) that depends on the id alone."""
+    red, green, blue = colorsys.hsv_to_rgb((0.08 + _GOLDEN * (person_id - 1)) % 1, 0.85, 1.0)
+    return round(255 * red), round(255 * green), round(255 * blue)
+
+
+def draw_people(
+    depth: np.ndarray, camera: Camera, people: Iterable["Person"], skeleton: Skeleton
+) -> np.ndarray:
+    """An RGB image (height, width, 3): near is light, and each person has their own colour."""
+    check_depth(depth, camera)
+    picture = depth_picture(depth)
+    for person in people:
+        draw_skeleton(picture, camera.project(person.joints), skeleton, person_colour(person.id))
+    return np.array(picture)
+
+
+def depth_picture(depth: np.ndarray, span: tuple[float, float] | None = None) -> Image.Image:
+    """Depth in greys, from light to dark over `span` (metres).
+
+    Without a span the scale is fixed, so that a video does not flicker.
+    """
+    greys = _FIXED_GREYS if span is None else _greys((_METRES - span[0]) / (span[1] - span[0]))
+    return Image.fromarray(greys.take(millimetres(depth))).convert("RGB")
+
+
+def draw_skeleton(
+    picture: Image.Image, pixels: np.ndarray, skeleton: Skeleton, colour: Colour
+) -> None:
+    """Draw joints at `pixels` (joints, 2) and the bones between them. NaN rows are left out."""
+    pen = ImageDraw.Draw(picture)
+    width = max(2, round(max(picture.size) / 220))
+    # A joint at the lens projects to infinity, and Pillow would walk the whole line.
+    usable = (np.abs(np.nan_to_num(pixels, nan=np.inf)) < 4 * max(picture.size)).all(axis=1)
+    points = pixels.tolist()
+    for parent, child in skeleton.bones:
+        if usable[parent] and usable[child]:
+            pen.line([*points[parent], *points[child]], colour, width)
+    for x, y in pixels[usable].tolist():
+        pen.ellipse([x - width, y - width, x + width, y + width], (255, 255, 255), colour)
+
+
+def _greys(farness: np.ndarray) -> np.ndarray:
+    greys = (235 - 190 * np.clip(farness, 0, 1)).astype(np.uint8)
+    greys[[0, SATURATED]] = _NO_READING
+    return greys
+
+
+_METRES = np.arange(SATURATED + 1) / 1000
+_FIXED_GREYS = _greys(np.sqrt(_METRES / 8))

@@ -1,0 +1,176 @@
+"""A small TF buffer in numpy, fed from `/tf` and `/tf_static` or from a bag."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..errors import ForestwalkError
+
+MAX_FRAMES = 1024  # past it, the frame that has been silent longest is forgotten
+MAX_SAMPLES = 2048  # per frame
+
+Pose = tuple[float, ...]  # x, y, z, then a quaternion x, y, z, w
+
+
+class TransformError(ForestwalkError):
+    """No transform is known between two frames at the time asked for."""
+
+
+def stamp_nanoseconds(stamp: Any) -> int:
+    """A header's stamp as one integer."""
+    return stamp.sec * 1_000_000_000 + stamp.nanosec
+
+
+def frame_name(frame_id: str) -> str:
+    """A frame's name without the leading slash that ROS 1 allows."""
+    return frame_id.lstrip("/")
+
+
+def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points (..., 3) moved by a 4×4 transform."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+@dataclass
+class _Link:
+    """The poses of one frame in its parent, in order of time."""
+
+    parent: str
+    static: bool
+    stamps: list[int] = field(default_factory=list)
+    poses: list[Pose] = field(default_factory=list)
+
+
+class TransformBuffer:
+    """The last `keep` seconds of every frame. Look-ups interpolate, and never wait.
+
+    A look-up may lie up to `reach` seconds past a frame's samples, and then continues their
+    motion. It fails between two samples that are over `max_gap` seconds apart.
+    """
+
+    def __init__(self, keep: float = 10.0, reach: float = 0.1, max_gap: float = math.inf) -> None:
+        self._keep, self._reach, self._max_gap = keep * 1e9, reach * 1e9, max_gap * 1e9
+        self._links: dict[str, _Link] = {}
+
+    @property
+    def frames(self) -> set[str]:
+        """Every frame heard of, parents included."""
+        return set(self._links) | {link.parent for link in self._links.values()}
+
+    def add(self, message: Any, static: bool = False) -> None:
+        """Take in a TFMessage, leaving out what tf2 would discard."""
+        for stamped in message.transforms:
+            parent, child = frame_name(stamped.header.frame_id), frame_name(stamped.child_frame_id)
+            t, q = stamped.transform.translation, stamped.transform.rotation
+            pose = (t.x, t.y, t.z, q.x, q.y, q.z, q.w)
+            is_unit = abs(q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w - 1) < 0.01
+            if parent and child and parent != child and is_unit and math.isfinite(sum(pose)):
+                self._insert(parent, child, stamp_nanoseconds(stamped.header.stamp), pose, static)
+
+    def clear(self) -> None:
+        """Forget what changes with time. Static transforms stay: nobody sends them again."""
+        self._links = {child: link for child, link in self._links.items() if link.static}
+
+    def lookup(self, target: str, source: str, stamp_ns: int) -> np.ndarray:
+        """The 4×4 transform that takes points from `source` to `target` at that time."""
+        target, source = frame_name(target), frame_name(source)
+        up_from_target, up_from_source = self._ancestry(target), self._ancestry(source)
+        common = next((frame for frame in up_from_source if frame in up_from_target), None)
+        if common is None:
+            unknown = [frame for frame in (source, target) if frame not in self.frames]
+            reason = f"TF has no frame {unknown[0]!r}" if unknown else "TF does not connect them"
+            raise TransformError(f"no transform from {source!r} to {target!r}: {reason}")
+        result = np.eye(4)
+        try:
+            for frame in up_from_source[: up_from_source.index(common)]:
+                result = _matrix(self._pose(frame, stamp_ns)) @ result
+            for frame in reversed(up_from_target[: up_from_target.index(common)]):
+                result = _inverse(_matrix(self._pose(frame, stamp_ns))) @ result
+        except TransformError as error:
+            raise TransformError(f"no transform from {source!r} to {target!r}: {error}") from error
+        return result
+
+    def _insert(self, parent: str, child: str, stamp: int, pose: Pose, static: bool) -> None:
+        link = self._links.pop(child, None)
+        if (
+            link is None
+            or static
+            or (link.parent, link.static) != (parent, static)
+            or stamp < link.stamps[-1] - self._keep  # the clock jumped back
+        ):
+            link = _Link(parent, static)
+        self._links[child] = link
+        at = bisect_left(link.stamps, stamp)
+        end = at + (link.stamps[at : at + 1] == [stamp])
+        link.stamps[at:end], link.poses[at:end] = [stamp], [pose]
+        # One sample older than `keep` stays, so that a slow frame can still be interpolated.
+        old = bisect_left(link.stamps, link.stamps[-1] - self._keep) - 1
+        old = max(old, len(link.stamps) - MAX_SAMPLES, 0)
+        del link.stamps[:old], link.poses[:old]
+        if len(self._links) > MAX_FRAMES:
+            del self._links[min(self._links, key=lambda frame: self._links[frame].static)]
+
+    def _ancestry(self, frame: str) -> list[str]:
+        chain = [frame]
+        while (link := self._links.get(chain[-1])) and link.parent not in chain:
+            chain.append(link.parent)
+        return chain
+
+    def _pose(self, frame: str, stamp: int) -> Pose:
+        link = self._links[frame]
+        stamps, poses = link.stamps, link.poses
+        at = bisect_left(stamps, stamp)
+        if stamps[at : at + 1] == [stamp]:
+            return poses[at]
+        if link.static or stamp == 0:  # to tf2, a zero stamp means the newest
+            return poses[-1]
+        if not stamps[0] - self._reach <= stamp <= stamps[-1] + self._reach:
+            side = "older" if at else "newer"
+            distance = (stamp - stamps[-1] if at else stamps[0] - stamp) / 1e9
+            raise TransformError(f"TF of {frame!r} is {distance:.3f} s {side} than the image")
+        if len(stamps) == 1:
+            return poses[0]
+        after = min(max(at, 1), len(stamps) - 1)
+        gap = stamps[after] - stamps[after - 1]
+        if gap > self._max_gap:
+            raise TransformError(f"TF of {frame!r} has a gap of {gap / 1e9:.3f} s there")
+        # Far past two close samples, their noise would outgrow their motion.
+        share = min(max((stamp - stamps[after - 1]) / gap, -4), 5)
+        return _between(poses[after - 1], poses[after], share)
+
+
+def _between(first: Pose, second: Pose, share: float) -> Pose:
+    """Linear in position, spherical in rotation."""
+    cosine = sum(a * b for a, b in zip(first[3:], second[3:], strict=True))
+    angle = math.acos(min(abs(cosine), 1.0))
+    early, late = 1 - share, share
+    if angle > 1e-6:
+        early, late = math.sin(early * angle), math.sin(late * angle)
+    late *= math.copysign(1, cosine)  # q and -q are one rotation: take the short way
+    return (
+        *(a + share * (b - a) for a, b in zip(first[:3], second[:3], strict=True)),
+        *(early * a + late * b for a, b in zip(first[3:], second[3:], strict=True)),
+    )
+
+
+def _matrix(pose: Pose) -> np.ndarray:
+    tx, ty, tz, x, y, z, w = pose
+    s = 2 / (x * x + y * y + z * z + w * w)
+    return np.array(
+        [
+            [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), tx],
+            [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), ty],
+            [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), tz],
+            [0.0, 0.0, 0.0, 1.0],
+        ]
+    )
+
+
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    inverse = np.eye(4)
+    inverse[:3, :3] = matrix[:3, :3].T
+    inverse[:3, 3] = -inverse[:3, :3] @ matrix[:3, 3]
+    return inverse

@@ -1,0 +1,145 @@
+"""Clips: a recording in one `.npz`, with the keys that docs/recordings.md lists."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ..camera import Camera
+from ..depth import check_depth
+from ..errors import ForestwalkError, RecordingError
+from ..files import PathLike, atomic_output
+from ..messages.images import scaled
+from .calibration import load_calibration
+from .frames import DEFAULT_FRAME, Frame, SourceOptions
+
+_MAX_SMALL_BYTES = 1 << 30  # for all but the depth, which is streamed
+
+
+def write_clip(
+    path: PathLike,
+    depth: np.ndarray | Sequence[np.ndarray],
+    camera: Camera,
+    stamps: np.ndarray | Sequence[float],
+    joints: np.ndarray | None = None,
+    joint_names: Sequence[str] | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write frames (N, height, width), their stamps in seconds, and labels (N, joints, 3)."""
+    arrays = {"depth": np.asarray(depth), "K": camera.matrix, "stamps": np.asarray(stamps, float)}
+    if joints is not None:
+        arrays["joints"] = np.asarray(joints, np.float32)
+    if len({len(arrays[key]) for key in arrays if key != "K"}) > 1 or not len(depth):
+        raise RecordingError("a clip needs frames, and a stamp and any labels for each of them")
+    check_depth(arrays["depth"][0], camera)
+    if joint_names is not None:
+        arrays["joint_names"] = np.array(joint_names, str)
+    if camera.distortion:
+        arrays["distortion"] = np.array(camera.distortion)
+    if camera.roll:
+        arrays["roll"] = np.array(camera.roll)
+    with (
+        atomic_output(path, overwrite) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for key, array in arrays.items():
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                npy.write_array(member, np.asarray(array, order="C"), allow_pickle=False)
+
+
+class Clip:
+    """A clip's frames, read one at a time. `joints` is None if it has no labels."""
+
+    def __init__(self, path: PathLike, options: SourceOptions = SourceOptions()) -> None:  # noqa: B008
+        self.path, self.options = Path(path), options
+        self.warnings: list[str] = []
+        with self._archive() as archive:
+            keys = [name.removesuffix(".npy") for name in archive.namelist()]
+            needed = ("depth",) if options.calibration else ("depth", "K")
+            if missing := [key for key in needed if key not in keys]:
+                raise RecordingError(f"it has no {missing[0]!r}; it holds {', '.join(keys)}")
+            with archive.open("depth.npy") as member:
+                shape, self._dtype, self._by_column = _header(member)
+            small = {
+                key: _read_small(archive, key)
+                for key in ("K", "distortion", "roll", "stamps", "joints", "joint_names", "subject")
+                if key in keys
+            }
+            self._describe(shape, small)
+
+    def _describe(self, shape: tuple[int, ...], small: dict[str, np.ndarray]) -> None:
+        if len(shape) != 3:
+            raise RecordingError(f"depth has the shape {shape}, not (frames, height, width)")
+        count, height, width = shape
+        if self.options.calibration:
+            camera = load_calibration(self.options.calibration)
+        else:
+            camera = Camera.from_matrix(small["K"], width, height, small.get("distortion", ()))  # type: ignore[arg-type]
+        self.camera = replace(camera, roll=self.options.roll or float(small.get("roll", 0)))
+        check_depth(np.broadcast_to(np.zeros((), self._dtype), (height, width)), self.camera)
+        if count * 8 > _MAX_SMALL_BYTES:
+            raise RecordingError(f"{count} frames are over the size limit")
+        self.stamps = small.get("stamps", np.arange(count) / self.options.fps).astype(float)
+        if self.stamps.shape != (count,) or not np.isfinite(self.stamps).all():
+            raise RecordingError(f"stamps must be {count} numbers, one for each frame")
+        self.joints = joints = small.get("joints")
+        if joints is not None and (joints.ndim != 3 or joints.shape[::2] != (count, 3)):
+            raise RecordingError(f"joints has the shape {joints.shape}, not ({count}, joints, 3)")
+        names = small.get("joint_names")
+        self.joint_names = None if names is None else tuple(names.astype(str).ravel().tolist())
+        if joints is not None and names is not None and names.size != joints.shape[1]:
+            raise RecordingError(f"it has {names.size} joint_names for {joints.shape[1]} joints")
+        self.subject = str(small["subject"]) if "subject" in small else None
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    def __iter__(self) -> Iterator[Frame]:
+        frame_id = self.options.optical_frame or DEFAULT_FRAME
+        for depth, stamp in zip(self._images(), self.stamps.tolist(), strict=True):
+            depth = scaled(depth, self.options.depth_scale)
+            yield Frame(depth, self.camera, round(stamp * 1e9), frame_id)
+
+    def _images(self) -> Iterator[np.ndarray]:
+        shape = (self.camera.height, self.camera.width)
+        with self._archive() as archive:
+            if self._by_column:  # as MATLAB's arrays are: no frame lies in one piece
+                yield from _read_small(archive, "depth")
+                return
+            with archive.open("depth.npy") as member:
+                _header(member)
+                for _ in range(len(self)):
+                    data = member.read(shape[0] * shape[1] * self._dtype.itemsize)
+                    yield np.frombuffer(data, self._dtype).reshape(shape)
+
+    @contextmanager
+    def _archive(self) -> Iterator[zipfile.ZipFile]:
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                yield archive
+        except ForestwalkError as error:
+            raise RecordingError(f"the clip {self.path} cannot be used: {error}") from error
+        except (OSError, EOFError, ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+            raise RecordingError(f"the clip {self.path} cannot be read: {error}") from error
+
+
+def _header(member: IO[bytes]) -> tuple[tuple[int, ...], np.dtype, bool]:
+    is_first_version = npy.read_magic(member) == (1, 0)
+    read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, by_column, dtype = read(member)
+    return shape, dtype, by_column
+
+
+def _read_small(archive: zipfile.ZipFile, key: str) -> np.ndarray:
+    with archive.open(f"{key}.npy") as member:
+        shape, dtype, _ = _header(member)
+        if np.prod(shape, dtype=float) * dtype.itemsize > _MAX_SMALL_BYTES:
+            raise RecordingError(f"{key} has the shape {shape}, over the size limit of 1 GiB")
+        member.seek(0)
+        return npy.read_array(member, allow_pickle=False)
