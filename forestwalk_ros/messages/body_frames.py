@@ -1,0 +1,82 @@
+"""People as TF frames, named as REP 155 asks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..skeleton import Skeleton
+from .classes import Classes
+from .skeleton_cloud import ORIENTATION, POSITION
+
+MAX_NAMES = 64  # a TF listener never forgets a frame, so names are reused
+REST_NANOSECONDS = 10_000_000_000  # what a listener's buffer holds by default
+_LINKS = {"belly": "waist", "chest": "torso"}
+
+
+class BodyNames:
+    """Lends each person one of MAX_NAMES names. A name rests before it goes to someone else."""
+
+    def __init__(self) -> None:
+        self._holders: list[int] = []
+        self._last_used: list[int] = []
+        self._last_stamp = 0
+        self._clock = 0  # follows the stamps forwards only, so a looping bag cuts no rest short
+
+    def assign(self, ids: Sequence[int], stamp_ns: int) -> dict[int, int]:
+        """The number of each person's name. People for whom none is free are left out."""
+        self._clock += max(stamp_ns - self._last_stamp, 0)
+        self._last_stamp = stamp_ns
+        numbers = {}
+        for person in sorted(ids, key=lambda who: who not in self._holders):
+            number = self._holders.index(person) if person in self._holders else self._free()
+            if number is not None:
+                self._holders[number : number + 1] = [person]
+                self._last_used[number : number + 1] = [self._clock]
+                numbers[person] = number
+        return numbers
+
+    def _free(self) -> int | None:
+        for number, last_used in enumerate(self._last_used):
+            if self._clock - last_used > REST_NANOSECONDS:
+                return number
+        return len(self._holders) if len(self._holders) < MAX_NAMES else None
+
+
+def link_name(joint: str) -> str:
+    """REP 155's name for one of our joints. Any other skeleton's joints keep theirs."""
+    side, _, part = joint.partition("_")
+    return f"{side[0]}_{part}" if side in ("left", "right") and part else _LINKS.get(joint, joint)
+
+
+def body_transforms(
+    classes: Classes, skeleton: Skeleton, header: Any, body_id: str, row: np.ndarray
+) -> list[Any]:
+    """`body_<id>` under the header's frame, and each joint under that, from a cloud's row."""
+    positions, turns = row[:, POSITION].astype(float), Rotation.from_quat(row[:, ORIENTATION])
+    root = skeleton.levels[0][0]
+    hips = [j for j, name in enumerate(skeleton.names) if name in ("left_hip", "right_hip")]
+    origin = positions[hips].mean(axis=0) if len(hips) == 2 else positions[root]
+    to_body = turns[root].inv()
+
+    def transform(parent: Any, link: str, position: list[float], turn: list[float]) -> Any:
+        (x, y, z), (qx, qy, qz, qw) = position, turn
+        return classes.TransformStamped(
+            header=parent,
+            child_frame_id=f"{link}_{body_id}",
+            transform=classes.Transform(
+                translation=classes.Vector3(x=x, y=y, z=z),
+                rotation=classes.Quaternion(x=qx, y=qy, z=qz, w=qw),
+            ),
+        )
+
+    body = transform(header, "body", origin.tolist(), turns[root].as_quat().tolist())
+    in_body = classes.Header(stamp=header.stamp, frame_id=body.child_frame_id)
+    joints = zip(
+        map(link_name, skeleton.names),
+        to_body.apply(positions - origin).tolist(),
+        (to_body * turns).as_quat().tolist(),
+        strict=True,
+    )
+    return [body, *(transform(in_body, *joint) for joint in joints)]

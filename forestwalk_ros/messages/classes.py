@@ -1,0 +1,75 @@
+"""Message classes as an argument, so that one builder serves live topics and bags.
+
+`classes.Point(x=1.0)` is an rclpy message or a `rosbags` one; fields left out are zero or empty.
+Float fields need Python floats: rclpy sends anything else as garbage, with no error.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+Classes = SimpleNamespace
+
+# The message types that this package builds, by the package that defines them.
+PACKAGES = {
+    "builtin_interfaces": ("Duration", "Time"),
+    "geometry_msgs": (
+        *("Point", "Pose", "PoseArray", "Quaternion"),
+        *("Transform", "TransformStamped", "Vector3"),
+    ),
+    "sensor_msgs": ("CameraInfo", "Image", "PointCloud2", "PointField"),
+    "std_msgs": ("ColorRGBA", "Header", "String"),
+    "visualization_msgs": ("Marker", "MarkerArray"),
+}
+_ZEROS = {"bool": False, "string": "", "float32": 0.0, "float64": 0.0}
+
+
+def bag_classes(typestore: Any) -> Classes:
+    """The classes of a `rosbags` type store."""
+    makers = {
+        name: _with_defaults(typestore, f"{package}/msg/{name}")
+        for package, names in PACKAGES.items()
+        for name in names
+    }
+    return Classes(**makers, octets=lambda array: np.frombuffer(array.tobytes(), np.uint8))
+
+
+def header(classes: Classes, stamp_ns: int, frame_id: str) -> Any:
+    """A std_msgs/Header."""
+    sec, nanosec = divmod(stamp_ns, 1_000_000_000)
+    return classes.Header(stamp=classes.Time(sec=sec, nanosec=nanosec), frame_id=frame_id)
+
+
+def image(classes: Classes, header: Any, pixels: np.ndarray, encoding: str) -> Any:
+    """A sensor_msgs/Image of an array (height, width) or (height, width, channels)."""
+    return classes.Image(
+        header=header,
+        height=pixels.shape[0],
+        width=pixels.shape[1],
+        encoding=encoding,
+        is_bigendian=int(pixels.dtype.str[0] == ">"),
+        step=pixels[0].nbytes,
+        data=classes.octets(pixels),
+    )
+
+
+def _with_defaults(typestore: Any, name: str) -> Callable[..., Any]:
+    """`rosbags` wants every field, and the fields of a Marker differ between distributions."""
+
+    def zero(kind: Any, detail: Any) -> Any:
+        if kind.name == "NAME":
+            return _with_defaults(typestore, detail)()
+        if kind.name == "BASE":
+            return _ZEROS.get(detail[0], 0)
+        (item_kind, item), length = detail
+        if item_kind.name == "NAME" or item[0] == "string":
+            return []
+        return np.zeros(length if kind.name == "ARRAY" else 0, item[0])
+
+    defaults = {field: zero(*description) for field, description in typestore.fielddefs[name][1]}
+    if name == "geometry_msgs/msg/Quaternion":
+        defaults["w"] = 1.0
+    return partial(typestore.types[name], **defaults)
