@@ -14,7 +14,7 @@ from ..depth import SATURATED
 from ..errors import DepthError, SettingError
 from .rvl import decode_rvl
 
-DEPTH_ENCODINGS = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
+_ENCODINGS = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
 _MAX_BYTES = 2 * 4 * MAX_PIXELS  # floats, with room for padded rows
 _DEPTH_HEADER = struct.Struct("<iff")  # of compressedDepth: a kind, then the A and B of A / (q - B)
 _ZSTD_HEADER = struct.Struct("<IIBII")  # height, width, is_bigendian, step, the encoding's length
@@ -34,16 +34,6 @@ def decode_depth(message: Any, scale: float | None = None) -> np.ndarray:
     else:
         depth = _compressed(data, message.format)
     return scaled(depth, scale)
-
-
-def source_encoding(message: Any) -> str:
-    """What the pixels were before any transport, such as `16UC1` or `rgb8`; empty if not said."""
-    if hasattr(message, "encoding"):
-        return message.encoding
-    if message.format.strip().lower() == "zstd":
-        return _zstd_header(_bytes(message.data))[0]
-    first = message.format.partition(";")[0].strip()
-    return "" if first.lower() in ("png", "tiff", "jpeg", "jpg", "compresseddepth") else first
 
 
 def scaled(depth: np.ndarray, scale: float | None) -> np.ndarray:
@@ -97,7 +87,7 @@ def _check_size(width: int, height: int) -> None:
 
 
 def _pixel_type(encoding: str) -> str:
-    if (kind := DEPTH_ENCODINGS.get(encoding.strip().lower())) is None:
+    if (kind := _ENCODINGS.get(encoding.strip().lower())) is None:
         raise DepthError(
             f"the encoding {encoding[:40]!r} is not depth; use a topic of 16UC1, mono16 or 32FC1"
         )
@@ -164,17 +154,12 @@ def _compressed_depth(data: memoryview, encoding: str, codec: str) -> np.ndarray
     return metres
 
 
-def _zstd_header(data: memoryview) -> tuple[str, tuple[int, int, int, int], memoryview]:
+def _zstd(data: memoryview) -> np.ndarray:
     if len(data) < _ZSTD_HEADER.size:
         raise DepthError(f"the zstd data is cut short: {len(data)} bytes")
     height, width, big_endian, step, length = _ZSTD_HEADER.unpack_from(data)
     rest = data[_ZSTD_HEADER.size :]
-    encoding = bytes(rest[: min(length, 64)]).decode(errors="replace")
-    return encoding, (width, height, step, big_endian), rest[length:]
-
-
-def _zstd(data: memoryview) -> np.ndarray:
-    encoding, (width, height, step, big_endian), payload = _zstd_header(data)
+    encoding, payload = bytes(rest[: min(length, 64)]).decode(errors="replace"), rest[length:]
     _check_size(width, height)
     _pixel_type(encoding)
     if step * height > _MAX_BYTES:

@@ -57,5 +57,7 @@ def _as_info(entries: dict[str, Any]) -> SimpleNamespace:
 
 def _lower(data: Any) -> dict[str, Any]:
     if not isinstance(data, dict):
-        raise CameraError("a calibration is a mapping with image_width, image_height, camera_matrix")
+        raise CameraError(
+            "a calibration is a mapping with image_width, image_height, camera_matrix"
+        )
     return {str(key).lower(): value for key, value in data.items()}

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -18,6 +17,7 @@ from ..files import PathLike, atomic_output
 from ..messages.images import scaled
 from .calibration import load_calibration
 from .frames import DEFAULT_FRAME, Frame, SourceOptions
+from .recording import Recording
 
 _MAX_SMALL_BYTES = 1 << 30  # for all but the depth, which is streamed
 
@@ -53,12 +53,11 @@ def write_clip(
                 npy.write_array(member, np.asarray(array, order="C"), allow_pickle=False)
 
 
-class Clip:
+class Clip(Recording):
     """A clip's frames, read one at a time. `joints` is None if it has no labels."""
 
-    def __init__(self, path: PathLike, options: SourceOptions = SourceOptions()) -> None:  # noqa: B008
-        self.path, self.options = Path(path), options
-        self.warnings: list[str] = []
+    def __init__(self, path: PathLike, options: SourceOptions = SourceOptions()) -> None:
+        super().__init__(path, options)
         with self._archive() as archive:
             keys = [name.removesuffix(".npy") for name in archive.namelist()]
             needed = ("depth",) if options.calibration else ("depth", "K")
@@ -68,7 +67,7 @@ class Clip:
                 shape, self._dtype, self._by_column = _header(member)
             small = {
                 key: _read_small(archive, key)
-                for key in ("K", "distortion", "roll", "stamps", "joints", "joint_names", "subject")
+                for key in ("K", "distortion", "roll", "stamps", "joints", "joint_names")
                 if key in keys
             }
             self._describe(shape, small)
@@ -80,7 +79,8 @@ class Clip:
         if self.options.calibration:
             camera = load_calibration(self.options.calibration)
         else:
-            camera = Camera.from_matrix(small["K"], width, height, small.get("distortion", ()))  # type: ignore[arg-type]
+            distortion = np.ravel(small.get("distortion", ())).tolist()
+            camera = Camera.from_matrix(small["K"], width, height, distortion)
         self.camera = replace(camera, roll=self.options.roll or float(small.get("roll", 0)))
         check_depth(np.broadcast_to(np.zeros((), self._dtype), (height, width)), self.camera)
         if count * 8 > _MAX_SMALL_BYTES:
@@ -95,12 +95,11 @@ class Clip:
         self.joint_names = None if names is None else tuple(names.astype(str).ravel().tolist())
         if joints is not None and names is not None and names.size != joints.shape[1]:
             raise RecordingError(f"it has {names.size} joint_names for {joints.shape[1]} joints")
-        self.subject = str(small["subject"]) if "subject" in small else None
 
     def __len__(self) -> int:
         return len(self.stamps)
 
-    def __iter__(self) -> Iterator[Frame]:
+    def _read(self) -> Iterator[Frame]:
         frame_id = self.options.optical_frame or DEFAULT_FRAME
         for depth, stamp in zip(self._images(), self.stamps.tolist(), strict=True):
             depth = scaled(depth, self.options.depth_scale)

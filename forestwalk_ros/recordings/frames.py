@@ -1,11 +1,13 @@
 """What every kind of recording yields, and the options for reading one."""
 
+import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..camera import Camera
+from ..errors import SettingError
 from ..files import PathLike
 
 DEFAULT_FRAME = "camera_depth_optical_frame"  # for recordings that name none
@@ -25,7 +27,7 @@ class Frame(NamedTuple):
         return self.stamp_ns / 1e9
 
 
-def _option(text: str, default: object = None, metavar: str | None = None):  # type: ignore[no-untyped-def]
+def _option(text: str, default: object = None, metavar: str | None = None) -> Any:
     return field(default=default, metadata={"help": text, "metavar": metavar})
 
 
@@ -59,3 +61,11 @@ class SourceOptions:
     )
     label_offset: float = _option("time to add to the labels' stamps", 0.0, "SECONDS")
     label_check: bool = _option("stop when the labels miss the bodies in the depth", True)
+
+    def __post_init__(self) -> None:
+        for name in ("depth_scale", "fps", "label_scale"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise SettingError(f"{name} must be above 0, not {value:g}")
+        for name in ("roll", "label_offset"):
+            if not math.isfinite(getattr(self, name)):
+                raise SettingError(f"{name} must be a finite number")

@@ -1,0 +1,40 @@
+"""One way in for every kind of recording."""
+
+from pathlib import Path
+
+from ..errors import RecordingError
+from ..files import PathLike
+from .clips import Clip
+from .frames import SourceOptions
+from .image_folder import ImageFolder
+from .kinds import find_recordings, is_bag_folder, storage_suffix
+from .recording import Recording
+
+
+def open_recording(path: PathLike, options: SourceOptions = SourceOptions()) -> Recording:
+    """A bag, a clip or a folder of PNG images, ready to be iterated frame by frame."""
+    found = find_recordings([path])
+    if len(found) > 1:
+        names = ", ".join(str(one.relative_to(path)) for one in found[:8])
+        raise RecordingError(
+            f"{path} holds {len(found)} recordings; name one: {names}{', ...' * (len(found) > 8)}"
+        )
+    path = found[0]
+    if path.is_file() and path.suffix.lower() == ".npz":
+        return Clip(path, options)
+    if _is_bag(path):
+        from .bags import BagRecording  # rosbags takes a while to import
+
+        return BagRecording(path, options)
+    if path.name == "metadata.yaml":
+        return open_recording(path.parent, options)
+    if path.is_dir() or path.suffix.lower() == ".png":
+        return ImageFolder(path, options)
+    raise RecordingError(
+        f"{path} is not a recording: name a bag (its folder, or a .mcap, .db3 or .bag file), "
+        "a .npz clip or a folder of PNG images"
+    )
+
+
+def _is_bag(path: Path) -> bool:
+    return is_bag_folder(path) if path.is_dir() else bool(storage_suffix(path))

@@ -1,0 +1,153 @@
+"""Reading storage files from front to back, for those whose index a crash has lost.
+
+rosbags needs that index. Each scanner yields records until the damage, and then raises.
+"""
+
+import bz2
+import io
+import sqlite3
+import struct
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import lz4.frame
+
+from ..messages.images import zstd_module
+
+MAX_RECORD_BYTES = 1 << 30
+
+
+class Record(NamedTuple):
+    """One serialised message, and when the recorder got it."""
+
+    topic: str
+    type: str
+    logged_ns: int
+    data: bytes
+    is_ros1: bool = False
+
+
+def scan(path: Path, suffix: str) -> Iterator[Record]:
+    """The messages of a `.mcap`, `.db3` or `.bag` file, in the order of writing."""
+    if suffix == ".db3":
+        yield from _scan_sqlite(path)
+        return
+    magic = b"\x89MCAP0\r\n" if suffix == ".mcap" else b"#ROSBAG V2.0\n"
+    with path.open("rb") as stream:
+        if stream.read(len(magic)) != magic:
+            raise ValueError(f"it does not start as a {suffix} file does")
+        if suffix == ".bag":
+            yield from _scan_ros1(stream, {})
+        elif (yield from _scan_mcap(stream, {}, {})):
+            return
+        raise EOFError("the file ends early")
+
+
+def unpack(data: bytes, compression: str) -> bytes:
+    """As much of `data` as can be decompressed, up to the size limit."""
+    if compression in ("", "none"):
+        return data
+    unpackers: dict[str, Any] = {
+        "zstd": zstd_module().ZstdDecompressor,
+        "lz4": lz4.frame.LZ4FrameDecompressor,
+        "bz2": bz2.BZ2Decompressor,
+    }
+    unpacker, pieces, piece_bytes = unpackers[compression](), [], 1 << 22
+    for _ in range(MAX_RECORD_BYTES // piece_bytes):
+        pieces.append(unpacker.decompress(data, piece_bytes))
+        if unpacker.eof or len(pieces[-1]) < piece_bytes:
+            return b"".join(pieces)
+        data = b""
+    raise ValueError("a record is over the size limit of 1 GiB")
+
+
+def _take(stream: IO[bytes], size: int, whole: bool = True) -> bytes:
+    if size > MAX_RECORD_BYTES:
+        raise ValueError("a record is over the size limit of 1 GiB")
+    data = stream.read(size)
+    if whole and len(data) < size:
+        raise EOFError("the file ends early")
+    return data
+
+
+def _sized(stream: IO[bytes]) -> bytes:
+    return _take(stream, int.from_bytes(_take(stream, 4), "little"))
+
+
+def _scan_mcap(
+    stream: IO[bytes], schemas: dict[int, str], channels: dict[int, tuple[str, str, bool]]
+) -> Generator[Record, None, bool]:
+    """Returns whether it met the record that ends a whole file's data."""
+    while opcode := stream.read(1):
+        size = int.from_bytes(_take(stream, 8), "little")
+        body = io.BytesIO(_take(stream, size, whole=opcode != b"\x06"))
+        if opcode == b"\x03":
+            (schema,) = struct.unpack("<H", body.read(2))
+            schemas[schema] = _sized(body).decode()
+        elif opcode == b"\x04":
+            channel, schema = struct.unpack("<HH", body.read(4))
+            topic, encoding = _sized(body).decode(), _sized(body)
+            channels[channel] = topic, _type_name(schemas.get(schema, "")), encoding == b"ros1"
+        elif opcode == b"\x05":
+            channel, _, logged, _ = struct.unpack("<HIQQ", body.read(22))
+            topic, kind, is_ros1 = channels[channel]
+            yield Record(topic, kind, logged, body.read(), is_ros1)
+        elif opcode == b"\x06":
+            body.seek(28)
+            compression = _sized(body).decode()
+            body.seek(8, io.SEEK_CUR)
+            yield from _scan_mcap(io.BytesIO(unpack(body.read(), compression)), schemas, channels)
+        elif opcode == b"\x0f":
+            return True
+        elif opcode == b"\0":
+            raise EOFError("the rest of the file is blank")
+    return False
+
+
+def _scan_ros1(stream: IO[bytes], connections: dict[bytes, tuple[str, str]]) -> Iterator[Record]:
+    while length := stream.read(4):
+        header = _fields(_take(stream, int.from_bytes(length, "little")))
+        if header["op"] == b"\x05":
+            # A chunk's length is filled in when it is closed, so the last one says 0.
+            size = int.from_bytes(_take(stream, 4), "little") or MAX_RECORD_BYTES
+            chunk = unpack(_take(stream, size, whole=False), header["compression"].decode())
+            yield from _scan_ros1(io.BytesIO(chunk), connections)
+            continue
+        data = _sized(stream)
+        if header["op"] == b"\x07":
+            kind = _type_name(_fields(data)["type"].decode())
+            connections[header["conn"]] = header["topic"].decode(), kind
+        elif header["op"] == b"\x02":
+            seconds, nanoseconds = struct.unpack("<II", header["time"])
+            yield Record(*connections[header["conn"]], seconds * 10**9 + nanoseconds, data, True)
+
+
+def _fields(header: bytes) -> dict[str, bytes]:
+    stream, fields = io.BytesIO(header), {}
+    while stream.tell() < len(header):
+        name, _, value = _sized(stream).partition(b"=")
+        fields[name.decode()] = value
+    return fields
+
+
+def _type_name(name: str) -> str:
+    return name if "/msg/" in name else name.replace("/", "/msg/")
+
+
+def _scan_sqlite(path: Path) -> Iterator[Record]:
+    mode = "mode=ro" if has_journal(path) else "immutable=1"
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
+        database.execute("PRAGMA writable_schema = ON")  # or a file cut short is refused whole
+        topics = {row[0]: row[1:] for row in database.execute("SELECT id, name, type FROM topics")}
+        for topic, logged, data in database.execute(
+            "SELECT topic_id, timestamp, data FROM messages"
+        ):
+            yield Record(topics[topic][0], topics[topic][1], logged, data)
+
+
+def has_journal(path: Path) -> bool:
+    """Whether a killed recorder left messages in sqlite's write-ahead log beside `path`."""
+    journal = path.with_name(f"{path.name}-wal")
+    return journal.is_file() and journal.stat().st_size > 0

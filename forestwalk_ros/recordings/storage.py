@@ -1,0 +1,203 @@
+"""The messages in a ROS 1 or ROS 2 bag, whatever state its files are in."""
+
+import re
+import shutil
+import tempfile
+import weakref
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
+
+from ..errors import RecordingError
+from ..messages.images import zstd_module
+from . import salvage
+from .kinds import storage_files, storage_suffix
+from .salvage import Record
+
+_ALIASES = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+_LISTED_TOPICS = 40
+
+
+class Topic(NamedTuple):
+    type: str
+    messages: int
+
+
+@cache
+def typestore(store: Stores = Stores.ROS2_JAZZY) -> Typestore:
+    """Standard definitions. Only standard messages are read, so a bag need not bring its own."""
+    return get_typestore(store)
+
+
+def deserialize(record: Record) -> Any:
+    """The message in a record."""
+    kind = _ALIASES.get(record.type, record.type)
+    try:
+        if record.is_ros1:
+            return typestore(Stores.ROS1_NOETIC).deserialize_ros1(record.data, kind)
+        if kind == "visualization_msgs/msg/MarkerArray":
+            with suppress(Exception):
+                return typestore().deserialize_cdr(record.data, kind)
+            return typestore(Stores.ROS2_FOXY).deserialize_cdr(record.data, kind)  # no textures
+        return typestore().deserialize_cdr(record.data, kind)
+    except Exception as error:  # generated code, which raises whatever the bytes lead to
+        raise RecordingError(f"a message on {record.topic} is damaged") from error
+
+
+class Bag:
+    """A bag folder or one storage file. Damage is passed to `warn`, and the rest is read."""
+
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        self.path, self._warn = path, warn
+        self.topics: dict[str, Topic] = {}
+        self._files: list[_File] = []
+        self._scratch: Path | None = None
+        paths, faults = storage_files(path) if path.is_dir() else [path], []
+        for file in paths:
+            try:
+                self._files.append(_File(self._unpacked(file), file.name, warn))
+            except Exception as error:
+                faults.append(f"{file.name} cannot be read: {_reason(error)}")
+        if not self._files:
+            raise RecordingError(f"{path}: {'; '.join(faults) or 'it holds no storage file'}")
+        for fault in faults:
+            warn(f"{fault}; it is left out")
+        if path.is_dir() and storage_suffix(paths[0]) != ".bag":
+            self._check_metadata(paths)
+        for opened in self._files:
+            for name, (kind, count) in opened.topics.items():
+                earlier = self.topics[name].messages if name in self.topics else 0
+                self.topics[name] = Topic(_ALIASES.get(kind, kind), earlier + count)
+
+    def topics_of(self, *types: str) -> list[str]:
+        """The topics that hold messages of these types, each named like `Image`."""
+        return sorted(
+            name
+            for name, topic in self.topics.items()
+            if topic.messages and topic.type.rpartition("/")[2] in types
+        )
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """The serialised messages of these topics, in the order of recording."""
+        for file in self._files:
+            for record in file.records(topics):
+                # No message starts like this, so the bag is compressed message by message.
+                if record.data[:4] == b"\x28\xb5\x2f\xfd" and not record.is_ros1:
+                    with suppress(zstd_module().ZstdError, ValueError):
+                        record = record._replace(data=salvage.unpack(record.data, "zstd"))
+                yield record
+
+    def messages(self, *topics: str, limit: int | None = None) -> Iterator[tuple[int, Any]]:
+        """(time of recording, message), without those that are damaged."""
+        for record in islice(self.records(topics), limit):
+            try:
+                yield record.logged_ns, deserialize(record)
+            except RecordingError as error:
+                self._warn(str(error))
+
+    def listing(self) -> str:
+        """What the bag holds, to end an error message with."""
+        ordered = sorted(self.topics.items(), key=lambda item: (-item[1].messages, item[0]))
+        lines = [
+            f"\n  {name} ({kind}, {count} message{'s' * (count != 1)})"
+            for name, (kind, count) in sorted(ordered[:_LISTED_TOPICS])
+        ]
+        if len(ordered) > _LISTED_TOPICS:
+            lines.append(f"\n  and {len(ordered) - _LISTED_TOPICS} more topics")
+        return f"The bag holds:{''.join(lines)}" if lines else "The bag is empty."
+
+    def _unpacked(self, file: Path) -> Path:
+        if file.suffix != ".zstd":
+            return file
+        if self._scratch is None:
+            self._scratch = Path(tempfile.mkdtemp(prefix="forestwalk-"))
+            weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        plain = self._scratch / file.stem
+        # The readers notice by themselves that a file is cut short.
+        with zstd_module().open(file) as source, plain.open("wb") as target, suppress(EOFError):
+            while piece := source.read1(1 << 20):
+                target.write(piece)
+        return plain
+
+    def _check_metadata(self, paths: list[Path]) -> None:
+        try:
+            metadata = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
+            listed = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+            names = {Path(name).name.removesuffix(".zstd") for name in listed}
+        except (OSError, yaml.YAMLError, KeyError, TypeError):
+            self._warn("metadata.yaml is missing or damaged, as after a crash; the end may be lost")
+            return
+        for name in sorted(names - {path.name.removesuffix(".zstd") for path in paths}):
+            self._warn(f"{name} is listed in metadata.yaml, but is missing")
+
+
+class _File:
+    """One storage file: read by rosbags if its index is sound, else scanned."""
+
+    def __init__(self, path: Path, name: str, warn: Callable[[str], None]) -> None:
+        self._path, self._name, self._warn = path, name, warn
+        self._suffix = storage_suffix(path)
+        self._is_indexed = False
+        self.topics: dict[str, Topic] = {}
+        if not salvage.has_journal(path):
+            with suppress(Exception), self._reader() as reader:
+                self._read_index(reader)
+        if not self._is_indexed:
+            self._count_by_scanning()
+
+    def _reader(self) -> Any:
+        return (rosbag1 if self._suffix == ".bag" else rosbag2).Reader(self._path)
+
+    def _read_index(self, reader: Any) -> None:
+        self.topics = {
+            name: Topic(topic.msgtype or "", topic.msgcount)
+            for name, topic in reader.topics.items()
+        }
+        # rosbags refuses an mcap without chunks once its times step back, and trusts chunk sizes.
+        self._is_indexed = self._suffix != ".mcap" or (
+            0 < max(c.uncompressed_size for c in reader.storage.chunks) <= salvage.MAX_RECORD_BYTES
+        )
+
+    def _count_by_scanning(self) -> None:
+        counts: Counter[tuple[str, str]] = Counter()
+        try:
+            for record in salvage.scan(self._path, self._suffix):
+                counts[record.topic, record.type] += 1
+        except Exception as error:
+            if not counts:
+                raise
+            self._warn(
+                f"{self._name} is cut off or damaged ({_reason(error)}); "
+                f"its first {counts.total()} messages are readable"
+            )
+        self.topics = {name: Topic(kind, count) for (name, kind), count in counts.items()}
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        if not any(self.topics[topic].messages for topic in topics if topic in self.topics):
+            return
+        if not self._is_indexed:
+            with suppress(Exception):  # reported when the file was opened
+                yield from (r for r in salvage.scan(self._path, self._suffix) if r.topic in topics)
+            return
+        is_ros1 = self._suffix == ".bag"
+        try:
+            with self._reader() as reader:
+                wanted = [c for c in reader.connections if c.topic in topics]
+                for connection, logged, data in reader.messages(wanted):
+                    yield Record(connection.topic, connection.msgtype, logged, data, is_ros1)
+        except Exception as error:  # from rosbags, sqlite or one of three decompressors
+            self._warn(f"{self._name} is damaged ({_reason(error)}); its rest is left out")
+
+
+def _reason(error: Exception) -> str:
+    text = error.strerror if isinstance(error, OSError) else None
+    return re.sub(r"\s+", " ", text or str(error)).rstrip(".") or type(error).__name__
