@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..skeleton import Skeleton
 from .classes import Classes
@@ -54,6 +53,8 @@ def body_transforms(
     classes: Classes, skeleton: Skeleton, header: Any, body_id: str, row: np.ndarray
 ) -> list[Any]:
     """`body_<id>` under the header's frame, and each joint under that, from a cloud's row."""
+    from scipy.spatial.transform import Rotation  # slow to import, and most users never need it
+
     positions, turns = row[:, POSITION].astype(float), Rotation.from_quat(row[:, ORIENTATION])
     root = skeleton.levels[0][0]
     hips = [j for j, name in enumerate(skeleton.names) if name in ("left_hip", "right_hip")]

@@ -2,6 +2,7 @@
 
 `classes.Point(x=1.0)` is an rclpy message or a `rosbags` one; fields left out are zero or empty.
 Float fields need Python floats: rclpy sends anything else as garbage, with no error.
+Arrays go through `classes.octets` (uint8[]) or `classes.doubles` (float64[]).
 """
 
 from collections.abc import Callable
@@ -34,12 +35,16 @@ def bag_classes(typestore: Any) -> Classes:
         for package, names in PACKAGES.items()
         for name in names
     }
-    return Classes(**makers, octets=lambda array: np.frombuffer(array.tobytes(), np.uint8))
+    return Classes(
+        **makers,
+        octets=lambda array: np.frombuffer(array.tobytes(), np.uint8),
+        doubles=lambda array: np.asarray(array, float).ravel(),
+    )
 
 
 def header(classes: Classes, stamp_ns: int, frame_id: str) -> Any:
     """A std_msgs/Header."""
-    sec, nanosec = divmod(stamp_ns, 1_000_000_000)
+    sec, nanosec = divmod(int(stamp_ns), 1_000_000_000)
     return classes.Header(stamp=classes.Time(sec=sec, nanosec=nanosec), frame_id=frame_id)
 
 
@@ -54,6 +59,12 @@ def image(classes: Classes, header: Any, pixels: np.ndarray, encoding: str) -> A
         step=pixels[0].nbytes,
         data=classes.octets(pixels),
     )
+
+
+def depth_image(classes: Classes, header: Any, depth: np.ndarray) -> Any:
+    """A sensor_msgs/Image of millimetres or metres, as REP 118 has it."""
+    encoding, dtype = ("32FC1", "<f4") if depth.dtype.kind == "f" else ("16UC1", "<u2")
+    return image(classes, header, depth.astype(dtype, copy=False), encoding)
 
 
 def _with_defaults(typestore: Any, name: str) -> Callable[..., Any]:
