@@ -1,0 +1,116 @@
+"""Body poses, free of any rig's names and proportions, and poses of our own making."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .rotations import X, Y, Z, inverse, rotate, turn, unit
+
+_MIRROR = np.array([-1.0, 1.0, 1.0])
+
+
+class Poses(NamedTuple):
+    """N poses. Axes are x left, y up and z forward; limbs hold unit vectors along their bones.
+
+    A limb is stored as if it were the left one, so that any limb can stand in for any other.
+    """
+
+    pelvis: np.ndarray  # (N, 3, 3) in the world
+    chest: np.ndarray  # (N, 3, 3) in the pelvis's frame
+    head: np.ndarray  # (N, 3) in the chest's frame
+    arms: np.ndarray  # (N, left and right, upper arm, forearm and hand, 3) in the chest's frame
+    legs: np.ndarray  # (N, left and right, thigh, shin and foot, 3) in the pelvis's frame
+
+    def take(self, rows: np.ndarray) -> "Poses":
+        return Poses(*(field[rows] for field in self))
+
+    def mirrored(self) -> "Poses":
+        flip = np.outer(_MIRROR, _MIRROR)
+        limbs = self.arms[:, ::-1], self.legs[:, ::-1]
+        return Poses(self.pelvis * flip, self.chest * flip, self.head * _MIRROR, *limbs)
+
+    def facing_forward(self) -> "Poses":
+        """Turned about the vertical, so that the line across hips and shoulders runs along x."""
+        left = self.pelvis[:, :, 0] + (self.pelvis @ self.chest)[:, :, 0]
+        forward = self.pelvis[:, :, 2]  # tells the way when one hip is above the other
+        sine, cosine = -left[:, 2] + 0.5 * forward[:, 0], left[:, 0] + 0.5 * forward[:, 2]
+        return self._replace(pelvis=turn(Y, -np.degrees(np.arctan2(sine, cosine))) @ self.pelvis)
+
+
+def sided(limbs: np.ndarray) -> np.ndarray:
+    """Stored limbs (N, 2, 3, 3) to their real directions, and back."""
+    return limbs * np.stack([np.ones(3), _MIRROR])[:, None]
+
+
+def joined(parts: list[Poses]) -> Poses:
+    return Poses(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def choose(where: np.ndarray, these: Poses, others: Poses) -> Poses:
+    """Row by row, `these` where `where` holds and `others` elsewhere."""
+    return joined([these, others]).take(np.arange(len(where)) + len(where) * ~where)
+
+
+def arm(lift: np.ndarray, heading: np.ndarray, twist: np.ndarray, bend: np.ndarray) -> np.ndarray:
+    """An arm lifted from hanging, towards `heading` (0 sideways, 90 forward). Degrees.
+
+    With no twist the elbow bends forward; a positive twist brings the forearm inwards.
+    """
+    upper = turn(rotate(turn(Y, -heading), Z), lift) @ turn(Y, -twist)
+    forearm = rotate(upper @ turn(X, -bend), -Y)
+    return np.stack([rotate(upper, -Y), forearm, forearm], axis=-2)
+
+
+def leg(flex: np.ndarray, spread: np.ndarray, twist: np.ndarray, bend: np.ndarray) -> np.ndarray:
+    """A leg raised forward by `flex` and sideways by `spread`, toes out by `twist`. Degrees."""
+    thigh = turn(X, -flex) @ turn(Z, spread) @ turn(Y, twist)
+    shin = thigh @ turn(X, bend)
+    return np.stack([rotate(thigh, -Y), rotate(shin, -Y), rotate(shin, unit(Z - 0.3 * Y))], axis=-2)
+
+
+def upright(arms: np.ndarray, legs: np.ndarray) -> Poses:
+    straight = np.tile(np.eye(3), (len(arms), 1, 1))
+    return Poses(straight, straight, np.tile(Y, (len(arms), 1)), arms, legs)
+
+
+def random_arms(rng: np.random.Generator, count: int, hanging: float) -> np.ndarray:
+    """Pairs of arms within anatomical limits, of which the share `hanging` is at rest."""
+    shape = count, 2
+    lift = 170 * rng.beta(1.3, 2.0, shape)
+    heading = rng.uniform(-25, 115, shape)
+    twist = rng.uniform(-25, 85, shape) - lift * rng.uniform(0, 0.7, shape) * (heading < 60)
+    active = arm(lift, heading, twist, rng.uniform(0, 140, shape))
+    lift, heading = 5 + rng.gamma(2, 4, shape), rng.normal(0, 30, shape).clip(-60, 60)
+    at_rest = arm(lift, heading, rng.uniform(0, 35, shape), rng.gamma(3, 6, shape))
+    return np.where(rng.random((*shape, 1, 1)) < hanging, at_rest, active)
+
+
+def random_poses(rng: np.random.Generator, count: int) -> Poses:
+    """Standing, stepping, kicking, squatting, sitting and bending, within anatomical limits."""
+
+    def between(low: float, high: float) -> np.ndarray:
+        return rng.uniform(low, high, count)
+
+    stride, kick, squat, bow = between(-28, 28), between(10, 95), between(15, 110), between(15, 85)
+    still = np.zeros(count)
+    # share; lean of the pelvis; flexion of each hip; flexion of each knee
+    stances = (
+        (0.40, still, still, still, still, still),
+        (0.22, still, stride, -stride, between(0, 45), between(0, 25)),
+        (0.08, -kick / 8, kick, still, between(0, 100), still),
+        (0.10, squat / 3, squat * 1.2, squat * 1.2, squat * 1.2, squat * 1.2),
+        (0.12, between(-25, 10), *(between(65, 90),) * 2, between(55, 105), between(55, 105)),
+        (0.08, bow, bow * 1.2, bow * 1.2, bow / 2, bow / 2),
+    )
+    picked = rng.choice(len(stances), count, p=[stance[0] for stance in stances])
+    angles = np.array([stance[1:] for stance in stances])[picked, :, np.arange(count)]
+    angles += rng.normal(0, 3, angles.shape)
+    spread = rng.gamma(1.5, 4, (count, 1)) + rng.normal(-2, 1.5, (count, 2))
+    legs = leg(angles[:, 1:3], spread, rng.uniform(-5, 25, (count, 2)), np.abs(angles[:, 3:]))
+    pelvis = turn(X, angles[:, 0]) @ turn(Z, rng.normal(0, 2, count))
+    stoop = rng.normal(2, 6, count) + np.maximum(angles[:, 0], 0) * between(0, 0.5)
+    chest = turn(Y, rng.normal(0, 10, count)) @ turn(X, stoop) @ turn(Z, rng.normal(0, 4, count))
+    # The arms of someone who bends over follow gravity, not the chest.
+    sag = inverse(turn(X, (angles[:, 0] + stoop) * between(0.3, 1)))[:, None, None]
+    arms = rotate(sag, random_arms(rng, count, hanging=0.45))
+    return Poses(pelvis, chest, unit(Y + rng.normal(0, 0.08, (count, 3))), arms, legs)

@@ -1,0 +1,78 @@
+"""Triangle meshes to depth images."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..camera import Camera
+from ..jit import kernel
+from .rotations import X, Y, Z, turn
+
+NEAREST = 0.05  # metres; triangles that come closer are left out
+
+
+class Figure(NamedTuple):
+    """A posed mesh with its joints, in metres."""
+
+    vertices: np.ndarray  # (V, 3)
+    faces: np.ndarray  # (F, 3) int32
+    joints: np.ndarray  # (J, 3)
+
+    def moved(self, rotation: np.ndarray, shift: np.ndarray) -> "Figure":
+        return Figure(
+            self.vertices @ rotation.T + shift, self.faces, self.joints @ rotation.T + shift
+        )
+
+    def standing(self, x: float, distance: float, yaw: float) -> "Figure":
+        """On the floor of a world in which the camera is above the origin and looks along -z."""
+        middle = self.joints.mean(axis=0)
+        foot = np.array([middle[0], self.vertices[:, 1].min(), middle[2]])
+        rotation = turn(Y, yaw)
+        return self.moved(rotation, x * X - distance * Z - rotation @ foot)
+
+
+def optical_axes(pitch: float = 0.0, roll: float = 0.0) -> np.ndarray:
+    """World (y up) to optical frame, for a camera along -z that looks down by `pitch` degrees."""
+    return turn(Z, -roll) @ turn(X, pitch + 180.0)
+
+
+def tube_faces(rings: int, sides: int) -> np.ndarray:
+    """Triangles over vertices that are listed ring by ring."""
+    here = np.arange((rings - 1) * sides).reshape(-1, sides)
+    beside = np.roll(here, -1, axis=1)
+    corners = [(here, beside, here + sides), (beside, beside + sides, here + sides)]
+    return np.moveaxis(corners, 1, -1).reshape(-1, 3).astype(np.int32)
+
+
+def draw(canvas: np.ndarray, figure: Figure, camera: Camera) -> None:
+    """Add a figure in the optical frame to `canvas`: float32 metres, infinite where empty."""
+    depths = np.ascontiguousarray(figure.vertices[:, 2], np.float64)
+    _fill(canvas, camera.project(figure.vertices), depths, figure.faces)
+
+
+def blank(camera: Camera) -> np.ndarray:
+    return np.full((camera.height, camera.width), np.inf, np.float32)
+
+
+@kernel
+def _fill(canvas: np.ndarray, pixels: np.ndarray, depths: np.ndarray, faces: np.ndarray) -> None:
+    height, width = canvas.shape
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        if min(depths[a], depths[b], depths[c]) < NEAREST:
+            continue
+        ax, ay, bx, by = pixels[a, 0], pixels[a, 1], pixels[b, 0], pixels[b, 1]
+        cx, cy = pixels[c, 0], pixels[c, 1]
+        area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
+        if not 1e-9 < abs(area) < 1e9:
+            continue
+        left, right = max(min(ax, bx, cx), 0.0), min(max(ax, bx, cx), width - 1.0)
+        top, bottom = max(min(ay, by, cy), 0.0), min(max(ay, by, cy), height - 1.0)
+        for y in range(int(np.ceil(top)), int(np.floor(bottom)) + 1):
+            for x in range(int(np.ceil(left)), int(np.floor(right)) + 1):
+                to_b = ((x - ax) * (cy - ay) - (y - ay) * (cx - ax)) / area
+                to_c = ((bx - ax) * (y - ay) - (by - ay) * (x - ax)) / area
+                to_a = 1 - to_b - to_c
+                if min(to_a, to_b, to_c) >= -1e-9:
+                    depth = 1 / (to_a / depths[a] + to_b / depths[b] + to_c / depths[c])
+                    canvas[y, x] = min(canvas[y, x], depth)
