@@ -1,0 +1,89 @@
+"""Trees laid out for speed, and descending many of them in lockstep."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import kernel
+from ..people.patch import LEVELS_PER_PIXEL, ORIGIN, STRIDE
+from .tree import Tree
+
+_BIAS = 256  # makes depth differences and thresholds positive
+_LEAF = 512  # a threshold that no difference reaches, plus the leaf's number within its tree
+
+NODE = np.dtype(
+    [("first", np.int16), ("second", np.int16), ("threshold", np.uint16), ("child", np.uint16)]
+)
+# One descent: where it is in the nodes, and its walker's pixel and depth level.
+LANE = np.dtype([("node", np.uint32), ("pixel", np.int32), ("level", np.int32)])
+
+
+class Layout(NamedTuple):
+    """Eight bytes a node. A leaf is its own child, so a descent needs no test for its end."""
+
+    nodes: np.ndarray  # NODE; probes are distances in the flat patch, `child` is relative
+    roots: np.ndarray  # per tree, its first node
+    first_leaves: np.ndarray  # per tree, the number of leaves before it
+    depths: np.ndarray  # per tree
+
+
+def lay_out(trees: Sequence[Tree]) -> Layout:
+    sizes = np.array([len(tree.is_split) for tree in trees])
+    roots = np.cumsum(sizes) - sizes
+    nodes = np.zeros(sizes.sum(), NODE)
+    for tree, root in zip(trees, roots, strict=True):
+        probes = np.ascontiguousarray(tree.probes)
+        _fill(nodes[root:], tree.is_split, probes, tree.thresholds)
+    leaves = (sizes + 1) // 2
+    return Layout(nodes, roots, np.cumsum(leaves) - leaves, np.array([t.depth() for t in trees]))
+
+
+@kernel
+def _fill(
+    nodes: np.ndarray, is_split: np.ndarray, probes: np.ndarray, thresholds: np.ndarray
+) -> None:
+    split = 0
+    for i in range(len(is_split)):
+        node = nodes[i]
+        if is_split[i]:
+            node.first = probes[split, 1] * STRIDE + probes[split, 0]
+            node.second = probes[split, 3] * STRIDE + probes[split, 2]
+            node.threshold = thresholds[split] + _BIAS
+            node.child = 2 * split + 1 - i
+            split += 1
+        else:
+            node.threshold = _LEAF + i - split
+
+
+@kernel
+def place(lane: np.record, root: int, column: float, row: float, depth: float) -> None:
+    """Start a descent for a walker that is inside the patch."""
+    lane.node = root
+    lane.pixel = ORIGIN + int(row) * STRIDE + int(column)
+    lane.level = int(depth * LEVELS_PER_PIXEL)
+
+
+@kernel
+def descend(
+    nodes: np.ndarray, pixels: np.ndarray, lanes: np.ndarray, count: int, depth: int
+) -> None:
+    """Take the first `count` lanes to their leaves.
+
+    A level at a time and without branches: the lanes' cache misses overlap, and nothing is
+    mispredicted. Unsigned indices spare numba's test for negative ones.
+    """
+    for _ in range(depth):
+        for i in range(count):
+            lane = lanes[i]
+            node = nodes[lane.node]
+            first = np.int64(pixels[np.uint64(lane.pixel + node.first)])
+            second = np.int64(pixels[np.uint64(lane.pixel + node.second)])
+            second += (lane.level - second) * (node.first == node.second)
+            lane.node += node.child + np.uint32(first - second + _BIAS >= np.int64(node.threshold))
+
+
+@kernel
+def leaf_of(nodes: np.ndarray, lane: np.record) -> int:
+    """The number, within its tree, of the leaf that a lane has reached."""
+    return np.int64(nodes[lane.node].threshold) - _LEAF
