@@ -14,7 +14,7 @@ from .people.finder import MAX_BODIES, Body, find_bodies
 from .people.patch import make_patch, to_camera
 from .person import Evidence, Person, id_mask
 
-_FARTHEST = (SATURATED - 1) / 1000
+FARTHEST = (SATURATED - 1) / 1000
 
 
 class PoseEstimator:
@@ -53,10 +53,11 @@ class PoseEstimator:
         )
         if refine:
             raise SettingError("refine needs refinement forests, and this model has none")
-        near = number("min_depth", 0 if min_depth is None else min_depth, 0, _FARTHEST)
-        far = number("max_depth", _FARTHEST if max_depth is None else max_depth, near, np.inf)
+        near = number("min_depth", 0 if min_depth is None else min_depth, 0, FARTHEST)
+        far = number("max_depth", FARTHEST if max_depth is None else max_depth, near, np.inf)
         self._near = max(round(near * 1000), 1)
-        self._far = max(round(min(far, _FARTHEST) * 1000), self._near)
+        self._far = max(round(min(far, FARTHEST) * 1000), self._near)
+        self.min_depth, self.max_depth = self._near / 1000, self._far / 1000
         most = MAX_BODIES if max_people is None else max_people
         self.max_people = whole_number("max_people", most, 1, MAX_BODIES)
         self._walker = Walker(self.model, self.settings)
