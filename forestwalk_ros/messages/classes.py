@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from ..camera import Camera
+
 Classes = SimpleNamespace
 
 # The message types that this package builds, by the package that defines them.
@@ -65,6 +67,21 @@ def depth_image(classes: Classes, header: Any, depth: np.ndarray) -> Any:
     """A sensor_msgs/Image of millimetres or metres, as REP 118 has it."""
     encoding, dtype = ("32FC1", "<f4") if depth.dtype.kind == "f" else ("16UC1", "<u2")
     return image(classes, header, depth.astype(dtype, copy=False), encoding)
+
+
+def info_message(classes: Classes, header: Any, camera: Camera) -> Any:
+    """The sensor_msgs/CameraInfo of a camera."""
+    is_rational = len(camera.distortion) > 5
+    return classes.CameraInfo(
+        header=header,
+        height=camera.height,
+        width=camera.width,
+        distortion_model="rational_polynomial" if is_rational else "plumb_bob",
+        d=classes.doubles(camera.lens[4 : 12 if is_rational else 9]),
+        k=classes.doubles(camera.matrix),
+        r=classes.doubles(np.eye(3)),
+        p=classes.doubles(np.c_[camera.matrix, np.zeros(3)]),
+    )
 
 
 def _with_defaults(typestore: Any, name: str) -> Callable[..., Any]:
