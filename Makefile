@@ -1,0 +1,62 @@
+# Every target does its own set-up, in a virtual environment inside the checkout.
+#
+#   make demo [BAG=path]     the live node on a recording; writes out/demo.gif
+#   make test [TESTS=...]    the tests; TESTS are arguments for pytest
+#   make lint                ruff and mypy
+#   make model MOTIONS=dir   remakes the bundled model from a folder of BVH files
+#   make clean-kernels       forgets the compiled kernels
+#
+# ROS_PREFIX goes before each command that starts a node, such as a wrapper for a network sandbox.
+
+PYTHON ?= python3
+ROS_PREFIX ?=
+
+# A sourced ROS 2 brings rclpy, built against the system's numpy. Otherwise it comes as wheels.
+SOURCED := $(and $(ROS_DISTRO),$(shell $(PYTHON) -c 'import rclpy; print(1)' 2>/dev/null))
+ifdef SOURCED
+VENV ?= .venv-$(ROS_DISTRO)
+VENV_FLAGS ?= --system-site-packages
+ROS_PACKAGES := numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')
+else
+VENV ?= .venv
+ROS_PACKAGES := -r requirements/ros-wheels.txt
+endif
+
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+FORESTWALK := $(BIN)/python -m forestwalk_ros.cli
+
+.PHONY: demo test lint setup model clean-kernels
+
+demo: setup
+	$(ROS_PREFIX) $(FORESTWALK) demo $(if $(BAG),"$(BAG)") --overwrite
+
+test: $(VENV)/.has-tests
+	$(ROS_PREFIX) $(BIN)/python -m pytest $(TESTS)
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+setup: $(VENV)/.has-package
+
+clean-kernels:
+	find forestwalk_ros -name '*.nb[ci]' -delete
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+
+$(VENV)/.has-package: setup.py requirements/ros-wheels.txt | $(VENV)/pyvenv.cfg
+	@echo "Installing into $(VENV); the first time takes a minute or two."
+	$(PIP) $(PINS) $(ROS_PACKAGES) -e .
+	touch $@
+
+$(VENV)/.has-tests: $(VENV)/.has-package
+	$(PIP) $(PINS) $(ROS_PACKAGES) -e '.[test]'
+	$(if $(SOURCED),,test/build-tf2-msgs $(VENV) || echo "No tf2_msgs, so the TF tests will skip.")
+	touch $@
+
+$(VENV)/.has-lint: requirements/lint.txt $(VENV)/.has-tests
+	$(PIP) -r $<
+	touch $@

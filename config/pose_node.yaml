@@ -1,0 +1,25 @@
+# Every parameter of pose_node, at its default. docs/node.md explains them.
+/**:
+  ros__parameters:
+    model: ""              # empty: the bundled one
+    preset: auto           # fast, balanced or accurate
+    method: auto           # gfw, rfw, gfj or rfj
+    trees: 0               # here and below, 0 means the default
+    steps: 0
+    step_size: 0.0         # metres
+    seed: 0
+    min_depth: 0.0         # metres
+    max_depth: 0.0         # metres
+    max_people: 0
+
+    image_transport: raw   # compressedDepth, compressed or zstd
+    reliability: auto      # reliable or best_effort
+    depth_scale: 0.0       # metres per unit
+    max_rate: 0.0          # frames per second
+    roll: 0.0              # degrees, clockwise seen from behind the camera
+    optical_frame: ""
+
+    target_frame: ""
+    publish_tf: false
+    autostart: true
+    use_sim_time: false

@@ -1,0 +1,235 @@
+"""Joins depth images with their calibration and transform, and says why when it cannot."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from ..camera import Camera
+from ..depth import check_depth
+from ..errors import CameraError, ForestwalkError
+from ..messages.camera_info import base_topic, camera_from_info, info_topic, is_rectified
+from ..messages.images import decode_depth
+from ..messages.transforms import frame_name, stamp_nanoseconds
+from ..recordings.frames import Frame
+from .health import Health
+from .pose_parameters import Settings
+from .subscription import MatchedSubscription
+from .tf_listener import TransformListener
+
+IMAGE_TOPIC = "depth/image"
+_PATIENCE_SECONDS = 0.5  # how long an image waits for a CameraInfo or a transform that is late
+_MOST_WAITING = 8
+_JITTER_SECONDS = 0.015  # a frame this early still counts as due under `max_rate`
+
+Target = tuple[str, np.ndarray] | None  # a frame's name, and the 4×4 into it
+
+
+@dataclass
+class _Waiting:
+    depth: np.ndarray
+    header: Any
+    since: float
+
+
+class DepthInput:
+    """Calls `on_frame` with the newest usable image, and the time at which work on it began."""
+
+    def __init__(
+        self,
+        node: Node,
+        settings: Settings,
+        health: Health,
+        on_frame: Callable[[Frame, Target, float], None],
+    ) -> None:
+        self._node, self._health, self._on_frame = node, health, on_frame
+        self._waiting: deque[_Waiting] = deque()
+        self._info: Any = None
+        self._camera: Camera | None = None
+        self._listener: TransformListener | None = None
+        self._last_stamp = 0
+        self._due = -math.inf
+
+        topic = image_topic(node, settings)
+        self._rectified = is_rectified(topic)
+        self._info_topic = _info_topic(node, topic)
+        # These come first, so that the executor takes an info before the image that it belongs to.
+        self._infos = [
+            MatchedSubscription(node, self._info_topic, [CameraInfo], self._on_info, latched=kind)
+            for kind in (False, True)
+        ]
+        types = [Image, CompressedImage] if base_topic(topic) == topic else [CompressedImage, Image]
+        self.images = MatchedSubscription(node, topic, types, self._on_images)
+        self.apply(settings)
+
+    def apply(self, settings: Settings) -> None:
+        """Follow a change of parameters."""
+        self._settings, self._camera, self._due = settings, None, -math.inf
+        if settings.target_frame and self._listener is None:
+            self._listener = TransformListener(self._node, self._deliver)
+        elif not settings.target_frame and self._listener is not None:
+            self._listener.close()
+            self._listener = None
+        self.tick()
+
+    def tick(self) -> None:
+        """Follow publishers that came or went, and give up on images that waited too long."""
+        self._match_infos()
+        self.images.match(self._settings.reliability)
+        while self._waiting and time.monotonic() - self._waiting[0].since > _PATIENCE_SECONDS:
+            self._give_up(self._waiting.popleft())
+
+    def close(self) -> None:
+        """Unsubscribe from everything."""
+        for subscription in (*self._infos, self.images, self._listener):
+            if subscription is not None:
+                subscription.close()
+
+    def why_silent(self) -> str:
+        """Why no images arrive, with the remedy."""
+        images = self.images
+        if images.foreign_types:
+            cause = f"it carries {images.foreign_types[0]}; remap {IMAGE_TOPIC} to a depth image"
+        elif not images.publishers:
+            cause = f"nobody publishes it; start the camera, or remap {IMAGE_TOPIC}"
+            if candidates := _depth_topics(self._node, images.topic):
+                cause += f" to one of {', '.join(candidates)}"
+        elif images.all_reliable and images.reliable:
+            cause = "its publisher sends nothing; check the camera's driver, or unpause the bag"
+        elif images.reliable:
+            cause = "its publisher is best effort; set reliability to auto or best_effort"
+        else:
+            cause = (
+                "its publisher sends nothing, or best effort loses every large image; "
+                "see 'Large images' in docs/node.md"
+            )
+        return f"no images on {images.topic}: {cause}"
+
+    def _match_infos(self) -> None:
+        for subscription in self._infos:
+            subscription.match()
+
+    def _on_info(self, messages: list[Any], _lost: int) -> None:
+        info = messages[-1]
+        if self._info is not None:
+            info.header = self._info.header
+        if self._info is None or info != self._info:
+            self._info, self._camera = info, None
+            self._deliver()
+
+    def _on_images(self, messages: list[Any], lost: int) -> None:
+        now, counts = time.monotonic(), self._health.counts
+        self._health.heard(len(messages), lost, now)
+        if now < self._due:
+            counts["skipped"] += len(messages)
+            return
+        newest = None
+        for message in reversed(messages):
+            try:
+                if newest is None:
+                    depth = decode_depth(message, self._settings.depth_scale or None)
+                    newest = _Waiting(depth, message.header, now)
+                    continue
+                if isinstance(message, Image):  # costs nothing, and names a fault in a burst too
+                    decode_depth(message)
+                counts["dropped"] += 1
+            except ForestwalkError as error:
+                self._health.reject(str(error))
+        if newest is not None:
+            self._enqueue(newest)
+            self._deliver(now)
+
+    def _enqueue(self, image: _Waiting) -> None:
+        if self._settings.max_rate:
+            period = 1 / self._settings.max_rate
+            early = min(period / 2, _JITTER_SECONDS)
+            self._due = max(self._due, image.since - early) + period
+        stamp = stamp_nanoseconds(image.header.stamp)
+        if stamp < self._last_stamp and self._listener is not None:
+            self._listener.buffer.clear()  # a bag looped, or a simulation was reset
+        self._last_stamp = stamp
+        if self._info is None:
+            self._match_infos()  # a latched one may be there already
+        if len(self._waiting) == _MOST_WAITING:
+            self._give_up(self._waiting.popleft())
+        self._waiting.append(image)
+
+    def _deliver(self, began: float | None = None) -> None:
+        """Hand over the newest image that has all it needs, and give up on those before it."""
+        for index in reversed(range(len(self._waiting))):
+            image = self._waiting[index]
+            try:
+                frame, target = self._complete(image)
+            except ForestwalkError:
+                continue
+            overtaken = [self._waiting.popleft() for _ in range(index + 1)][:-1]
+            self._on_frame(frame, target, began or time.monotonic())
+            for image in overtaken:
+                self._give_up(image)
+            return
+
+    def _give_up(self, image: _Waiting) -> None:
+        try:
+            self._complete(image)
+        except ForestwalkError as error:
+            self._health.reject(str(error))
+        else:  # what it waited for came together with a newer image
+            self._health.counts["dropped"] += 1
+
+    def _complete(self, image: _Waiting) -> tuple[Frame, Target]:
+        settings, camera = self._settings, self._camera or self._read_info()
+        try:
+            check_depth(image.depth, camera)
+        except CameraError as error:
+            raise CameraError(f"{error}; is {self._info_topic} this image's own?") from error
+        stamp = stamp_nanoseconds(image.header.stamp)
+        frame = Frame(image.depth, camera, stamp, settings.optical_frame or image.header.frame_id)
+        if self._listener is None:
+            return frame, None
+        target = frame_name(settings.target_frame)
+        return frame, (target, self._listener.lookup(target, frame.frame_id, stamp))
+
+    def _read_info(self) -> Camera:
+        if self._info is None:
+            cause = "none has come yet" if self._infos[0].publishers else "nobody publishes it"
+            raise CameraError(
+                f"no camera info on {self._info_topic}: {cause}; "
+                "remap camera_info to the depth's own CameraInfo"
+            )
+        roll = self._settings.roll
+        self._camera = camera_from_info(self._info, roll=roll, rectified=self._rectified)
+        return self._camera
+
+
+def image_topic(node: Node, settings: Settings) -> str:
+    """The depth topic after remapping, with its transport's suffix."""
+    topic, transport = node.resolve_topic_name(IMAGE_TOPIC), settings.image_transport
+    return topic if transport == "raw" else f"{base_topic(topic)}/{transport}"
+
+
+def _info_topic(node: Node, images: str) -> str:
+    """The image's sibling, unless the user remapped one of the names that it goes by."""
+    for name in (info_topic(IMAGE_TOPIC), "camera_info"):
+        remapped = node.resolve_topic_name(name)
+        if remapped != node.resolve_topic_name(name, only_expand=True):
+            return remapped
+    return node.resolve_topic_name(info_topic(images))
+
+
+def _depth_topics(node: Node, own: str) -> list[str]:
+    """A few image topics that are being published, those that sound like depth first."""
+    topics = [
+        topic
+        for topic, types in node.get_topic_names_and_types()
+        if {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"} & set(types)
+        and topic != own
+        and not topic.endswith(("/mask", "/debug_image"))
+        and node.count_publishers(topic)
+    ]
+    return sorted(topics, key=lambda topic: ("depth" not in topic.lower(), topic))[:4]

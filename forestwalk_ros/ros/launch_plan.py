@@ -1,0 +1,172 @@
+"""What the launch files start, worked out without `launch`, so that it is tested without it."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from ..errors import SettingError
+from ..files import bundled
+
+Arguments = Mapping[str, str]
+
+CAMERAS = yaml.safe_load(bundled("config/cameras.yaml").read_bytes())
+READY = "ready: "  # in the line that pose_node logs once it listens
+SOURCE_ARGUMENTS = {
+    "camera": f"The driver's preset: {', '.join(CAMERAS)}.",
+    "depth_topic": "The depth image topic, in place of a preset's.",
+    "info_topic": "Its CameraInfo, if that is not the camera_info beside it.",
+}
+NODE_ARGUMENTS = {
+    "namespace": "The node's namespace.",
+    "params_file": "A parameter file. Arguments named like a parameter win over it.",
+}
+VIEWER_ARGUMENTS = {
+    "rviz": "true opens RViz.",
+    "fixed_frame": "RViz's fixed frame; by default the camera's optical frame.",
+}
+
+
+@dataclass
+class NodePlan:
+    """The keyword arguments of launch_ros's Node action."""
+
+    executable: str
+    namespace: str | None
+    parameters: list[Any]
+    remappings: list[tuple[str, str]]
+    package: str = "forestwalk_ros"
+    output: str = "screen"
+
+
+def parameter_defaults(executable: str) -> dict[str, Any]:
+    """A node's parameters, from its bundled parameter file."""
+    document = yaml.safe_load(bundled(f"config/{executable}.yaml").read_bytes())
+    return document["/**"]["ros__parameters"]
+
+
+def node_arguments(executable: str) -> dict[str, str]:
+    """Name and description of a node's launch arguments: each parameter is one."""
+    defaults = parameter_defaults(executable)
+    return NODE_ARGUMENTS | {
+        name: f"The parameter; by default {defaults[name]!r}." for name in defaults
+    }
+
+
+def is_true(given: Arguments, name: str) -> bool:
+    """A yes-or-no argument; no when left out."""
+    word = given.get(name, "").strip().lower()
+    if word not in ("", "false", "0", "no", "off", "true", "1", "yes", "on"):
+        raise SettingError(f"{name} is true or false, not {given[name]!r}")
+    return word in ("true", "1", "yes", "on")
+
+
+def node_plan(executable: str, given: Arguments, defaults: Mapping[str, Any] = {}) -> NodePlan:
+    """Parameters come from `defaults`, then the parameter file, then the arguments."""
+    parameters: list[Any] = [dict(defaults)] if defaults else []
+    if path := os.path.expanduser(given.get("params_file", "")):
+        if not os.path.isfile(path):  # launch would only warn, and start with the defaults
+            raise SettingError(f"params_file {path} does not exist")
+        parameters.append(path)
+    overrides = {}
+    for name, default in parameter_defaults(executable).items():
+        if text := given.get(name):
+            if isinstance(default, bool):
+                overrides[name] = is_true(given, name)
+            else:
+                overrides[name] = _typed(name, text, default)
+    parameters += [overrides] if overrides else []
+    return NodePlan(executable, given.get("namespace") or None, parameters, [])
+
+
+def pose_plan(given: Arguments) -> NodePlan:
+    """`pose_node` on the chosen camera."""
+    preset = _preset(given)
+    plan = node_plan("pose_node", given, preset.get("parameters", {}))
+    topics = {
+        "depth/image": given.get("depth_topic") or preset.get("depth_topic"),
+        "depth/camera_info": given.get("info_topic"),
+    }
+    plan.remappings = [(name, topic) for name, topic in topics.items() if topic]
+    return plan
+
+
+def rviz_arguments(given: Arguments) -> list[str]:
+    """RViz's command line."""
+    frame = given.get("fixed_frame") or given.get("optical_frame") or _preset(given).get("frame")
+    frame = frame or given.get("target_frame")
+    return ["-d", str(bundled("config/forestwalk.rviz")), *(["-f", frame] if frame else [])]
+
+
+def replay_arguments(given: Arguments) -> dict[str, str]:
+    """The arguments, with what the user left out taken from the bag."""
+    from ..recordings import SourceOptions, open_recording
+
+    options = SourceOptions(
+        depth_topic=given.get("depth_topic") or _preset(given).get("depth_topic"),
+        info_topic=given.get("info_topic") or None,
+    )
+    bag: Any = open_recording(os.path.expanduser(given["bag"]), options)
+    if not hasattr(bag, "depth_topic") or bag.path.suffix == ".bag":
+        raise SettingError(
+            f"{bag.path} is not a ROS 2 bag; `forestwalk demo` plays the other kinds"
+        )
+    found = {
+        "bag": str(bag.path),
+        "depth_topic": bag.depth_topic,
+        "info_topic": bag.info_topic,
+        "use_sim_time": "true",
+    }
+    if not given.get("optical_frame"):
+        found["fixed_frame"] = next(iter(bag)).frame_id
+    chosen = {name: text for name, text in given.items() if text and name != "bag"}
+    return found | chosen | {"depth_topic": bag.depth_topic, "info_topic": bag.info_topic}
+
+
+def play_command(given: Arguments) -> list[str]:
+    """`ros2 bag play`, after a moment in which the node can find its publishers."""
+    options = ["--rate", given.get("rate") or "1.0", *(["--loop"] * is_true(given, "loop"))]
+    return ["ros2", "bag", "play", given["bag"], "--delay", "1", *options, "--clock"]
+
+
+def record_command(given: Arguments) -> list[str]:
+    """`ros2 bag record` of all that tracking and training need."""
+    from ..messages.camera_info import info_topic
+
+    depth = given.get("depth_topic") or _preset(given).get("depth_topic")
+    if not depth:
+        raise SettingError("say what to record: camera:=NAME or depth_topic:=TOPIC")
+    if (transport := given.get("image_transport") or "raw") != "raw":
+        depth += f"/{transport}"
+    topics = [depth, given.get("info_topic") or info_topic(depth), "/tf", "/tf_static"]
+    topics += _words(given.get("topics", ""))
+    # Of the ways to name topics, only the pattern is the same in every distribution.
+    pattern = "|".join(re.escape("/" + topic.lstrip("/")) for topic in topics)
+    output = ["--output", os.path.expanduser(given["bag"])] if given.get("bag") else []
+    return ["ros2", "bag", "record", *output, "--regex", f"^({pattern})$"]
+
+
+def _preset(given: Arguments) -> dict[str, Any]:
+    name = given.get("camera", "").strip().lower().replace("-", "_")
+    if name and name not in CAMERAS:
+        raise SettingError(f"camera is one of {', '.join(CAMERAS)}, not {given['camera']!r}")
+    return CAMERAS.get(name, {})
+
+
+def _typed(name: str, text: str, default: Any) -> Any:
+    if isinstance(default, list):
+        return _words(text)
+    try:
+        return type(default)(text)
+    except ValueError as error:
+        raise SettingError(f"{name} takes a number such as {default}, not {text!r}") from error
+
+
+def _words(text: str) -> list[str]:
+    """The items of `a,b` or of `[a, 'b']`."""
+    text = text.strip()
+    text = text[1:-1] if text[:1] + text[-1:] == "[]" else text
+    return [word for item in text.split(",") if (word := item.strip().strip("'\""))]

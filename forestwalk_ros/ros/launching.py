@@ -1,0 +1,50 @@
+"""The parts that the launch files share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+from launch import LaunchDescription
+
+from . import launch_plan as plan
+
+POSE_ARGUMENTS = plan.SOURCE_ARGUMENTS | plan.VIEWER_ARGUMENTS | plan.node_arguments("pose_node")
+
+
+def described(
+    arguments: Mapping[str, str],
+    actions: Callable[[plan.Arguments], list[Any]],
+    required: tuple[str, ...] = (),
+) -> LaunchDescription:
+    """Declare the arguments, then start what `actions` makes of their values."""
+
+    def start(context: Any) -> list[Any]:
+        return actions({name: context.launch_configurations[name] for name in arguments})
+
+    declarations = [
+        DeclareLaunchArgument(
+            name, default_value=None if name in required else "", description=text
+        )
+        for name, text in arguments.items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=start)])
+
+
+def pose_actions(given: plan.Arguments, needed: bool = False) -> list[Any]:
+    """`pose_node`, then RViz if asked for. If it is `needed`, the launch ends with the node."""
+    node = plan.pose_plan(given)
+    actions = [Node(**vars(node), on_exit=Shutdown() if needed else None)]
+    if plan.is_true(given, "rviz"):
+        sim_time = plan.is_true(given, "use_sim_time")
+        actions.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                namespace=node.namespace,
+                arguments=plan.rviz_arguments(given),
+                parameters=[{"use_sim_time": sim_time}],
+            )
+        )
+    return actions

@@ -1,0 +1,91 @@
+"""Declares ROS parameters with their descriptions and ranges, and checks what users give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.node import Node
+
+from ..errors import SettingError
+
+_KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    list: "a list of paths",
+}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One parameter. Its type is its default's."""
+
+    name: str
+    default: Any
+    description: str
+    limits: tuple[float, float] | None = None
+    choices: Sequence[str] = ()
+    read_only: bool = False
+
+    def checked(self, value: Any) -> Any:
+        """The value in this parameter's type: `roll:=90` is 90.0, and `method:=GFW` is gfw."""
+        kind = type(self.default)
+        if (kind, type(value)) == (float, int) or (
+            (kind, type(value)) == (int, float) and value.is_integer()
+        ):
+            value = kind(value)
+        elif kind is list and isinstance(value, str):
+            value = [value]
+        if type(value) is not kind or (kind is list and not all(isinstance(v, str) for v in value)):
+            raise SettingError(f"{self.name} takes {_KINDS[kind]}, not {value!r:.60}")
+        if self.limits and not self.limits[0] <= value <= self.limits[1]:
+            low, high = self.limits
+            raise SettingError(f"{self.name} is from {low} to {high}, not {value}")
+        if self.choices:
+            matches = [choice for choice in self.choices if choice.lower() == value.strip().lower()]
+            if not matches:
+                raise SettingError(f"{self.name} is {self._choice_text}, not {value!r:.60}")
+            return matches[0]
+        return value
+
+    def descriptor(self) -> ParameterDescriptor:
+        """What `ros2 param describe` shows."""
+        kind = type(self.default)
+        descriptor = ParameterDescriptor(
+            description=self.description,
+            additional_constraints=self._choice_text,
+            read_only=self.read_only,
+            dynamic_typing=kind in (float, list),  # or rclpy would refuse 90 for 90.0
+        )
+        if self.limits:
+            low, high = map(kind, self.limits)
+            if kind is int:
+                descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+            else:
+                descriptor.floating_point_range = [
+                    FloatingPointRange(from_value=low, to_value=high)
+                ]
+        return descriptor
+
+    @property
+    def _choice_text(self) -> str:
+        return f"one of {', '.join(self.choices)}" if self.choices else ""
+
+
+def declare(node: Node, specs: Sequence[Spec]) -> dict[str, Any]:
+    """Declare the parameters, and return their checked values by name."""
+    given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+    values = {}
+    for spec in specs:
+        value = given.pop(spec.name, None)
+        values[spec.name] = spec.default if value is None else spec.checked(value)
+        # rclpy cannot tell the type of an empty list.
+        declared = [""] if values[spec.name] == [] else values[spec.name]
+        node.declare_parameter(spec.name, declared, spec.descriptor(), ignore_override=True)
+    for name in given:  # a file for `/**` also holds other nodes' parameters, so only near misses
+        for meant in get_close_matches(name.lower(), values, n=1, cutoff=0.8):
+            node.get_logger().warning(f"there is no parameter {name}; did you mean {meant}?")
+    return values

@@ -1,0 +1,222 @@
+"""The live node: depth images in, skeletons out."""
+
+import gc
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+
+from ..depth import millimetres
+from ..errors import ForestwalkError
+from ..messages import rvl
+from ..people.tracker import Tracker
+from ..recordings.frames import Frame
+from .depth_input import DepthInput, Target, image_topic
+from .diagnostics import WARN, Diagnostics
+from .health import Health
+from .launch_plan import READY
+from .live_classes import tf_message_class
+from .parameters import declare
+from .pose_parameters import ESTIMATOR_PARAMETERS, PARAMETERS, Settings, build_estimator
+from .publishers import Publishers
+
+_TICK_SECONDS = 0.2  # also how soon a signal is noticed
+_TICKS_PER_REPORT = 5
+_SPECS = {spec.name: spec for spec in PARAMETERS}
+_SUCCESS, _FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+
+
+class PoseNode(LifecycleNode):
+    """Configuring loads the model, compiles the kernels and advertises; activating subscribes."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("forestwalk", **options)
+        self.settings = Settings(**declare(self, PARAMETERS))
+        self.health = Health(lambda text: self.get_logger().warning(text))
+        self._tracker: Any = None
+        self._output: Any = None
+        self._input: DepthInput | None = None
+        self._unpeopled: Frame | None = None  # the last frame, if nobody was in it
+        self._ticks = 0
+        self._diagnostics = Diagnostics(self, "tracking", image_topic(self, self.settings))
+        self.add_on_set_parameters_callback(self._on_parameters)
+        # On a steady clock, so that the node still says what is wrong while /clock is missing.
+        self.create_timer(_TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = _refusing_invalid(service.callback)
+
+    def on_configure(self, state: Any) -> TransitionCallbackReturn:
+        return self._transition("configure", self._configure)
+
+    def on_activate(self, state: Any) -> TransitionCallbackReturn:
+        return self._transition("activate", self._activate)
+
+    def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
+        return self._transition("deactivate", self._deactivate)
+
+    def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
+        return self._transition("clean up", self._release)
+
+    def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
+        return self._transition("shut down", self._release)
+
+    def _transition(self, name: str, work: Callable[[], None]) -> TransitionCallbackReturn:
+        try:
+            work()
+        except Exception as error:  # rclpy would swallow it without a line in the log
+            cause = error if isinstance(error, ForestwalkError) else traceback.format_exc()
+            self.get_logger().error(f"cannot {name}: {cause}")
+            return _FAILURE
+        return _SUCCESS
+
+    def _configure(self) -> None:
+        self.get_logger().info("loading the model; the first start also compiles the kernels")
+        _prepare_tf(self.settings)
+        self._tracker = Tracker(build_estimator(self.settings))
+        rvl.warm_up()
+        self._output = Publishers(self, self.health)
+        self._output.apply(self._tracker.estimator.skeleton, self.settings.publish_tf)
+
+    def _activate(self) -> None:
+        self._tracker.reset()
+        self.health.restart()
+        self._input = DepthInput(self, self.settings, self.health, self._on_frame)
+        self.get_logger().info(f"{READY}{self._method()}, listening to {self._input.images.topic}")
+
+    def _deactivate(self) -> None:
+        if self._input is not None:
+            self._input.close()
+            self._output.clear_markers()
+        self._input = self._unpeopled = None
+
+    def _release(self) -> None:
+        self._deactivate()
+        if self._output is not None:
+            self._output.close()
+        self._tracker = self._output = None
+
+    def _on_frame(self, frame: Frame, target: Target, began: float) -> None:
+        camera_pose = None if target is None else target[1]
+        try:
+            people = self._tracker.update(
+                frame.depth, frame.camera, frame.stamp, camera_pose=camera_pose
+            )
+        except ForestwalkError as error:
+            self.health.reject(str(error))
+            return
+        self._output.publish(frame, people, target)
+        self.health.answered(time.monotonic() - began, len(people))
+        self._unpeopled = None if people else frame
+        if not frame.frame_id:
+            self.health.fault("the images have no frame_id, which RViz needs; set optical_frame")
+
+    def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
+        """All that can fail comes first, so that a refused change leaves the node as it was."""
+        try:
+            changes = {
+                p.name: _SPECS[p.name].checked(p.value) for p in parameters if p.name in _SPECS
+            }
+            settings = Settings(**vars(self.settings) | changes)
+            _prepare_tf(settings)
+            estimator = self._tracker and self._tracker.estimator
+            if not ESTIMATOR_PARAMETERS.isdisjoint(changes):
+                keep_model = estimator and "model" not in changes
+                estimator = build_estimator(settings, estimator.model if keep_model else None)
+        except ForestwalkError as error:
+            self.get_logger().warning(f"parameter refused: {error}")
+            return SetParametersResult(successful=False, reason=str(error))
+        if self._tracker is not None:
+            if settings.target_frame != self.settings.target_frame:
+                self._tracker.reset()
+            self._tracker.estimator = estimator
+            self._output.apply(estimator.skeleton, settings.publish_tf)
+        if self._input is not None:
+            self._input.apply(settings)
+        self.settings = settings
+        return SetParametersResult(successful=True)
+
+    def _tick(self) -> None:
+        if self._input is not None:
+            self._input.tick()
+        self._ticks += 1
+        if self._ticks % _TICKS_PER_REPORT == 0:
+            self._report()
+
+    def _report(self) -> None:
+        if self._input is None:
+            self._diagnostics.publish(WARN, "not active: its lifecycle has yet to activate it", {})
+            return
+        if self._unpeopled is not None:
+            self._check_range(self._unpeopled)
+            self._unpeopled = None
+        level, message, values = self.health.report(self._input.why_silent)
+        values["method"] = self._method()
+        values["reliability"] = "reliable" if self._input.images.reliable else "best_effort"
+        if self.settings.publish_tf:
+            values["body_ids"] = ", ".join(f"{k}: {v}" for k, v in self._output.body_ids.items())
+        self._diagnostics.publish(level, message, values)
+
+    def _check_range(self, frame: Frame) -> None:
+        """An empty room and depth in the wrong unit give the same output: tell them apart."""
+        near, far = self._tracker.estimator.min_depth, self._tracker.estimator.max_depth
+        metres = millimetres(frame.depth[::8, ::8]) / 1000
+        if not ((metres >= near) & (metres <= far)).any():
+            self.health.fault(
+                f"the image has no depth between {near:g} and {far:g} m; "
+                "check the camera, depth_scale, min_depth and max_depth"
+            )
+
+    def _method(self) -> str:
+        settings = self._tracker.estimator.settings
+        return f"{settings.method}, {settings.trees} trees x {settings.steps} steps"
+
+
+def _prepare_tf(settings: Settings) -> None:
+    """Fail now if TF cannot work, and spare the first frame a slow import."""
+    if settings.publish_tf or settings.target_frame:
+        tf_message_class()
+        import scipy.spatial.transform  # noqa: F401
+
+
+def _refusing_invalid(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """rclpy raises at a transition that the state does not allow, and never answers."""
+
+    def callback(request: Any, response: Any) -> Any:
+        try:
+            return change_state(request, response)
+        except RuntimeError:
+            response.success = False
+            return response
+
+    return callback
+
+
+def run(stop: threading.Event) -> int:
+    """Spin a PoseNode until `stop` is set."""
+    node = PoseNode()
+    try:
+        if node.settings.autostart and not stop.is_set():
+            for trigger in (node.trigger_configure, node.trigger_activate):
+                if trigger() != _SUCCESS:
+                    return 1
+        gc.freeze()  # a full collection of numba's objects would take longer than a frame
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while rclpy.ok() and not stop.is_set():
+            try:
+                executor.spin_once()
+            except Exception:  # a robot is better served by the next frame than by a dead node
+                node.health.reject(f"internal error:\n{traceback.format_exc(limit=-3)}")
+        node.on_shutdown(None)
+        return 0
+    finally:
+        node.destroy_node()

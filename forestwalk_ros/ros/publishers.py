@@ -1,0 +1,93 @@
+"""The output topics of `pose_node`. Nothing is built for a topic that nobody subscribes to."""
+
+from dataclasses import replace
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from ..messages.body_frames import MAX_NAMES, BodyNames, body_transforms
+from ..messages.outputs import TOPICS, Outputs, Result
+from ..person import Person
+from ..recordings.frames import Frame
+from ..skeleton import Skeleton
+from .depth_input import Target
+from .health import Health
+from .live_classes import CLASSES, tf_message_class
+
+
+class Publishers:
+    """Publishes each frame's people, in the order of TOPICS: the skeletons go out first."""
+
+    def __init__(self, node: Node, health: Health) -> None:
+        self.body_ids: dict[int, str] = {}  # by person, as last sent on /tf
+        self._node, self._health = node, health
+        self._topics = {}
+        for name, type_name in TOPICS.items():
+            kind = getattr(CLASSES, type_name.rpartition("/")[2])
+            depth = 2 if kind is CLASSES.Image else 10
+            self._topics[name] = node.create_publisher(kind, f"~/{name}", depth)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._description = node.create_publisher(CLASSES.String, "~/skeleton_description", latched)
+        self._tf: Any = None
+        self._names = BodyNames()
+        self._prefix = _body_prefix(node.get_fully_qualified_name())
+        self._outputs: Outputs | None = None
+        self._last: Result | None = None
+
+    def apply(self, skeleton: Skeleton, publish_tf: bool) -> None:
+        """Follow a change of parameters."""
+        if self._outputs is None or skeleton != self._outputs.skeleton:
+            self.clear_markers()
+            self._outputs = Outputs(CLASSES, skeleton)
+            self._description.publish(self._outputs.description())
+        if publish_tf and self._tf is None:
+            self._tf = self._node.create_publisher(tf_message_class(), "/tf", 100)
+        elif not publish_tf and self._tf is not None:
+            self._node.destroy_publisher(self._tf)
+            self._tf, self.body_ids = None, {}
+
+    def publish(self, frame: Frame, people: list[Person], target: Target) -> None:
+        """Send a frame's outputs."""
+        assert self._outputs is not None
+        self._last = result = self._outputs.advance(
+            frame.stamp_ns, frame.frame_id, frame.depth, frame.camera, people, target
+        )
+        for name, publisher in self._topics.items():
+            if publisher.get_subscription_count():
+                publisher.publish(getattr(self._outputs, name)(result))
+        if self._tf is not None:
+            self._send_tf(self._outputs.skeleton, result, frame.stamp_ns)
+
+    def clear_markers(self) -> None:
+        """Delete what the viewer still shows."""
+        if self._outputs is not None and self._last is not None:
+            nobody = replace(self._last, people=[], rows=self._last.rows[:0])
+            for name in ("markers", "walks"):
+                self._topics[name].publish(getattr(self._outputs, name)(nobody))
+        self._last = None
+
+    def close(self) -> None:
+        """Withdraw every topic."""
+        for publisher in (*self._topics.values(), self._description, self._tf):
+            if publisher is not None:
+                self._node.destroy_publisher(publisher)
+
+    def _send_tf(self, skeleton: Skeleton, result: Result, stamp_ns: int) -> None:
+        numbers = self._names.assign([person.id for person in result.people], stamp_ns)
+        self.body_ids = {person: f"{self._prefix}{number}" for person, number in numbers.items()}
+        if len(numbers) < len(result.people):
+            self._health.fault(f"all {MAX_NAMES} TF names are in use or resting; someone has none")
+        if numbers and self._tf.get_subscription_count():
+            message = self._tf.msg_type()
+            for person, row in zip(result.people, result.rows, strict=True):
+                if body_id := self.body_ids.get(person.id):
+                    message.transforms += body_transforms(
+                        CLASSES, skeleton, result.header, body_id, row
+                    )
+            self._tf.publish(message)
+
+
+def _body_prefix(node_name: str) -> str:
+    """TF has no namespaces: `/forestwalk` gives p, and `/left/forestwalk` gives left_p."""
+    return "_".join([*node_name.removesuffix("/forestwalk").split("/")[1:], "p"])

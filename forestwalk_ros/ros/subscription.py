@@ -1,0 +1,104 @@
+"""A subscription that follows its publisher's QoS, and hands over all that has queued up."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
+
+_QUEUE = 5  # DDS keeps the memory of as many images as ever waited, so this stays small
+_PASSES_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # not on Humble
+
+
+class MatchedSubscription:
+    """Reliable unless a publisher is not: best effort loses a whole image with any fragment.
+
+    `callback` gets the waiting messages, oldest first, and how many before them were lost.
+    `types` are those that the topic may have, the likeliest first. A `latched` subscription
+    exists only beside a latching publisher, as any other would log a QoS mismatch.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        types: Sequence[type],
+        callback: Callable[[list[Any], int], None],
+        *,
+        latched: bool = False,
+    ) -> None:
+        self.topic = topic
+        self.publishers: list[Any] = []
+        self.reliable = True
+        self._node, self._callback, self._latched = node, callback, latched
+        self._types = {f"sensor_msgs/msg/{kind.__name__}": kind for kind in types}
+        self._type = types[0]
+        self._subscription: Any = None
+        self._sequence_number = 0
+
+    @property
+    def foreign_types(self) -> list[str]:
+        """What the topic's publishers send that cannot be read here."""
+        return sorted({publisher.topic_type for publisher in self.publishers} - set(self._types))
+
+    @property
+    def all_reliable(self) -> bool:
+        """Whether every publisher is reliable; also true of none."""
+        best_effort = ReliabilityPolicy.BEST_EFFORT
+        return all(found.qos_profile.reliability != best_effort for found in self.publishers)
+
+    def match(self, reliability: str = "auto") -> None:
+        """Look at the publishers, and subscribe anew if they ask for it."""
+        self.publishers = self._node.get_publishers_info_by_topic(self.topic)
+        durabilities = [publisher.qos_profile.durability for publisher in self.publishers]
+        if self._latched and DurabilityPolicy.TRANSIENT_LOCAL not in durabilities:
+            self.close()
+            return
+        reliable = self.all_reliable if reliability == "auto" else reliability == "reliable"
+        offered = (self._types.get(publisher.topic_type) for publisher in self.publishers)
+        kind = next(filter(None, offered), self._type)
+        if self._subscription is None or (reliable, kind) != (self.reliable, self._type):
+            self.close()
+            self.reliable, self._type = reliable, kind
+            self._subscribe()
+
+    def close(self) -> None:
+        """Stop listening until the next `match`."""
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription, self._sequence_number = None, 0
+
+    def _subscribe(self) -> None:
+        qos = QoSProfile(depth=_QUEUE)
+        if not self.reliable:
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        if self._latched:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        self._subscription = self._node.create_subscription(
+            self._type,
+            self.topic,
+            self._receive if _PASSES_MESSAGE_INFO else lambda message: self._receive(message, {}),
+            qos,
+            # rclpy would warn of a mismatch that the next `match` mends.
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+        )
+
+    def _receive(self, message: Any, info: dict[str, Any]) -> None:
+        messages = [message]
+        # The executor hands over one message a turn, the oldest, so a slow node would lag.
+        with self._subscription.handle:
+            take = self._subscription.handle.take_message
+            while len(messages) <= _QUEUE and (taken := take(self._type, False)):
+                messages.append(taken[0])
+                info = taken[1]
+        number = info.get("publication_sequence_number") or 0  # not every DDS gives one
+        known = self._sequence_number and len(self.publishers) == 1
+        lost = max(number - self._sequence_number - len(messages), 0) if known else 0
+        self._sequence_number = number
+        self._callback(messages, lost)

@@ -1,0 +1,44 @@
+"""Feeds a transform buffer from `/tf` and `/tf_static`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from ..messages.transforms import TransformBuffer, TransformError
+from .live_classes import tf_message_class
+
+
+class TransformListener:
+    """Calls `on_update` after each message, so that a waiting image can be tried again."""
+
+    def __init__(self, node: Node, on_update: Callable[[], None]) -> None:
+        # No extrapolation: an image can wait a moment for the transform that was measured.
+        self.buffer = TransformBuffer(reach=0.0)
+        self._node, self._on_update = node, on_update
+        kind = tf_message_class()
+        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._subscriptions = [
+            node.create_subscription(kind, "/tf", lambda message: self._add(message, False), 100),
+            node.create_subscription(
+                kind, "/tf_static", lambda message: self._add(message, True), latched
+            ),
+        ]
+
+    def lookup(self, target: str, source: str, stamp_ns: int) -> np.ndarray:
+        """The 4×4 from `source` to `target`, or a TransformError with the remedy."""
+        try:
+            return self.buffer.lookup(target, source, stamp_ns)
+        except TransformError as error:
+            raise TransformError(f"{error}; publish it, or change target_frame") from error
+
+    def close(self) -> None:
+        """Unsubscribe."""
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)
+
+    def _add(self, message: Any, static: bool) -> None:
+        self.buffer.add(message, static)
+        self._on_update()

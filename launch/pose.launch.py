@@ -1,0 +1,8 @@
+"""Skeletons from a live camera: `ros2 launch forestwalk_ros pose.launch.py camera:=realsense`."""
+
+from forestwalk_ros.ros.launching import POSE_ARGUMENTS, described, pose_actions
+from launch import LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    return described(POSE_ARGUMENTS, pose_actions)

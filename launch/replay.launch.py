@@ -1,0 +1,34 @@
+"""Skeletons from a bag: `ros2 launch forestwalk_ros replay.launch.py bag:=PATH rviz:=true`."""
+
+from typing import Any
+
+from launch.actions import ExecuteProcess, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnProcessIO
+
+from forestwalk_ros.ros import launch_plan as plan
+from forestwalk_ros.ros.launching import POSE_ARGUMENTS, described, pose_actions
+from launch import LaunchDescription
+
+ARGUMENTS = {
+    "bag": "The ROS 2 bag. Its depth topic is found by type.",
+    "rate": "The speed of playing; 1 is real time.",
+    "loop": "true plays the bag again and again.",
+} | POSE_ARGUMENTS
+
+
+def actions(given: plan.Arguments) -> list[Any]:
+    given = plan.replay_arguments(given)
+    node, *viewer = pose_actions(given, needed=True)
+    ending = None if viewer else Shutdown()
+    unplayed = [ExecuteProcess(cmd=plan.play_command(given), output="screen", on_exit=ending)]
+
+    def play_when_ready(event: Any) -> Any:
+        # A first start compiles the kernels, and a short bag would be over by then.
+        return unplayed.pop() if unplayed and plan.READY.encode() in event.text else None
+
+    watch = OnProcessIO(target_action=node, on_stdout=play_when_ready, on_stderr=play_when_ready)
+    return [RegisterEventHandler(watch), node, *viewer]
+
+
+def generate_launch_description() -> LaunchDescription:
+    return described(ARGUMENTS, actions, required=("bag",))

@@ -1,0 +1,58 @@
+"""One description for both pip and colcon."""
+
+import re
+from glob import glob
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "forestwalk_ros"
+HERE = Path(__file__).parent
+# These folders stay at the top of the checkout, and are installed inside the Python package.
+DATA = {f"{NAME}.config": "config", f"{NAME}.models": "models"}
+
+setup(
+    name=NAME,
+    version=re.findall(r'__version__ = "(.+)"', (HERE / NAME / "__init__.py").read_text("utf8"))[0],
+    description="Skeletons from a depth camera, on one CPU core: a ROS 2 node and a Python library",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *DATA],
+    package_dir=DATA,
+    package_data={
+        NAME: ["py.typed"],
+        f"{NAME}.synthetic": ["*.npz"],
+        f"{NAME}.config": ["*.*", "*/*.*"],
+        f"{NAME}.models": ["*.npz", "*.md"],
+    },
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+    ],
+    install_requires=[
+        "joblib>=1.3",
+        "matplotlib",
+        "numba>=0.55",
+        "numpy>=1.21",
+        "pillow",
+        "pybvh",
+        "pyyaml",
+        "rosbags>=0.11",
+        "scipy",
+        "tqdm",
+    ],
+    extras_require={
+        "dask": ["distributed"],
+        "test": ["distributed", "hypothesis", "pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"forestwalk = {NAME}.cli.main:main",
+            f"pose_node = {NAME}.ros.main:pose_node",
+            f"train_node = {NAME}.ros.main:train_node",
+        ]
+    },
+    zip_safe=False,
+)

@@ -1,0 +1,48 @@
+"""`forestwalk demo`, from the command line to the animation."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from live import CAMERA, scene
+from PIL import Image
+
+from forestwalk_ros.drawing import person_colour
+from forestwalk_ros.recordings import open_recording
+from forestwalk_ros.recordings.bag_writer import write_depth_bag
+
+
+def demo(folder, *arguments):
+    command = [sys.executable, "-m", "forestwalk_ros.cli", "demo", "-o", folder / "demo.gif"]
+    return subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=600)
+
+
+@pytest.fixture
+def bag(tmp_path):
+    write_depth_bag(tmp_path / "mine", [(scene()[0], CAMERA, 10**9 + i * 10**7) for i in range(3)])
+    return tmp_path / "mine"
+
+
+def test_the_demo_draws_two_people_and_replaces_its_files_only_when_told(tmp_path, bag):
+    result = demo(tmp_path, "--frames", "10")
+    assert result.returncode == 0, result.stderr
+    assert "10 frames answered, 10 with people" in result.stdout
+    assert float(re.search(r"([\d.]+) ms in the node", result.stdout)[1]) > 0
+    with Image.open(tmp_path / "demo.gif") as animation:
+        assert animation.n_frames == 10
+        colours = [colour for _, colour in animation.convert("RGB").getcolors()]
+    assert person_colour(1) in colours and person_colour(2) in colours
+    assert len(open_recording(tmp_path / "demo_bag")) > 60
+    assert sum(file.stat().st_size for file in (tmp_path / "demo_bag").iterdir()) <= 5e6
+
+    refused = demo(tmp_path, bag)
+    assert refused.returncode == 1 and "pass --overwrite" in refused.stderr
+    assert "3 frames answered, 3 with people" in demo(tmp_path, bag, "--overwrite").stdout
+
+
+def test_a_node_that_cannot_start_is_explained(tmp_path, bag):
+    result = demo(tmp_path, bag, "--model", "absent: 'model'.npz")
+    assert result.returncode == 1
+    assert "absent: 'model'.npz" in result.stderr and "Traceback" not in result.stderr
+    assert not (tmp_path / "demo.gif").exists()

@@ -1,0 +1,36 @@
+"""The node's log stays short, whatever comes in."""
+
+import pytest
+
+pytest.importorskip("rclpy", reason="rclpy is not installed")
+
+from forestwalk_ros.ros.diagnostics import ERROR, OK, WARN
+from forestwalk_ros.ros.health import Health
+
+
+def test_faults_that_differ_only_in_their_numbers_are_one_line():
+    lines = []
+    health = Health(lines.append)
+    for size in range(1000):
+        health.reject(f"the image holds {size} bytes")
+        health.reject(f"the encoding '{8 << size % 2}UC3' is not depth")
+    assert len(lines) == 3
+    assert health.counts["rejected"] == 2000
+
+
+def test_ever_new_faults_do_not_flood_either():
+    lines = []
+    health = Health(lines.append)
+    for number in range(1000):
+        health.reject(f"the encoding 'x{number}' is not depth")
+    assert len(lines) == 20
+
+
+def test_a_fault_is_a_warning_among_answers_and_an_error_alone():
+    health = Health(lambda _: None)
+    health.reject("torn")
+    health.answered(0.001, 1)
+    assert health.report(str)[:2] == (WARN, "torn")
+    assert health.report(str)[:2] == (OK, "tracking")
+    health.reject("empty")
+    assert health.report(str)[:2] == health.report(str)[:2] == (ERROR, "empty")

@@ -1,0 +1,282 @@
+"""What pose_node makes of every kind of input, over real DDS."""
+
+import gzip
+import io
+import signal
+import struct
+from array import array
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from live import BEST_EFFORT, CAMERA, CLASSES, FRAME, LATCHED, RELIABLE, Rig, positions, scene
+from PIL import Image
+from sensor_msgs.msg import CompressedImage, RegionOfInterest
+
+from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
+from forestwalk_ros.synthetic.scenes import Actor
+
+ERROR = 2
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("node")) as rig:
+        yield rig.ready()
+
+
+@pytest.fixture
+def rig(node):
+    return node.plug().calibrate()
+
+
+def expected(depth, camera=CAMERA):
+    return np.array([person.joints for person in Tracker(PoseEstimator()).update(depth, camera, 0)])
+
+
+def error(people, truth):
+    assert len(people) == 1
+    return np.linalg.norm(positions(people)[0] - truth[0], axis=1).mean()
+
+
+def png(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG")
+    return file.getvalue()
+
+
+def compressed(rig, name, data):
+    return CompressedImage(header=rig.header(), format=name, data=array("B", data))
+
+
+def test_every_encoding_and_layout_gives_the_same_person(rig):
+    depth, _ = scene()
+    padded = np.full((240, 352), 1500, np.uint16)
+    padded[:, :320] = depth
+    messages = [
+        rig.image(depth),
+        rig.image(depth, encoding="mono16"),
+        rig.image(depth / np.float32(1000)),
+        rig.image(depth.byteswap(), is_bigendian=1),
+        rig.image((depth / np.float32(1000)).byteswap(), is_bigendian=1),
+        rig.image(padded, width=320),
+    ]
+    truth = expected(depth)
+    assert len(truth) == 1
+    for message in messages:
+        np.testing.assert_array_equal(positions(rig.ask_afresh(message)), truth)
+
+
+def test_nan_infinities_and_saturation_are_no_reading(rig):
+    depth, joints = scene()
+    metres = depth / np.float32(1000)
+    random = np.random.default_rng(0)
+    holes = random.random(depth.shape) < 0.02
+    metres[holes] = random.choice([np.nan, np.inf, -np.inf, 0.0], holes.sum())
+    belly = JOINTS.index("belly")
+    column, row = CAMERA.project(joints[0, belly]).astype(int)
+    metres[row - 2 : row + 3, column - 2 : column + 3] = np.nan
+    (found,) = positions(rig.ask_afresh(metres))
+    assert np.linalg.norm(found[belly] - expected(depth)[0, belly]) < 0.05
+    assert found[:, 2].min() > 2
+    saturated = np.where(np.isfinite(metres) & (metres > 0), depth, 65535).astype(np.uint16)
+    np.testing.assert_array_equal(positions(rig.ask_afresh(saturated))[0], found)
+
+
+def test_compressed_transports_are_found_by_the_publishers_type(node):
+    node.plug(kind=CompressedImage).calibrate()
+    depth, _ = scene()
+    inverse = np.where(depth, 10100 / np.maximum(depth / 1000, 0.2) - 1009, 0).round()
+    zstd = struct.pack("<IIBII", 240, 320, 0, 640, 5) + b"16UC1" + gzip.compress(depth.tobytes())
+    for name, data in [
+        ("16UC1; compressedDepth", bytes(12) + png(depth)),
+        ("16UC1; compressedDepth png", bytes(12) + png(depth)),
+        ("16UC1; png compressed ", png(depth)),
+        ("zstd", zstd),
+    ]:
+        people = node.ask_afresh(compressed(node, name, data))
+        np.testing.assert_array_equal(positions(people), expected(depth))
+    data = struct.pack("<iff", 0, 10100, -1009) + png(inverse.astype(np.uint16))
+    people = node.ask_afresh(compressed(node, "32FC1; compressedDepth png", data))
+    assert error(people, expected(depth)) < 0.02
+
+    node.images.publish(compressed(node, "16UC1; compressedDepth lzma", bytes(40)))
+    node.wait(lambda: "'lzma' is unknown" in node.log)
+    node.images.publish(compressed(node, "16UC1; jpeg compressed ", b"\xff\xd8\xff\xe0" + bytes(9)))
+    node.wait(lambda: "the depth values are lost" in node.log)
+
+
+def test_each_bad_message_is_named_once_and_the_next_good_one_is_answered(rig):
+    depth, _ = scene()
+    faults = {
+        "holds 1000 bytes, but 240 rows of 640 take 153600": {"data": array("B", bytes(1000))},
+        "the image is empty (0x0)": {"width": 0, "height": 0, "data": array("B")},
+        "the encoding 'rgb8' is not depth": {"encoding": "rgb8"},
+        "step is 100 bytes": {"step": 100},
+        "is 160x240, but the camera is calibrated for 320x240": {"width": 160},
+        "8000x6000, over the size limit": {"width": 8000, "height": 6000, "step": 16000},
+    }
+    before = int(rig.status().values["rejected"])
+    for _ in range(5):
+        for fields in faults.values():
+            rig.images.publish(rig.image(depth, **fields))
+            rig.peer.idle(0.02)
+            assert len(rig.ask(depth)) == 1
+    assert int(rig.status().values["rejected"]) - before == 30
+    assert [rig.log.count(text) for text in faults] == [1] * len(faults)
+
+
+def test_only_unusable_images_are_an_error_with_its_reason(rig):
+    rig.images.publish(rig.image(scene()[0], encoding="bgr8"))
+    status = rig.status(lambda status: status.level == ERROR and "encoding" in status.message)
+    assert "'bgr8' is not depth; use a topic of 16UC1" in status.message
+
+
+@pytest.mark.parametrize("value", [0.0, float("nan")])
+def test_an_invalid_calibration_is_refused_until_a_valid_one_comes(rig, value):
+    rig.calibrate(k=[value] * 9, p=[value] * 12)
+    rig.inbox["skeletons"].clear()
+    rig.images.publish(rig.image(scene()[0]))
+    status = rig.status(lambda status: f"focal length of {value:g}" in status.message)
+    assert "calibrate the camera" in status.message
+    assert "focal length" in rig.log
+    assert not rig.inbox["skeletons"]
+    assert len(rig.calibrate().ask(scene()[0])) == 1
+
+
+def test_a_change_of_resolution_is_followed_whichever_message_comes_first(rig):
+    large = Camera(640, 480, 525, 525, 319.5, 239.5)
+    depth, joints = scene(camera=large)
+    assert error(rig.calibrate(large).ask(depth), joints) < 0.1
+    rig.images.publish(rig.image(scene()[0]))
+    rig.peer.idle(0.05)
+    rig.calibrate()
+    assert rig.answer("skeletons", rig.stamp).height == 1
+
+
+def test_binning_a_region_of_interest_and_oblong_pixels(rig):
+    sensor = Camera(1280, 960, 1050, 1050, 639.5, 479.5)
+    region = RegionOfInterest(x_offset=160, y_offset=40, width=960, height=900)
+    rig.calibrate(sensor, binning_x=4, binning_y=3, roi=region)
+    camera = Camera(240, 300, 1050 / 4, 1050 / 3, (639.5 - 160) / 4, (479.5 - 40) / 3)
+    depth, joints = scene(camera=camera)
+    people = rig.ask_afresh(depth)
+    np.testing.assert_array_equal(positions(people), expected(depth, camera))
+    assert error(people, joints) < 0.1
+
+
+def test_lens_distortion_is_honoured_and_an_unknown_model_refused(rig):
+    actor = Actor(x=1.1)
+    straight = error(rig.ask_afresh(scene(actor)[0]), scene(actor)[1])
+    lens = replace(CAMERA, distortion=(0.55, -0.02, 0, 0, 0, 0.89, 0.1, -0.01))
+    depth, joints = scene(actor, camera=lens)
+    assert error(rig.calibrate(lens).ask_afresh(depth), joints) < straight + 0.02
+    rig.calibrate(lens, distortion_model="equidistant")
+    rig.images.publish(rig.image(depth))
+    rig.wait(lambda: "'equidistant' is not supported" in rig.log)
+
+
+@pytest.mark.parametrize("roll", [90, -90, 180])
+def test_a_rolled_camera_gives_joints_in_its_own_frame(rig, roll):
+    upright = error(rig.ask_afresh(scene()[0]), scene()[1])
+    depth, joints = scene(camera=replace(CAMERA, roll=roll))
+    assert rig.set(roll=roll).successful
+    people = rig.ask_afresh(depth)
+    assert rig.set(roll=0.0).successful
+    assert error(people, joints) < upright + 0.02
+
+
+def test_qos_follows_a_driver_that_restarts_with_another(node):
+    for qos, name in [(BEST_EFFORT, "best_effort"), (RELIABLE, "reliable")]:
+        assert len(node.plug(qos).calibrate().ask(scene()[0])) == 1
+        assert node.status().values["reliability"] == name
+    assert "incompatible" not in node.log
+
+
+def test_an_overridden_qos_that_cannot_match_is_named(node):
+    node.plug(BEST_EFFORT)
+    assert node.set(reliability="reliable").successful
+    status = node.status(lambda status: "best effort; set reliability" in status.message)
+    assert node.set(reliability="auto").successful
+    assert status.level == ERROR
+
+
+def test_in_a_burst_the_newest_wins_and_the_rest_are_counted(rig):
+    before = rig.status().values
+    depth, _ = scene()
+    rig.ask(depth)
+    rig.process.send_signal(signal.SIGSTOP)
+    try:
+        for _ in range(4):
+            rig.images.publish(rig.image(depth))
+    finally:
+        rig.process.send_signal(signal.SIGCONT)
+    for _ in range(60):
+        rig.images.publish(rig.image(depth))
+    rig.answer("skeletons", rig.stamp)
+    answered = len(rig.inbox["skeletons"])
+    assert answered < 65
+    rig.status()
+    after = rig.status().values
+    assert int(after["answered"]) - int(before["answered"]) == answered
+    assert int(after["dropped"]) - int(before["dropped"]) == 65 - answered
+
+
+def test_max_rate_skips_frames(rig):
+    assert rig.set(max_rate=0.01).successful
+    before = int(rig.status().values["skipped"])
+    rig.ask(scene()[0])
+    for _ in range(3):
+        rig.images.publish(rig.image(scene()[0]))
+    rig.status(lambda status: int(status.values["skipped"]) == before + 3)
+    assert len(rig.inbox["skeletons"]) == 1
+    assert rig.set(max_rate=0).successful
+
+
+def test_depth_in_another_unit_is_pointed_out_and_depth_scale_mends_it(rig):
+    depth, _ = scene()
+    millimetres_as_float = depth.astype(np.float32)
+    assert len(rig.ask_afresh(millimetres_as_float)) == 0
+    assert "depth_scale" in rig.status(lambda status: "no depth" in status.message).message
+    assert rig.set(depth_scale=0.001).successful
+    people = rig.ask_afresh(millimetres_as_float)
+    assert rig.set(depth_scale=0).successful
+    np.testing.assert_array_equal(positions(people), expected(depth))
+
+
+def test_a_silent_topic_is_named_with_the_topics_that_are_there(node):
+    node.unplug()
+    other = node.node.create_publisher(CLASSES.Image, "elsewhere/depth", 1)
+    status = node.status(lambda status: other.topic_name in status.message)
+    node.node.destroy_publisher(other)
+    assert status.level == ERROR
+    assert f"no images on {node.namespace}/camera/depth/image_raw: nobody" in status.message
+    assert "remap depth/image" in node.log
+
+
+def test_info_latched_before_the_start_serves_every_image(tmp_path):
+    parameters = {"image_transport": "compressedDepth", "optical_frame": "the_optical_frame"}
+    with Rig(tmp_path, parameters) as rig:
+        rig.infos = rig.node.create_publisher(
+            CLASSES.CameraInfo, "camera/depth/camera_info", LATCHED
+        )
+        rig.calibrate()
+        assert "ready" not in rig.log
+        topic = "camera/depth/image_raw/compressedDepth"
+        rig.images = rig.node.create_publisher(CompressedImage, topic, RELIABLE)
+        rig.ready().wait(rig.images.get_subscription_count)
+        data = bytes(12) + png(scene()[0])
+        for _ in range(30):
+            assert len(rig.ask(compressed(rig, "16UC1; compressedDepth", data))) == 1
+        assert rig.inbox["skeletons"][-1].header.frame_id == "the_optical_frame" != FRAME
+
+
+def test_missing_info_is_named_and_late_info_on_a_remapped_topic_is_used(tmp_path):
+    with Rig(tmp_path, remappings={"camera_info": "camera/depth/calibration"}) as rig:
+        rig.ready().plug(info="calibration")
+        rig.images.publish(rig.image(scene()[0]))
+        status = rig.status(lambda status: "no camera info" in status.message)
+        assert status.level == ERROR
+        assert f"{rig.namespace}/camera/depth/calibration" in status.message
+        assert status.message in rig.log
+        assert len(rig.calibrate().ask(scene()[0])) == 1

@@ -1,0 +1,113 @@
+"""The output builders with the classes of bags, and the lending of TF names."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rosbags.typesys import Stores, get_typestore
+
+from forestwalk_ros import Camera, ForestwalkError, PoseEstimator
+from forestwalk_ros.messages.body_frames import MAX_NAMES, BodyNames, link_name
+from forestwalk_ros.messages.classes import bag_classes
+from forestwalk_ros.messages.outputs import TOPICS, Outputs
+from forestwalk_ros.messages.skeleton_cloud import read_cloud
+from forestwalk_ros.skeleton import BODY
+from forestwalk_ros.synthetic.scenes import Actor, render_room
+
+CAMERA = Camera(320, 240, 262.5, 262.5, 159.5, 119.5)
+SECOND = 10**9
+HUMBLE = get_typestore(Stores.ROS2_HUMBLE)
+
+
+def someone(person_id, count=15):
+    joints = np.arange(3 * count, dtype=np.float32).reshape(-1, 3) + person_id % 7
+    turns = np.tile(np.float32([0, 0, 0, 1]), (count, 1))
+    return SimpleNamespace(
+        id=person_id, joints=joints, confidence=np.ones(count), orientations=turns
+    )
+
+
+@pytest.mark.parametrize("store", [Stores.ROS2_HUMBLE, Stores.ROS2_JAZZY])
+@pytest.mark.parametrize("actors", [[], [Actor(x=-0.7), Actor(x=0.7)]])
+def test_every_output_survives_a_bag(store, actors):
+    types = get_typestore(store)
+    depth, _ = render_room(actors, CAMERA)
+    people = PoseEstimator().detect(depth, CAMERA)
+    outputs = Outputs(bag_classes(types), BODY)
+    result = outputs.advance(5 * SECOND + 7, "eye", depth, CAMERA, people)
+    read = {
+        name: types.deserialize_cdr(types.serialize_cdr(getattr(outputs, name)(result), kind), kind)
+        for name, kind in TOPICS.items()
+    }
+    cloud = read_cloud(read["skeletons"])
+    assert cloud.shape == (len(actors), 15)
+    assert cloud["z"].tolist() == [person.joints[:, 2].tolist() for person in people]
+    assert (read["mask"].header.stamp.sec, read["mask"].header.stamp.nanosec) == (5, 7)
+    assert len(read["joints"].poses) == 15 * bool(actors)
+    assert [marker.pose.orientation.w for marker in read["markers"].markers] == [1] * 2 * len(
+        actors
+    )
+
+
+@given(st.lists(st.lists(st.integers(1, 2**31 - 1) | st.integers(1, 4), unique=True, max_size=4)))
+def test_a_viewer_shows_exactly_who_is_there_and_the_primary_is_kept(frames):
+    outputs, viewer, primary = Outputs(bag_classes(HUMBLE), BODY), set(), None
+    for ids in frames:
+        result = outputs.advance(0, "eye", None, CAMERA, [someone(who) for who in ids])
+        markers = outputs.markers(result).markers
+        assert len({(marker.ns, marker.id) for marker in markers}) == len(markers)
+        for marker in markers:
+            (viewer.remove if marker.action == 2 else viewer.add)((marker.ns, marker.id))
+        assert viewer == {(name, who) for name in ("joints", "bones") for who in ids}
+        assert read_cloud(outputs.skeletons(result))["id"][:, 0].tolist() == ids
+        primary = primary if primary in ids else next(iter(ids), None)
+        assert result.primary == (ids.index(primary) if ids else None)
+
+
+def test_a_skeleton_without_bones_has_no_empty_line_marker():
+    outputs = Outputs(bag_classes(HUMBLE), BODY.subset(["head"]))
+    result = outputs.advance(0, "eye", None, CAMERA, [someone(1, count=1)])
+    assert [marker.ns for marker in outputs.markers(result).markers] == ["joints"]
+
+
+def test_a_cloud_that_is_cut_short_is_refused():
+    outputs = Outputs(bag_classes(HUMBLE), BODY)
+    cloud = outputs.skeletons(outputs.advance(0, "eye", None, CAMERA, [someone(1)]))
+    cloud.data = cloud.data[:-1]
+    with pytest.raises(ForestwalkError, match="does not fit its data"):
+        read_cloud(cloud)
+
+
+def test_500_passers_by_share_a_few_names():
+    names = BodyNames()
+    numbers = [names.assign([who], who * SECOND)[who] for who in range(1, 501)]
+    assert set(numbers) == set(range(11))
+    assert max(map(len, (names._holders, names._last_used))) == 11
+
+
+def test_past_the_last_name_people_go_without():
+    names = BodyNames()
+    numbers = [names.assign([who], SECOND + who) for who in range(1, 501)]
+    assert [*map(len, numbers)] == [1] * MAX_NAMES + [0] * (500 - MAX_NAMES)
+
+
+@given(st.lists(st.tuples(st.sets(st.integers(1, 6)), st.integers(-20, 12)), max_size=40))
+def test_a_name_stays_with_its_person_and_rests_ten_seconds(frames):
+    names, stamp, elapsed, last_use = BodyNames(), 1000, 0, {}
+    for ids, step in frames:
+        stamp, elapsed = stamp + step, elapsed + max(step, 0)
+        numbers = names.assign(sorted(ids), stamp * SECOND)
+        assert len(set(numbers.values())) == len(ids)
+        for number, (who, _) in last_use.items():
+            assert numbers.get(who, number) == number
+        for who, number in numbers.items():
+            holder, used = last_use.get(number, (who, elapsed))
+            assert holder == who or elapsed - used >= 10
+            last_use[number] = who, elapsed
+
+
+def test_link_names_follow_rep_155_and_leave_others_alone():
+    joints = ["belly", "chest", "left_wrist", "right_knee", "thumb_tip", "left"]
+    assert [*map(link_name, joints)] == ["waist", "torso", "l_wrist", "r_knee", "thumb_tip", "left"]
