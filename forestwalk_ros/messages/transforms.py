@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import ForestwalkError
 
 MAX_FRAMES = 1024  # past it, the frame that has been silent longest is forgotten
-MAX_SAMPLES = 2048  # per frame
+MAX_SAMPLES = 4096  # per frame
 
 Pose = tuple[float, ...]  # x, y, z, then a quaternion x, y, z, w
 
@@ -47,12 +47,11 @@ class _Link:
 class TransformBuffer:
     """The last `keep` seconds of every frame. Look-ups interpolate, and never wait.
 
-    A look-up may lie up to `reach` seconds past a frame's samples, and then continues their
-    motion. It fails between two samples that are over `max_gap` seconds apart.
+    A look-up may lie up to `reach` seconds past a frame's samples, and then continues their motion.
     """
 
-    def __init__(self, keep: float = 10.0, reach: float = 0.1, max_gap: float = math.inf) -> None:
-        self._keep, self._reach, self._max_gap = keep * 1e9, reach * 1e9, max_gap * 1e9
+    def __init__(self, keep: float = 10.0, reach: float = 0.1) -> None:
+        self._keep, self._reach = keep * 1e9, reach * 1e9
         self._links: dict[str, _Link] = {}
 
     @property
@@ -74,8 +73,14 @@ class TransformBuffer:
         """Forget what changes with time. Static transforms stay: nobody sends them again."""
         self._links = {child: link for child, link in self._links.items() if link.static}
 
-    def lookup(self, target: str, source: str, stamp_ns: int) -> np.ndarray:
-        """The 4×4 transform that takes points from `source` to `target` at that time."""
+    def lookup(
+        self, target: str, source: str, stamp_ns: int, source_stamp_ns: int | None = None
+    ) -> np.ndarray:
+        """The 4×4 transform that takes points from `source` to `target` at that time.
+
+        `source_stamp_ns` is that time on the clock of whoever publishes the source's branch.
+        """
+        source_stamp_ns = stamp_ns if source_stamp_ns is None else source_stamp_ns
         target, source = frame_name(target), frame_name(source)
         up_from_target, up_from_source = self._ancestry(target), self._ancestry(source)
         common = next((frame for frame in up_from_source if frame in up_from_target), None)
@@ -86,12 +91,20 @@ class TransformBuffer:
         result = np.eye(4)
         try:
             for frame in up_from_source[: up_from_source.index(common)]:
-                result = _matrix(self._pose(frame, stamp_ns)) @ result
+                result = _matrix(self._pose(frame, source_stamp_ns)) @ result
             for frame in reversed(up_from_target[: up_from_target.index(common)]):
                 result = _inverse(_matrix(self._pose(frame, stamp_ns))) @ result
         except TransformError as error:
             raise TransformError(f"no transform from {source!r} to {target!r}: {error}") from error
         return result
+
+    def stamps_around(self, frame: str, stamp_ns: int) -> list[int]:
+        """The nearest sample on each side of a time, of the frame or of what it is fixed to."""
+        for ancestor in self._ancestry(frame)[:-1]:
+            if not (link := self._links[ancestor]).static:
+                at = bisect_left(link.stamps, stamp_ns)
+                return link.stamps[max(at - 1, 0) : at + 1]
+        return []
 
     def _insert(self, parent: str, child: str, stamp: int, pose: Pose, static: bool) -> None:
         link = self._links.pop(child, None)
@@ -135,8 +148,6 @@ class TransformBuffer:
             return poses[0]
         after = min(max(at, 1), len(stamps) - 1)
         gap = stamps[after] - stamps[after - 1]
-        if gap > self._max_gap:
-            raise TransformError(f"TF of {frame!r} has a gap of {gap / 1e9:.3f} s there")
         # Far past two close samples, their noise would outgrow their motion.
         share = min(max((stamp - stamps[after - 1]) / gap, -4), 5)
         return _between(poses[after - 1], poses[after], share)

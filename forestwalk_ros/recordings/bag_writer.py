@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
-import numpy as np
 from rosbags.interfaces import (
     Connection,
     Qos,
@@ -16,10 +16,10 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from ..camera import Camera
 from ..depth import check_depth
 from ..files import PathLike, atomic_output
 from ..messages.camera_info import info_topic
+from ..messages.classes import Classes, bag_classes, depth_image, header, info_message
 from .frames import Frame
 from .storage import typestore
 
@@ -39,8 +39,14 @@ _LATCHED = Qos(
 )
 
 
+@cache
+def classes() -> Classes:
+    """The message classes that a `BagWriter` takes."""
+    return bag_classes(typestore())
+
+
 class BagWriter:
-    """Takes messages made from the classes of `storage.typestore()`. See `new_bag`."""
+    """Adds topics as their first message comes. See `new_bag`."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
@@ -89,39 +95,6 @@ def write_depth_bag(
 def write_frame(bag: BagWriter, frame: Frame, topic: str = DEPTH_TOPIC) -> None:
     """Add one image and its CameraInfo."""
     check_depth(frame.depth, frame.camera)
-    header = header_message(frame.stamp_ns, frame.frame_id)
-    bag.write(info_topic(topic), frame.stamp_ns, _info_message(header, frame.camera))
-    bag.write(topic, frame.stamp_ns, _image_message(header, frame.depth))
-
-
-def header_message(stamp_ns: int, frame_id: str) -> Any:
-    types: Any = typestore().types
-    stamp = types["builtin_interfaces/msg/Time"](*divmod(int(stamp_ns), 10**9))
-    return types["std_msgs/msg/Header"](stamp, frame_id)
-
-
-def _image_message(header: Any, depth: np.ndarray) -> Any:
-    encoding, dtype = ("32FC1", "<f4") if depth.dtype.kind == "f" else ("16UC1", "<u2")
-    pixels = np.ascontiguousarray(depth, dtype).view(np.uint8)
-    types: Any = typestore().types
-    return types["sensor_msgs/msg/Image"](
-        header, *depth.shape, encoding, 0, pixels.shape[1], pixels.ravel()
-    )
-
-
-def _info_message(header: Any, camera: Camera) -> Any:
-    is_rational = len(camera.distortion) > 5
-    types: Any = typestore().types
-    return types["sensor_msgs/msg/CameraInfo"](
-        header=header,
-        height=camera.height,
-        width=camera.width,
-        distortion_model="rational_polynomial" if is_rational else "plumb_bob",
-        d=camera.lens[4 : 12 if is_rational else 9],
-        k=camera.matrix.ravel(),
-        r=np.eye(3).ravel(),
-        p=np.c_[camera.matrix, np.zeros(3)].ravel(),
-        binning_x=0,
-        binning_y=0,
-        roi=types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False),
-    )
+    stamped = header(classes(), frame.stamp_ns, frame.frame_id)
+    bag.write(info_topic(topic), frame.stamp_ns, info_message(classes(), stamped, frame.camera))
+    bag.write(topic, frame.stamp_ns, depth_image(classes(), stamped, frame.depth))

@@ -1,8 +1,8 @@
 """Depth frames from a bag: finding the topics, and pairing images with their calibration."""
 
-import os
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from ..camera import Camera
@@ -75,7 +75,7 @@ class BagRecording(Recording):
         if info_topic(self.depth_topic) in topics:
             return info_topic(self.depth_topic)
         nearness = {
-            topic: len(os.path.commonprefix([topic.split("/"), self.depth_topic.split("/")]))
+            topic: _shared_names(topic, self.depth_topic)
             for topic in topics
             if self._may_describe_depth(topic)
         }
@@ -186,3 +186,8 @@ class BagRecording(Recording):
                 frames = {image[1].lstrip("/"), info.header.frame_id.lstrip("/")}
                 return len(frames - {""}) < 2
         return False
+
+
+def _shared_names(first: str, second: str) -> int:
+    pairs = zip(first.split("/"), second.split("/"), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))

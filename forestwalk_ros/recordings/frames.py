@@ -1,14 +1,15 @@
+# ruff: noqa: RUF009  (`_option` only wraps `field`)
 """What every kind of recording yields, and the options for reading one."""
 
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..camera import Camera
 from ..errors import SettingError
-from ..files import PathLike
 
 DEFAULT_FRAME = "camera_depth_optical_frame"  # for recordings that name none
 
@@ -37,7 +38,7 @@ class SourceOptions:
 
     depth_topic: str | None = _option("the depth topic, where a bag has several", metavar="TOPIC")
     info_topic: str | None = _option("the depth's CameraInfo topic", metavar="TOPIC")
-    calibration: PathLike | None = _option(
+    calibration: str | Path | None = _option(
         "a camera calibration file, used in place of the recording's own", metavar="YAML"
     )
     depth_scale: float | None = _option(
@@ -48,11 +49,11 @@ class SourceOptions:
         "the camera's optical frame, where the images name another", metavar="FRAME"
     )
     fps: float = _option("the rate of PNG images whose names are not stamps", 30.0, "HZ")
-    labels: str | None = _option(
+    labels: str | Path | None = _option(
         "where the labels are: a topic, /tf or a CSV file (default: the only candidate)",
         metavar="SOURCE",
     )
-    label_map: PathLike | None = _option(
+    label_map: str | Path | None = _option(
         "which label is which joint: a YAML file, or a bundled map's name", metavar="MAP"
     )
     label_scale: float | None = _option("metres per label unit (default: 1)", metavar="METRES")

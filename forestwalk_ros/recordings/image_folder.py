@@ -50,8 +50,8 @@ class ImageFolder(Recording):
         if len(calibrations) != 1:
             found = ", ".join(file.name for file in calibrations) or "none"
             raise RecordingError(
-                f"{self.path} needs one camera calibration YAML beside the images, and has {found}; "
-                "name it with --calibration"
+                f"{self.path} needs one camera calibration YAML beside the images, and has "
+                f"{found}; name it with --calibration"
             )
         return calibrations[0]
 

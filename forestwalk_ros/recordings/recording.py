@@ -19,6 +19,7 @@ class Recording(ABC):
     def __init__(self, path: PathLike, options: SourceOptions) -> None:
         self.path, self.options = Path(path), options
         self.warnings: list[str] = []
+        self.index = 0  # of the image that was yielded last, counting unusable ones
 
     @abstractmethod
     def __len__(self) -> int:
@@ -32,6 +33,7 @@ class Recording(ABC):
         good, bad, first_fault = 0, 0, "it holds no images"
         for item in self._read():
             if isinstance(item, Frame):
+                self.index = good + bad
                 good += 1
                 yield item
             else:

@@ -1,6 +1,6 @@
 """Labelled bodies, one at a time, from any labelled recording."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +8,15 @@ import numpy as np
 
 from ..camera import Camera
 from ..depth import millimetres
+from ..errors import RecordingError
 from ..files import PathLike
-from ..recordings.clips import Clip
-from ..recordings.frames import SourceOptions
-from ..skeleton import JOINTS, Skeleton
+from ..recordings import Frame, SourceOptions, find_recordings, open_recording
+from ..recordings.kinds import recording_name
+from ..recordings.labels import LabelledRecording
+from ..skeleton import Skeleton
+from .cutout import labelled_bodies
+
+__all__ = ["Example", "find_recordings", "read_examples", "read_scenes", "subject_of"]
 
 
 class Example(NamedTuple):
@@ -25,21 +30,43 @@ class Example(NamedTuple):
     stamp: float
 
 
-def find_recordings(paths: Iterable[PathLike]) -> list[Path]:
-    found = [sorted(p.rglob("*.npz")) if p.is_dir() else [p] for p in map(Path, paths)]
-    return [path for group in found for path in group]
+def subject_of(path: PathLike) -> str:
+    """Who a recording shows: its name up to the first underscore."""
+    return recording_name(Path(path)).partition("_")[0]
 
 
 def read_examples(
     path: PathLike, skeleton: Skeleton, options: SourceOptions = SourceOptions()
 ) -> Iterator[Example]:
-    clip = Clip(path, options)
-    assert clip.joints is not None
-    names = clip.joint_names or JOINTS
-    joints = np.full((len(clip), len(skeleton.names), 3), np.nan, np.float32)
-    for j, name in enumerate(skeleton.names):
-        if name in names:
-            joints[:, j] = clip.joints[:, names.index(name)]
-    subject = clip.path.stem.split("_")[0]
-    for frame, labels in zip(clip, joints, strict=True):
-        yield Example(millimetres(frame.depth), frame.camera, labels, subject, str(path), frame.stamp)
+    """Every labelled body of a recording. After the last, labels that miss the depth raise."""
+    for _, examples in read_scenes(path, skeleton, options):
+        yield from examples
+
+
+def read_scenes(
+    path: PathLike, skeleton: Skeleton, options: SourceOptions = SourceOptions()
+) -> Iterator[tuple[Frame, list[Example]]]:
+    """Every frame of a recording, with the labelled bodies that can be seen in it."""
+    recording = open_recording(path, options)
+    labelled, subject = LabelledRecording(recording, skeleton), subject_of(path)
+    rows = [labelled.skeleton.names.index(name) for name in skeleton.names]
+    seen, unseen = 0, 0
+    for frame, poses in labelled:
+        examples = []
+        if len(poses):
+            bodies = labelled_bodies(
+                millimetres(frame.depth), frame.camera, poses, labelled.skeleton
+            )
+            for body, joints in zip(bodies, poses[:, rows].astype(np.float32), strict=True):
+                if body is not None and not np.isnan(joints).all():
+                    examples.append(
+                        Example(body, frame.camera, joints, subject, str(path), frame.stamp)
+                    )
+        seen, unseen = seen + len(examples), unseen + len(poses) - len(examples)
+        yield frame, examples
+    if not seen:
+        raise RecordingError(f"{path}: none of its {unseen} labelled poses has a body in the depth")
+    if unseen > seen / 20:
+        recording.warn(
+            f"{unseen} of {seen + unseen} labelled poses have no body in the depth and are left out"
+        )

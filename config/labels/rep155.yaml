@@ -1,0 +1,17 @@
+# The TF frames of REP 155 (ROS4HRI), such as l_wrist_abcde. pose_node publishes these too.
+joints:
+  head: head
+  chest: torso
+  belly: waist
+  left_shoulder: l_shoulder
+  right_shoulder: r_shoulder
+  left_elbow: l_elbow
+  right_elbow: r_elbow
+  left_wrist: l_wrist
+  right_wrist: r_wrist
+  left_hip: l_hip
+  right_hip: r_hip
+  left_knee: l_knee
+  right_knee: r_knee
+  left_ankle: l_ankle
+  right_ankle: r_ankle

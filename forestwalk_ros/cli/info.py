@@ -1,0 +1,125 @@
+"""`forestwalk info`."""
+
+import argparse
+import json
+import logging
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import ForestwalkError
+from ..forest.model import load_model
+from ..recordings import find_recordings, open_recording
+from ..recordings.survey import survey
+from ..skeleton import load_skeleton
+from .options import add_source_options, source_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="a recording, a folder of them, a model, or 'bundled'",
+    )
+    add("--skeleton", default="body", help="whose labels to look for: a name or a YAML file")
+    add("--json", action="store_true", help="print the facts as JSON")
+    add_source_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    paths = [
+        p for name in args.paths for p in ([None] if name == "bundled" else find_recordings([name]))
+    ]
+    logger, found = logging.getLogger("forestwalk_ros"), []
+    logger.disabled = True  # the warnings are among the facts
+    try:
+        for path in paths:
+            try:
+                facts = _facts(path, args)
+            except ForestwalkError as error:
+                if len(paths) == 1:
+                    raise
+                facts = {"error": str(error)}
+            found.append({"path": str(path or "bundled"), **facts})
+            if not args.json:
+                print("\n" * (len(found) > 1) + _as_text(found[-1]))
+    finally:
+        logger.disabled = False
+    if args.json:
+        print(json.dumps(found if len(found) > 1 else found[0], indent=2))
+    return int(any("error" in facts for facts in found))
+
+
+def _facts(path: Path | None, args: argparse.Namespace) -> dict[str, Any]:
+    if path is not None and not _is_model(path):
+        return survey(open_recording(path, source_options(args)), load_skeleton(args.skeleton))
+    model = load_model(path)
+    return {
+        "kind": "model",
+        "skeleton": model.skeleton.to_dict(),
+        "trees": model.trees,
+        "leaves": int(model.leaf_count),
+        "notes": model.notes,
+    }
+
+
+def _is_model(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {"depth.npy", "K.npy", "joints.npy"}.isdisjoint(archive.namelist())
+    except zipfile.BadZipFile:
+        return False
+
+
+def _as_text(facts: dict[str, Any]) -> str:
+    if "error" in facts:
+        return facts["error"]
+    lines = _model_lines(facts) if facts["kind"] == "model" else _recording_lines(facts)
+    return "\n".join([facts["path"], *(f"  {name:<12} {text}" for name, text in lines)])
+
+
+def _model_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    skeleton = facts["skeleton"]
+    yield "model", f"{facts['trees']} trees for each joint, {facts['leaves']:,} leaves in all"
+    yield "skeleton", f"{skeleton['name']}, {skeleton['size']:g} m, finder {skeleton['finder']}"
+    yield "joints", ", ".join(joint["name"] for joint in skeleton["joints"])
+    for name, value in facts["notes"].items():
+        yield str(name), value if isinstance(value, str) else json.dumps(value)
+
+
+def _recording_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for index, (name, topic) in enumerate(facts.get("topics", {}).items()):
+        yield "" if index else "topics", f"{name}  {topic['type']}  {topic['messages']}"
+    if "images" in facts:
+        rate = f" at {facts['rate']:.3g} Hz" if facts.get("rate") else ""
+        topic = f" on {facts['depth_topic']}" if "depth_topic" in facts else ""
+        yield "depth", f"{facts['images']} images{rate}{topic}"
+    if camera := facts.get("camera"):
+        span = facts["depth_range"]
+        yield (
+            "range",
+            f"{span[0]:.2f} to {span[1]:.2f} m at first" if span else "no readings at first",
+        )
+        lens = ", ".join(f"{name} {camera[name]:.5g}" for name in ("fx", "fy", "cx", "cy"))
+        lens += ", distorted" * bool(camera["distortion"])
+        source = f" from {facts['info_topic']}" if facts.get("info_topic") else ""
+        yield "camera", f"{camera['width']}x{camera['height']}, {lens}{source}"
+        yield "frame", facts["frame_id"] or "none"
+    if "labels" in facts:
+        yield "labels", f"{facts['labels']}, mapped by {facts['label_map']}"
+    if "labelled_images" in facts:
+        yield (
+            "",
+            f"{facts['labelled_images']} images, {facts['labels_on_body']:.0%} of joints on a body",
+        )
+        yield "unlabelled", ", ".join(facts["unlabelled_joints"]) or "no joint"
+    for warning in facts["warnings"]:
+        yield "warning", warning
+    running, training = facts["missing_for_running"], facts["missing_for_training"]
+    yield "running", f"not ready: {running}" if running else "ready"
+    yield "training", "not ready" + ("" if running else f": {training}") if training else "ready"

@@ -1,0 +1,58 @@
+"""`forestwalk run`."""
+
+import argparse
+import time
+
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from ..estimator import PoseEstimator
+from ..files import check_output
+from ..messages.outputs import TOPICS
+from ..recordings import open_recording
+from ..recordings.offline import DEFAULT_TOPICS, process_recording
+from .options import add_estimator_options, add_source_options, estimator_settings, source_options
+from .progress import bar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", metavar="INPUT", help="a bag, a .npz clip or a folder of PNG images")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        help="a bag (no suffix, .mcap or .db3), .csv, .npz or a video (.mp4, .webm, .gif, ...)",
+    )
+    add("--overwrite", action="store_true", help="replace the output if it exists")
+    add("--model", help="a model file (default: the bundled one)")
+    add("--target-frame", metavar="FRAME", help="move the skeletons there through the bag's TF")
+    add(
+        "--topics",
+        type=lambda text: text.replace(",", " ").split(),
+        default=DEFAULT_TOPICS,
+        metavar="A,B",
+        help=f"what a bag gets, of {', '.join(TOPICS)} (default: {', '.join(DEFAULT_TOPICS)})",
+    )
+    add_estimator_options(parser)
+    add_source_options(parser, labels=False)
+
+
+def run(args: argparse.Namespace) -> None:
+    began = time.monotonic()
+    check_output(args.output, args.overwrite)
+    recording = open_recording(args.input, source_options(args))
+    estimator = PoseEstimator(args.model, **estimator_settings(args))
+    with logging_redirect_tqdm(), bar("tracking", len(recording), unit=" frames") as progress:
+        counts = process_recording(
+            recording,
+            args.output,
+            estimator,
+            topics=args.topics,
+            target_frame=args.target_frame,
+            overwrite=args.overwrite,
+            on_frame=progress.update,
+        )
+    print(
+        f"Wrote {args.output} in {time.monotonic() - began:.1f} s: {counts.frames} frames, "
+        f"{counts.with_people} with people, {counts.people} ids."
+    )

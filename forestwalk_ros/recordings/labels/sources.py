@@ -1,0 +1,109 @@
+"""Finding the labels of a recording."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import RecordingError
+from ...skeleton import Skeleton
+from ..bags import BagRecording
+from ..clips import Clip
+from ..frames import Frame
+from ..recording import Recording
+from .csv_file import CsvLabels, label_files
+from .name_map import Key, People
+from .tf_frames import TfLabels
+from .timeline import Labels
+from .topics import LABEL_TYPES, TopicLabels, label_topics
+
+_TF_SHARE = 0.6  # of the joints, for TF to count as labels unasked
+
+
+class ClipLabels(Labels):
+    """The `joints` of a clip, which already belong to its frames."""
+
+    recording: Clip
+
+    def __init__(
+        self, clip: Clip, joints: np.ndarray, skeleton: Skeleton, order: Sequence[str]
+    ) -> None:
+        super().__init__("the clip's joints", clip, skeleton)
+        keys: Sequence[Key] = clip.joint_names or range(joints.shape[1])
+        self.name_map = self.map_for(keys, [order])
+        columns: dict[Key, int] = {}
+        for column, key in enumerate(keys):
+            if match := self.name_map.identify(key):
+                columns.setdefault(match[1], column)
+        self._joints = np.full((len(joints), len(skeleton.names), 3), np.nan)
+        for row, name in enumerate(skeleton.names):
+            if (labels := self.name_map.joints.get(name)) and set(labels) <= set(columns):
+                self._joints[:, row] = joints[:, [columns[label] for label in labels]].mean(axis=1)
+        self._joints[~np.isfinite(self._joints).all(axis=2)] = np.nan
+        self._joints *= self.scale
+
+    def frames(self) -> Iterator[tuple[Frame, People]]:
+        for frame in self.recording:
+            stamps, index = self.recording.stamps, self.recording.index
+            if self.offset_ns:
+                distances = np.abs(stamps + self.offset_ns / 1e9 - stamps[index])
+                index = int(distances.argmin())
+                if distances[index] > np.median(np.diff(stamps, append=np.inf)) / 2:
+                    yield frame, {}
+                    continue
+            yield frame, {"": self._joints[index]}
+
+
+def find_labels(recording: Recording, skeleton: Skeleton, order: Sequence[str]) -> Labels:
+    """The source that the options name, else the only one. `order` names unnamed labels."""
+    name = str(recording.options.labels or "")
+    if not name:
+        return _only_source(recording, skeleton, order)
+    if name.lower() == "csv":
+        if not (files := label_files(recording)):
+            raise RecordingError(f"{recording.path} has no CSV file of its own name beside it")
+        name = str(files[0])
+    if Path(name).suffix.lower() in (".csv", ".tsv", ".txt") or Path(name).is_file():
+        return CsvLabels(Path(name), recording, skeleton, order)
+    if not isinstance(recording, BagRecording):
+        raise RecordingError(f"{recording.path} is no bag, so it has no topic {name}")
+    if name.strip("/").lower() == "tf" or name in recording.bag.topics_of("TFMessage"):
+        return TfLabels(recording, skeleton)
+    topic = recording.named_topic(name, "skeleton cloud, PoseArray or MarkerArray", *LABEL_TYPES)
+    return TopicLabels(topic, recording, skeleton, order)
+
+
+def _only_source(recording: Recording, skeleton: Skeleton, order: Sequence[str]) -> Labels:
+    if isinstance(recording, Clip) and recording.joints is not None:
+        return ClipLabels(recording, recording.joints, skeleton, order)
+    files = label_files(recording)
+    topics, tf = [], None
+    if isinstance(recording, BagRecording):
+        topics = label_topics(recording.bag)
+        with suppress(RecordingError):
+            tf = TfLabels(recording, skeleton)
+        is_our_own = any(topic.endswith("/skeletons") for topic in topics)
+        if tf and (
+            (tf.share < _TF_SHARE and not recording.options.label_map)
+            or (is_our_own and tf.name_map.name == "rep155")
+        ):
+            tf = None
+    names = [*topics, *([tf.name] if tf else []), *map(str, files)]
+    if len(names) > 1:
+        raise RecordingError(
+            f"{recording.path} has several sources of labels; choose one with --labels: "
+            + ", ".join(names)
+        )
+    if files:
+        return CsvLabels(files[0], recording, skeleton, order)
+    if not isinstance(recording, BagRecording):
+        raise RecordingError(f"{recording.path} has no labels; name a CSV file with --labels")
+    if topics:
+        return TopicLabels(topics[0], recording, skeleton, order)
+    if tf:
+        return tf
+    raise recording.error(
+        "has no labels: no skeleton cloud, PoseArray or MarkerArray, no TF frames with known "
+        "joint names (see --label-map) and no CSV file (see --labels)"
+    )

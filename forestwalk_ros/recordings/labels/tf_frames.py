@@ -1,0 +1,73 @@
+"""Labels as TF frames, one for each joint."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...messages.transforms import TransformBuffer, TransformError, frame_name, stamp_nanoseconds
+from ...skeleton import Skeleton
+from ..bags import BagRecording
+from ..frames import Frame
+from ..replay import TfReplay, tf_topics
+from .name_map import People, Point
+from .timeline import LOOKAHEAD_NS, MAX_GAP_NS, SAME_TIME_NS, Labels
+
+
+class TfLabels(Labels):
+    """`share` is how much of the skeleton the best-labelled person has."""
+
+    recording: BagRecording
+
+    def __init__(self, recording: BagRecording, skeleton: Skeleton) -> None:
+        super().__init__("/tf", recording, skeleton)
+        first_seen = _first_seen(recording)
+        if not first_seen:
+            raise recording.error("has no TF frames")
+        self.name_map = self.map_for(list(first_seen))
+        coverage = self.name_map.coverage(first_seen, skeleton.names)
+        self.share = max(coverage.values()) / len(skeleton.names)
+        # A robot's head_camera is no person, though its name has a joint in it.
+        self._people: dict[str, list[str]] = defaultdict(list)
+        for frame in first_seen:
+            match = self.name_map.identify(frame)
+            if match and 2 * coverage[match[0]] >= max(coverage.values()):
+                self._people[match[0]].append(frame)
+        firsts = [first_seen[frame] for frames in self._people.values() for frame in frames]
+        logged, stamp = min((first for first in firsts if first), default=(0, None))
+        self.first_stamp_ns = stamp
+        # How much later than its image a label reaches the recorder.
+        self._delay = (
+            0 if stamp is None else logged - recording.clock_lag_ns - stamp - self.offset_ns
+        )
+
+    def frames(self) -> Iterator[tuple[Frame, People]]:
+        tf = TfReplay(self.recording.bag)
+        for frame in self.recording:
+            buffer = tf.at(self.recording.logged_ns + self._delay + LOOKAHEAD_NS)
+            people = self.name_map.assemble(self._points(buffer, frame), self.skeleton.names)
+            yield frame, {person: joints * self.scale for person, joints in people.items()}
+
+    def _points(self, buffer: TransformBuffer, frame: Frame) -> Iterator[Point]:
+        stamp = frame.stamp_ns - self.offset_ns
+        for labels in self._people.values():
+            for label in labels:
+                around = buffer.stamps_around(label, stamp)
+                same = [sample for sample in around if abs(sample - stamp) <= SAME_TIME_NS]
+                if not same and (len(around) < 2 or around[1] - around[0] > MAX_GAP_NS):
+                    continue  # a frame outlives its person
+                try:
+                    at = same[-1] if same else stamp
+                    yield "", label, buffer.lookup(frame.frame_id, label, frame.stamp_ns, at)[:3, 3]
+                except TransformError as error:
+                    self.fault = str(error)
+
+
+def _first_seen(recording: BagRecording) -> dict[str, tuple[int, int] | None]:
+    """When each child frame was first recorded, and its stamp then; None for a static one."""
+    seen: dict[str, tuple[int, int] | None] = {}
+    for static in (False, True):
+        for logged, message in recording.bag.messages(*tf_topics(recording.bag, static)):
+            for transform in message.transforms:
+                if (child := frame_name(transform.child_frame_id)) not in seen:
+                    stamp = stamp_nanoseconds(transform.header.stamp)
+                    seen[child] = None if static else (logged, stamp)
+    return seen

@@ -1,0 +1,87 @@
+"""The live node's work on a recording: every frame, as fast as it can be read."""
+
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import OutputError, RecordingError, SettingError
+from ..estimator import PoseEstimator
+from ..files import PathLike
+from ..messages.outputs import TOPICS, Outputs
+from ..messages.transforms import TransformError, frame_name
+from ..people.tracker import Tracker
+from .bag_writer import classes
+from .bags import BagRecording
+from .frames import Frame
+from .labels.timeline import LOOKAHEAD_NS
+from .recording import Recording
+from .replay import TfReplay
+from .results import result_writer
+
+DEFAULT_TOPICS = ("skeletons", "joints", "markers", "mask")
+
+
+class Counts(NamedTuple):
+    frames: int
+    with_people: int
+    people: int  # as told apart by their ids
+
+
+def process_recording(
+    recording: Recording,
+    output: PathLike,
+    estimator: PoseEstimator,
+    *,
+    topics: Collection[str] = DEFAULT_TOPICS,
+    target_frame: str | None = None,
+    overwrite: bool = False,
+    on_frame: Callable[[], object] = lambda: None,
+) -> Counts:
+    """Track the people in a recording, and write them in the format that `output` names."""
+    output, source = Path(output), recording.path.resolve()
+    if output.resolve() in (source, *source.parents):
+        raise OutputError(f"{output} holds the recording itself; choose another name")
+    if unknown := [name for name in topics if name not in TOPICS]:
+        raise SettingError(f"the topics are {', '.join(TOPICS)}, not {unknown[0]!r}")
+    tracker, outputs = Tracker(estimator), Outputs(classes(), estimator.skeleton)
+    frames = with_people = last_id = 0
+    with result_writer(output, outputs, dict.fromkeys(topics), overwrite) as write:
+        for frame, target in _with_targets(recording, target_frame):
+            pose = None if target is None else target[1]
+            people = tracker.update(frame.depth, frame.camera, frame.stamp, camera_pose=pose)
+            write(
+                outputs.advance(
+                    frame.stamp_ns, frame.frame_id, frame.depth, frame.camera, people, target
+                )
+            )
+            frames, with_people = frames + 1, with_people + bool(people)
+            last_id = max([last_id, *(person.id for person in people)])
+            on_frame()
+    return Counts(frames, with_people, last_id)
+
+
+def _with_targets(
+    recording: Recording, target_frame: str | None
+) -> Iterator[tuple[Frame, tuple[str, np.ndarray] | None]]:
+    if not target_frame:
+        yield from ((frame, None) for frame in recording)
+        return
+    if not isinstance(recording, BagRecording):
+        raise RecordingError(f"{recording.path} is no bag, so it has no TF for a target frame")
+    tf, name = TfReplay(recording.bag), frame_name(target_frame)
+    placed, missing, fault = 0, 0, None
+    for frame in recording:
+        try:
+            buffer = tf.at(recording.logged_ns + LOOKAHEAD_NS)
+            matrix = buffer.lookup(name, frame.frame_id, frame.stamp_ns)
+        except TransformError as error:
+            missing, fault = missing + 1, fault or error
+        else:
+            placed += 1
+            yield frame, (name, matrix)
+    if not placed:
+        raise recording.error(f"has {fault}")
+    if missing:
+        recording.warn(f"{missing} images are left out; the first because there is {fault}")

@@ -1,0 +1,70 @@
+"""What a recording holds, and what it lacks for running and for training."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..depth import SATURATED, millimetres
+from ..errors import ForestwalkError
+from ..skeleton import Skeleton
+from .bags import BagRecording
+from .clips import Clip
+from .labels import LabelledRecording
+from .recording import Recording
+
+
+def survey(recording: Recording, skeleton: Skeleton) -> dict[str, Any]:
+    """Plain facts. `missing_for_running` and `missing_for_training` are None if nothing is."""
+    facts: dict[str, Any] = {"kind": "clip" if isinstance(recording, Clip) else "images"}
+    listing = ""
+    if isinstance(recording, BagRecording):
+        topics = {name: topic._asdict() for name, topic in sorted(recording.bag.topics.items())}
+        facts, listing = {"kind": "bag", "topics": topics}, recording.bag.listing()
+    purpose = "running"
+    missing: dict[str, str | None] = {"missing_for_running": None, "missing_for_training": None}
+    try:
+        _depth(recording, facts)
+        purpose = "training"
+        _labels(recording, skeleton, facts)
+    except ForestwalkError as error:
+        text = str(error).removeprefix(str(recording.path)).removesuffix(listing).rstrip(". ")
+        text = f"it{text}" if text.startswith(" ") else text.lstrip(": ")
+        missing[f"missing_for_{purpose}"] = missing["missing_for_training"] = text
+    return facts | missing | {"warnings": recording.warnings}
+
+
+def _depth(recording: Recording, facts: dict[str, Any]) -> None:
+    if isinstance(recording, BagRecording):
+        facts["depth_topic"] = recording.depth_topic
+        facts["images"] = len(recording)
+        facts["info_topic"] = recording.info_topic
+    frames = list(islice(recording, 15))
+    readings = np.concatenate([millimetres(frame.depth[::4, ::4]).ravel() for frame in frames])
+    readings = readings[(readings > 0) & (readings < SATURATED)]
+    gap = np.median(np.diff([frame.stamp for frame in frames])) if frames[1:] else 0
+    camera = frames[0].camera
+    names = ("width", "height", "fx", "fy", "cx", "cy", "distortion")
+    facts |= {
+        "images": len(recording),
+        "rate": 1 / float(gap) if gap > 0 else None,
+        "frame_id": frames[0].frame_id,
+        "camera": {name: getattr(camera, name) for name in names},
+        "depth_range": (np.percentile(readings, [1, 99]) / 1000).tolist()
+        if len(readings)
+        else None,
+    }
+
+
+def _labels(recording: Recording, skeleton: Skeleton, facts: dict[str, Any]) -> None:
+    labelled = LabelledRecording(recording, skeleton)
+    facts |= {"labels": labelled.labels.name, "label_map": labelled.labels.name_map.name}
+    is_labelled = np.zeros(len(labelled.skeleton.names), bool)
+    for _, poses in labelled:
+        is_labelled |= np.isfinite(poses[..., 0]).any(axis=0)
+    seen = {name for name, known in zip(labelled.skeleton.names, is_labelled, strict=True) if known}
+    facts |= {
+        "labelled_images": labelled.check.frames,
+        "labels_on_body": labelled.check.rate,
+        "unlabelled_joints": [name for name in skeleton.names if name not in seen],
+    }
