@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, prefetch
 from ..people.patch import BACKGROUND, MAX_PROBE, SIDE
 from .tree import Tree
 
@@ -161,20 +161,12 @@ def _choose(
     """Put the best of some random splits (equation 5) into `best`; return the variance it removes."""
     trials, count = min(len(rows), len(values)), values.shape[1]
     xs, ys = _random_probes(count)
-    own_depth = (xs[:count] == xs[count:]) & (ys[:count] == ys[count:])
-    indices, depths = np.empty(2 * count, np.int32), np.empty(2 * count, np.uint8)
-    targets = np.empty((trials, 3), np.float32)
-    all_targets = rows.view(np.float32)
+    picked = np.empty((trials, 8), np.int32)
     for trial in range(trials):
-        i = trial * len(rows) // trials
-        for axis in range(3):
-            targets[trial, axis] = all_targets[i, 4 + axis]
-        _probe(pixels, boxes, rows[i, 0], rows[i, 1], rows[i, 2], xs, ys, indices, depths)
-        level, line = np.float32(rows[i, 3]), values[trial]
-        firsts, seconds = depths[:count], depths[count:]
-        for f in range(count):
-            second = np.float32(seconds[f])
-            line[f] = np.float32(firsts[f]) - (level if own_depth[f] else second)
+        for k in range(8):
+            picked[trial, k] = rows[trial * len(rows) // trials, k]
+    _evaluate(pixels, boxes, picked, xs, ys, values)
+    targets = picked.view(np.float32)[:, 4:7].copy()
     for axis in range(3):  # centred, so that one side's sum tells the other's
         targets[:, axis] -= targets[:, axis].mean()
 
@@ -233,27 +225,47 @@ def _random_probes(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _probe(
+def _in_crop(x: int, y: int, width: int, height: int) -> int:
+    """A pixel's index in its crop; -1 outside, where all is background."""
+    inside = (np.uint32(x) < np.uint32(width)) & (np.uint32(y) < np.uint32(height))
+    return np.int32(np.int32(y) * np.int32(width) + x) if inside else np.int32(-1)
+
+
+@kernel
+def _evaluate(
     pixels: np.ndarray,
     boxes: np.ndarray,
-    patch: int,
-    column: int,
-    row: int,
+    rows: np.ndarray,
     xs: np.ndarray,
     ys: np.ndarray,
-    indices: np.ndarray,
-    depths: np.ndarray,
+    values: np.ndarray,
 ) -> None:
-    """Read the probes around one place into `depths`; those outside the crop see background."""
-    start, width, height = boxes[patch, 0], np.uint32(boxes[patch, 3]), np.uint32(boxes[patch, 4])
-    left, top = np.int32(column - boxes[patch, 1]), np.int32(row - boxes[patch, 2])
-    for i in range(len(xs)):
-        x, y = np.uint32(left + xs[i]), np.uint32(top + ys[i])
-        indices[i] = np.int32(y * width + x) if (x < width) & (y < height) else np.int32(-1)
-    for i in range(len(xs)):
-        depths[i] = pixels[np.uint64(start + max(indices[i], 0))]
-    for i in range(len(xs)):
-        depths[i] |= np.uint8(indices[i] >> 31)
+    """Every feature of every sample. All loops but the gather become vector code."""
+    count = len(xs) // 2
+    own_depth = (xs[:count] == xs[count:]) & (ys[:count] == ys[count:])
+    indices, depths = np.empty(len(xs), np.int32), np.empty(len(xs), np.uint8)
+    crops = np.empty((len(rows), 5), np.int64)
+    for i in range(len(rows)):
+        for k in range(5):
+            crops[i, k] = boxes[rows[i, 0], k]
+    for i in range(len(rows)):
+        # Neighbouring samples lie in different patches, so memory is asked ahead of time.
+        ahead = min(i + 2, len(rows) - 1)
+        row, width = rows[ahead, 2] - crops[ahead, 2], crops[ahead, 3]
+        for at in range(max(row - 20, 0) * width, min(row + 20, crops[ahead, 4]) * width, 64):
+            prefetch(pixels, crops[ahead, 0] + at)
+        start, width, height = crops[i, 0], crops[i, 3], crops[i, 4]
+        column, row = rows[i, 1] - crops[i, 1], rows[i, 2] - crops[i, 2]
+        for p in range(len(xs)):
+            indices[p] = _in_crop(column + xs[p], row + ys[p], width, height)
+        for p in range(len(xs)):
+            depths[p] = pixels[np.uint64(start + max(indices[p], 0))]
+        level = np.float32(rows[i, 3])
+        for f in range(count):
+            g = np.uint64(count + f)
+            first = np.float32(np.uint8(depths[f] | indices[f] >> 31))
+            second = np.float32(np.uint8(depths[g] | indices[g] >> 31))
+            values[i, f] = first - (level if own_depth[f] else second)
 
 
 @kernel
@@ -261,18 +273,22 @@ def _partition(
     pixels: np.ndarray, boxes: np.ndarray, rows: np.ndarray, feature: np.ndarray, spare: np.ndarray
 ) -> int:
     """Put the first child's rows first, keeping their order, and return how many they are."""
-    xs, ys = feature[0:4:2].copy(), feature[1:4:2].copy()
-    own_depth = xs[0] == xs[1] and ys[0] == ys[1]
-    indices, depths = np.empty(2, np.int32), np.empty(2, np.uint8)
+    x1, y1, x2, y2, threshold = feature[0], feature[1], feature[2], feature[3], feature[4]
+    own_depth = x1 == x2 and y1 == y2
     is_below = np.empty(len(rows), np.bool_)
     for i in range(len(rows)):
-        _probe(pixels, boxes, rows[i, 0], rows[i, 1], rows[i, 2], xs, ys, indices, depths)
-        second = np.int64(rows[i, 3]) if own_depth else np.int64(depths[1])
-        is_below[i] = np.int64(depths[0]) - second < feature[4]
+        patch = np.uint32(rows[i, 0])
+        start, width, height = boxes[patch, 0], boxes[patch, 3], boxes[patch, 4]
+        column, row = rows[i, 1] - boxes[patch, 1], rows[i, 2] - boxes[patch, 2]
+        a = _in_crop(column + x1, row + y1, width, height)
+        b = _in_crop(column + x2, row + y2, width, height)
+        first = np.uint8(pixels[np.uint64(start + (a & ~(a >> 31)))] | a >> 31)
+        second = np.uint8(pixels[np.uint64(start + (b & ~(b >> 31)))] | b >> 31)
+        is_below[i] = np.int64(first) - (rows[i, 3] if own_depth else np.int32(second)) < threshold
     total = np.count_nonzero(is_below)
     below, above = 0, total
     for i in range(len(rows)):
-        target = below if is_below[i] else above
+        target = np.uint64(above + (below - above) * is_below[i])
         for k in range(8):
             spare[target, k] = rows[i, k]
         below, above = below + is_below[i], above + 1 - is_below[i]

@@ -11,7 +11,8 @@ from .raster import Figure, blank, draw, optical_axes, tube_faces
 from .rotations import Y
 from .sensor import random_sensor, sense
 
-FACING_THE_CAMERA = 0.8  # share of people; the others face any way
+# Shares of people who face the camera, who are turned by up to 100°, and who face any way.
+FACINGS = (0.58, 0.3, 0.12)
 WHOLE_BODY = 0.8  # share of pictures in which the image's edge cuts off no joint
 _MIN_PIXELS = 150
 
@@ -29,7 +30,7 @@ def body_shots(rng: np.random.Generator, poses: Poses, camera: Camera) -> Iterat
 
 
 def _shot(figure: Figure, camera: Camera, rng: np.random.Generator) -> Shot:
-    yaw = rng.normal(0, 24) if rng.random() < FACING_THE_CAMERA else rng.uniform(-180, 180)
+    yaw = rng.choice([rng.normal(0, 20), rng.uniform(-100, 100), rng.uniform(-180, 180)], p=FACINGS)
     stature = rng.uniform(0.96, 1.1)
     figure = figure.moved(np.diag(stature * rng.uniform([0.95, 1, 0.95], [1.08, 1, 1.05])), 0 * Y)
     whole = rng.random() < WHOLE_BODY

@@ -30,7 +30,7 @@ def labelled_patches(examples: Iterable["Example"], skeleton: Skeleton) -> Itera
 def pack(patches: Iterable[Labelled], max_bytes: int, seed: int) -> tuple[Crops, np.ndarray]:
     """The crops and their joints (N, J, 3); past `max_bytes`, a fair random share of them."""
     rng = np.random.default_rng(seed)
-    kept: list[tuple[float, int, int, tuple[int, ...], bytes, np.ndarray]] = []
+    kept: list[tuple[float, int, int, tuple[int, ...], np.ndarray, np.ndarray]] = []
     used, bar = 0, 0.0
     for index, (picture, joints) in enumerate(patches):
         body = picture != BACKGROUND
@@ -40,7 +40,7 @@ def pack(patches: Iterable[Labelled], max_bytes: int, seed: int) -> tuple[Crops,
         crop = picture[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         box = int(columns[0]), int(rows[0]), crop.shape[1], crop.shape[0]
         size = crop.size + 4 * joints.size + _BYTES_PER_FRAME
-        heapq.heappush(kept, (luck, index, size, box, crop.tobytes(), joints.astype(np.float32)))
+        heapq.heappush(kept, (luck, index, size, box, crop.flatten(), joints.astype(np.float32)))
         used += size
         while used > max_bytes:
             bar, _, size, *_ = heapq.heappop(kept)
@@ -48,7 +48,7 @@ def pack(patches: Iterable[Labelled], max_bytes: int, seed: int) -> tuple[Crops,
     kept.sort(key=lambda entry: entry[1])
     boxes = np.array([entry[3] for entry in kept], np.int64).reshape(-1, 4)
     areas = boxes[:, 2] * boxes[:, 3]
-    pixels = np.frombuffer(b"".join(entry[4] for entry in kept), np.uint8)
+    pixels = np.concatenate([np.empty(0, np.uint8), *(entry[4] for entry in kept)])
     crops = Crops(pixels, np.column_stack([np.cumsum(areas) - areas, boxes]))
     return crops, np.array([entry[5] for entry in kept], np.float32)
 

@@ -1,0 +1,34 @@
+"""`forestwalk synth`."""
+
+import argparse
+
+import joblib
+
+from ..synthetic.generator import SKELETONS, write_clips
+from .progress import progress_bars
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", required=True, metavar="FOLDER", help="run again to resume")
+    add("--frames", type=int, default=2000, metavar="N", help="default: %(default)s")
+    add("--motions", metavar="FOLDER", help="BVH files (default: poses of our own)")
+    add("--skeleton", type=str.lower, choices=SKELETONS, default="body", help="default: body")
+    add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+    add("--jobs", type=int, default=joblib.cpu_count(), metavar="N", help="default: one per core")
+    add("--overwrite", action="store_true", help="replace the clips of another run in the folder")
+
+
+def run(args: argparse.Namespace) -> None:
+    with progress_bars() as progress:
+        clips = write_clips(
+            args.output,
+            args.frames,
+            skeleton=args.skeleton,
+            motions=args.motions,
+            seed=args.seed,
+            jobs=args.jobs,
+            overwrite=args.overwrite,
+            progress=progress,
+        )
+    print(f"{args.output} holds {args.frames:,} labelled frames in {len(clips):,} clips")

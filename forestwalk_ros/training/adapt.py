@@ -1,0 +1,49 @@
+"""Fitting a trained tree to new data, and to its labels' own idea of where a joint is.
+
+The splits stay. Every node measures how wrong the leaves below it are on the new samples, and
+believes that as far as it has evidence; for the rest it goes with its parent. A constant offset is
+thus learned at the root and reaches leaves that the new data never visits.
+"""
+
+import numpy as np
+
+from ..forest.grow import Crops, route
+from ..forest.tree import DIRECTION_UNIT, Tree, leaf_means
+from ..jit import kernel
+from ..people.patch import LEVELS_PER_PIXEL
+from .sampling import Samples
+
+_DOUBT = 20.0  # a node with this many samples goes half way from its parent's correction to its own
+
+
+def adapt_tree(tree: Tree, crops: Crops, samples: Samples) -> Tree:
+    order, spans = route(crops, samples.places, tree)
+    leaves = np.flatnonzero(~tree.is_split)
+    by_start = np.lexsort(spans[leaves].T[::-1])
+    leaf_of_sample = np.repeat(by_start, np.diff(spans[leaves[by_start]]).ravel())
+
+    def corrected(clusters: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        errors = truth[order] - leaf_means(clusters)[leaf_of_sample, 0, :3]
+        running = np.vstack([np.zeros(3), np.cumsum(errors, axis=0, dtype=np.float64)])
+        sums = running[spans[:, 1]] - running[spans[:, 0]]
+        shifts = _corrections(np.flatnonzero(tree.is_split), sums, np.diff(spans).ravel(), _DOUBT)
+        result = clusters.copy()
+        result[:, :, :3] = np.rint(clusters[:, :, :3] + shifts[leaves, None]).clip(-127, 127)
+        return result
+
+    return tree._replace(
+        directions=corrected(tree.directions, samples.directions * DIRECTION_UNIT),
+        offsets=corrected(tree.offsets, samples.offsets * LEVELS_PER_PIXEL),
+    )
+
+
+@kernel
+def _corrections(
+    splits: np.ndarray, sums: np.ndarray, counts: np.ndarray, doubt: float
+) -> np.ndarray:
+    shifts = np.empty_like(sums)
+    for node in range(len(sums)):
+        for axis in range(3):
+            inherited = shifts[splits[(node - 1) // 2], axis] if node else 0.0
+            shifts[node, axis] = (sums[node, axis] + doubt * inherited) / (counts[node] + doubt)
+    return shifts

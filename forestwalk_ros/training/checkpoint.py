@@ -1,0 +1,45 @@
+"""Finished trees on disk, so that a run that is killed goes on where it was."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..files import atomic_output
+from ..forest.tree import Tree
+
+
+class Checkpoint:
+    """Trees in `folder`, named for the data and settings that made them; None keeps nothing."""
+
+    def __init__(self, folder: Path | None, settings: object, data: list[np.ndarray]) -> None:
+        self._folder = folder
+        digest = hashlib.sha256(repr(settings).encode())
+        for array in data if folder else ():
+            digest.update(np.ascontiguousarray(array).data)
+        self._run = digest.hexdigest()[:16]
+
+    def load(self, job: tuple[int, int]) -> Tree | None:
+        # A tree that is missing, or that a power cut left unreadable, is simply grown again.
+        with suppress(OSError, ValueError, EOFError, BadZipFile):
+            if self._folder:
+                with np.load(self._folder / self._name(job)) as file:
+                    return Tree(**file)
+        return None
+
+    def save(self, job: tuple[int, int], tree: Tree) -> None:
+        if self._folder:
+            with atomic_output(self._folder / self._name(job), overwrite=True) as draft:
+                np.savez(draft, **tree._asdict())
+
+    def _name(self, job: tuple[int, int]) -> str:
+        return f"tree-{self._run}-{job[0]}-{job[1]}.npz"
+
+
+def discard_checkpoint(folder: Path) -> None:
+    for path in folder.glob("tree-*.npz"):
+        path.unlink()
+    with suppress(OSError):  # absent, or it holds something that is not ours
+        folder.rmdir()

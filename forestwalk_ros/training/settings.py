@@ -1,0 +1,52 @@
+"""The settings of a training run."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import SettingError
+from ..forest.grow import Limits
+from ..forest.model import MAX_TREES
+from ..forest.tree import MAX_DEPTH, MAX_LEAVES
+from ..methods.settings import number, whole_number
+
+
+def _setting(default: Any, text: str, metavar: str | None, *bounds: float) -> Any:
+    return field(default=default, metadata={"help": text, "metavar": metavar, "range": bounds})
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """Each field's metadata holds its `help`, and a number's its `range`."""
+
+    skeleton: str = _setting("body", "a skeleton's YAML file, or a bundled one's name", "YAML")
+    adapt: bool = _setting(
+        False, "fit the bundled model to the data instead of starting anew", None
+    )
+    trees: int = _setting(3, "trees per joint", "N", 1, MAX_TREES)
+    leaves: int = _setting(MAX_LEAVES, "the most leaves in a tree", "N", 2, MAX_LEAVES)
+    depth: int = _setting(18, "the most splits on the way to a leaf", "N", 1, MAX_DEPTH)
+    leaf_size: int = _setting(20, "the fewest points in a leaf", "N", 1, 500)
+    features: int = _setting(96, "candidate features per node", "N", 4, 4096)
+    points: int = _setting(1_000_000, "the most training points per tree", "N", 100, 20_000_000)
+    augment: int = _setting(
+        20_000, "add altered copies of the frames until there are about this many", "N", 0, 10**6
+    )
+    holdout: float = _setting(
+        0.2, "the share of the recordings kept for the report", "SHARE", 0, 0.9
+    )
+    memory: int = _setting(1024, "for frames; past it a random share is kept", "MB", 1, 2**20)
+    seed: int = _setting(0, "the same data and seed give the same model", "N", 0, 2**31 - 1)
+    jobs: int = _setting(0, "trees grown at once (0: one per core, at most 8)", "N", 0, 1024)
+    scheduler: str = _setting("", "a Dask scheduler whose workers grow the trees", "ADDRESS")
+
+    def __post_init__(self) -> None:
+        for name, setting in self.__dataclass_fields__.items():
+            if bounds := setting.metadata["range"]:
+                check: Any = number if setting.type is float else whole_number
+                check(name, getattr(self, name), *bounds)
+        if self.adapt and self.skeleton != "body":
+            raise SettingError("adapt starts from the bundled model, whose skeleton is the body")
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.leaves, self.depth, self.leaf_size, self.features)

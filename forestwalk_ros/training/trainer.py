@@ -1,0 +1,84 @@
+"""A whole training run: recordings in; a model and a report on held-out recordings out."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..estimator import PoseEstimator
+from ..files import PathLike, check_output
+from ..forest.model import Model
+from ..progress import Progress, silent
+from ..recordings import SourceOptions, find_recordings
+from ..skeleton import JOINTS, load_skeleton
+from .checkpoint import discard_checkpoint
+from .evaluation import Evaluation, evaluate
+from .examples import Example, read_examples
+from .fitting import fit
+from .report import write_report
+from .settings import TrainSettings
+from .summary import verdict
+
+__all__ = ["TrainResult", "TrainSettings", "fit", "train"]
+
+
+class TrainResult(NamedTuple):
+    model: Model
+    output: Path
+    report: Path
+    held_out: list[Path]
+    evaluation: Evaluation
+    verdict: str  # one or two sentences: is the new model better than the bundled one?
+
+
+def train(
+    recordings: Iterable[PathLike],
+    output: PathLike,
+    *,
+    settings: TrainSettings = TrainSettings(),
+    source: SourceOptions = SourceOptions(),
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> TrainResult:
+    """Write the model to `output`, and `<its stem>.report.html` beside it.
+
+    Finished trees wait in `<output>.partial`, where the same call finds them after a crash.
+    """
+    progress, output = progress or silent, Path(output)
+    report, partial = output.with_suffix(".report.html"), Path(f"{output}.partial")
+    for path in (output, report):
+        check_output(path, overwrite)
+    skeleton = load_skeleton(settings.skeleton)
+    training, held_out = split_recordings(find_recordings(recordings), settings)
+
+    def examples(stage: str, paths: list[Path]) -> Iterator[Example]:
+        for done, path in enumerate(paths):
+            progress(stage, done, len(paths))
+            yield from read_examples(path, skeleton, source)
+
+    deque(examples("checking", held_out), 0)  # a fault in these should not wait for the trees
+    model = fit(examples("reading", training), settings, progress, partial)
+    model.save(output, overwrite)
+    discard_checkpoint(partial)
+
+    estimators = {"new model": PoseEstimator(model)}
+    if set(model.skeleton.names) <= set(JOINTS):
+        estimators["bundled model"] = PoseEstimator()
+    scored = held_out or training[:1]
+    evaluation = evaluate(estimators, scored, source=source, progress=progress)
+    caveat = "" if held_out else " Nothing was held out: this is its score on what it learned from."
+    title = f"{output.name} on {'held-out recordings' if held_out else 'its own training data'}"
+    write_report(report, evaluation, title=title, notes=model.notes, overwrite=overwrite)
+    return TrainResult(model, output, report, held_out, evaluation, verdict(evaluation) + caveat)
+
+
+def split_recordings(paths: list[Path], settings: TrainSettings) -> tuple[list[Path], list[Path]]:
+    """Whole recordings are held out, since neighbouring frames are all but equal."""
+    count = min(max(round(settings.holdout * len(paths)), settings.holdout > 0), len(paths) - 1)
+    held = set(np.random.default_rng(settings.seed).permutation(len(paths))[:count].tolist())
+    return (
+        [path for index, path in enumerate(paths) if index not in held],
+        [path for index, path in enumerate(paths) if index in held],
+    )
