@@ -7,6 +7,7 @@
 #   make clean-kernels       forgets the compiled kernels
 #
 # ROS_PREFIX goes before each command that starts a node, such as a wrapper for a network sandbox.
+# PYTHON, VENV, VENV_FLAGS and PINS (arguments for pip) choose another environment.
 
 PYTHON ?= python3
 ROS_PREFIX ?=

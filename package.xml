@@ -28,7 +28,7 @@
   <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rviz2</exec_depend>
 
-  <!-- pybvh (BVH files for synth) and distributed (Dask) have no rosdep key: see docs/install.md -->
+  <!-- pybvh (BVH files), av (video) and distributed (Dask) have no rosdep key: docs/install.md -->
   <exec_depend>python3-joblib</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>

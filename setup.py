@@ -45,7 +45,8 @@ setup(
     ],
     extras_require={
         "dask": ["distributed"],
-        "test": ["distributed", "hypothesis", "pytest"],
+        "video": ["av"],
+        "test": ["av", "distributed", "hypothesis", "pytest"],
     },
     entry_points={
         "console_scripts": [

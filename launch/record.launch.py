@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from launch import LaunchDescription
 from launch.actions import ExecuteProcess, Shutdown
 
 from forestwalk_ros.ros import launch_plan as plan
 from forestwalk_ros.ros.launching import POSE_ARGUMENTS, described, pose_actions
-from launch import LaunchDescription
 
 ARGUMENTS = {
     "bag": "The new bag; by default named after the time.",

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from launch import LaunchDescription
 from launch.actions import ExecuteProcess, RegisterEventHandler, Shutdown
 from launch.event_handlers import OnProcessIO
 
 from forestwalk_ros.ros import launch_plan as plan
 from forestwalk_ros.ros.launching import POSE_ARGUMENTS, described, pose_actions
-from launch import LaunchDescription
 
 ARGUMENTS = {
     "bag": "The ROS 2 bag. Its depth topic is found by type.",

@@ -1,10 +1,10 @@
 """Train a model: `ros2 launch forestwalk_ros train.launch.py bags:=A,B output:=my.npz`."""
 
+from launch import LaunchDescription
 from launch_ros.actions import Node
 
 from forestwalk_ros.ros import launch_plan as plan
 from forestwalk_ros.ros.launching import described
-from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:

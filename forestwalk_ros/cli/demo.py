@@ -91,19 +91,31 @@ def _write_synthetic_bag(path: Path, overwrite: bool) -> None:
 
 def _write_animation(path: Path, playback: "Playback") -> None:
     caption = f"pose_node: {1000 * playback.node_seconds:.2f} ms per frame"
-    first, *others = (_picture(answer, playback.skeleton, caption) for answer in playback.answers)
+    span = _span(playback.answers)
+    first, *others = (_picture(one, playback.skeleton, span, caption) for one in playback.answers)
     gaps = np.diff([answer.frame.stamp for answer in playback.answers]) if others else [1]
     milliseconds = 10 * round(100 * float(np.clip(np.median(gaps), 0.02, 0.5)))  # a GIF's unit
     first.save(path, "GIF", save_all=True, append_images=others, duration=milliseconds, loop=0)
 
 
-def _picture(answer: "Answer", skeleton: Skeleton, caption: str) -> Image.Image:
+def _span(answers: "list[Answer]") -> tuple[float, float] | None:
+    """The depths from light to dark: one scale for all frames, around the people."""
+    depths = np.concatenate([answer.people["z"].ravel() for answer in answers])
+    if not len(depths):
+        return None
+    near, far = np.percentile(depths, [2, 98])
+    return 0.8 * near, 1.4 * far
+
+
+def _picture(
+    answer: "Answer", skeleton: Skeleton, span: tuple[float, float] | None, caption: str
+) -> Image.Image:
     camera = answer.frame.camera
     scale = _LONG_SIDE / max(camera.width, camera.height)
     size = (max(round(camera.width * scale), 1), max(round(camera.height * scale), 1))
     # Coarse greys hide the sensor's noise, which would triple the size of the file.
-    picture = depth_picture(answer.frame.depth).point(lambda grey: grey // 8 * 8)
-    picture = picture.resize(size, Image.NEAREST)
+    picture = depth_picture(answer.frame.depth, span).point(lambda grey: grey // 8 * 8)
+    picture = picture.resize(size, getattr(Image, "Resampling", Image).NEAREST)  # Pillow 9.0 too
     for person in answer.people:
         joints = np.column_stack([person["x"], person["y"], person["z"]])
         pixels = (camera.project(joints) + 0.5) * scale - 0.5

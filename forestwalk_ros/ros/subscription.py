@@ -1,6 +1,7 @@
 """A subscription that follows its publisher's QoS, and hands over all that has queued up."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
@@ -80,10 +81,11 @@ class MatchedSubscription:
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
         if self._latched:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        receive: Any = self._receive if _PASSES_MESSAGE_INFO else partial(self._receive, info={})
         self._subscription = self._node.create_subscription(
             self._type,
             self.topic,
-            self._receive if _PASSES_MESSAGE_INFO else lambda message: self._receive(message, {}),
+            receive,
             qos,
             # rclpy would warn of a mismatch that the next `match` mends.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
