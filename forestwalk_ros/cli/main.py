@@ -10,6 +10,7 @@ from importlib import import_module
 from .. import __version__
 from ..errors import ForestwalkError
 
+INTERRUPTED = 128 + signal.SIGINT
 # Each is a module beside this one, with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
     "demo": "run the live node on a recording, and draw the result",
@@ -35,8 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ForestwalkError, OSError, ModuleNotFoundError) as error:
         print(f"forestwalk: {describe(error)}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+    except (KeyboardInterrupt, SystemError) as error:
+        if not _is_interrupt(error):
+            raise
+        return INTERRUPTED
     return status
 
 
@@ -47,6 +50,13 @@ def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     return str(error)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """A Ctrl-C that lands as a kernel returns comes out of numba wrapped in SystemErrors."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

@@ -11,7 +11,7 @@ from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from ..cli.main import describe
+from ..cli.main import INTERRUPTED, describe
 from ..cli.progress import progress_bars
 from ..errors import ForestwalkError
 from ..training.trainer import train
@@ -19,11 +19,11 @@ from .diagnostics import ERROR, OK, Diagnostics
 from .parameters import declare
 from .train_parameters import PARAMETERS, train_arguments
 
-_DISCOVERY_SECONDS = 1.5
+_DISCOVERY_SECONDS = 4
 
 
 class TrainNode(Node):
-    """Trains in the calling thread, where a signal can stop it, and reports from another."""
+    """Trains in the calling thread, and reports from another."""
 
     def __init__(self) -> None:
         super().__init__("forestwalk_train")
@@ -34,12 +34,14 @@ class TrainNode(Node):
         self._stage_began = (self._started, 0)  # and how much was done by then, on a resume
         self.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    def train(self) -> bool:
-        """Whether the model was written."""
+    def train(self, stop: threading.Event) -> bool:
+        """Whether the model was written. Raises KeyboardInterrupt once `stop` is set."""
         try:
             with progress_bars() as show, _logging_to(self), _spinning(self):
 
                 def progress(stage: str, done: int, total: int) -> None:
+                    if stop.is_set():
+                        raise KeyboardInterrupt
                     show(stage, done, total)
                     self._note(stage, done, total)
 
@@ -68,9 +70,11 @@ class TrainNode(Node):
 
     def _finish(self, level: bytes, message: str, values: dict[str, object]) -> None:
         # A run can be over before DDS has found those who listen.
-        time.sleep(max(self._started + _DISCOVERY_SECONDS - time.monotonic(), 0))
+        publisher, deadline = self._diagnostics.publisher, self._started + _DISCOVERY_SECONDS
+        while not publisher.get_subscription_count() and time.monotonic() < deadline:
+            time.sleep(0.1)
         self._diagnostics.publish(level, message, values)
-        self._diagnostics.publisher.wait_for_all_acked(Duration(seconds=1))
+        publisher.wait_for_all_acked(Duration(seconds=1))
 
 
 @contextmanager
@@ -107,10 +111,13 @@ def _logging_to(node: Node) -> Iterator[None]:
         logger.removeFilter(forward)
 
 
-def run() -> int:
+def run(stop: threading.Event) -> int:
     """Train one model."""
     node = TrainNode()
     try:
-        return 0 if node.train() else 1
+        return 0 if node.train(stop) else 1
+    except KeyboardInterrupt:
+        node.get_logger().info("stopped; the same parameters resume the training")
+        return INTERRUPTED
     finally:
         node.destroy_node()
