@@ -47,11 +47,11 @@ def depth_picture(depth: np.ndarray, span: tuple[float, float] | None = None) ->
 
 
 def draw_skeleton(
-    picture: Image.Image, pixels: np.ndarray, skeleton: Skeleton, colour: Colour
+    picture: Image.Image, pixels: np.ndarray, skeleton: Skeleton, colour: Colour, width: int = 0
 ) -> None:
     """Draw joints at `pixels` (joints, 2) and the bones between them. NaN rows are left out."""
     pen = ImageDraw.Draw(picture)
-    width = max(2, round(max(picture.size) / 220))
+    width = width or max(2, round(max(picture.size) / 220))
     # A joint at the lens projects to infinity, and Pillow would walk the whole line.
     usable = (np.abs(np.nan_to_num(pixels, nan=np.inf)) < 4 * max(picture.size)).all(axis=1)
     points = pixels.tolist()

@@ -3,14 +3,18 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+from ..errors import SettingError
 from ..estimator import PoseEstimator
 from ..files import check_output
 from ..training.evaluation import CENTRE_GUESS, THROUGH, evaluate
+from ..training.settings import TrainSettings
 from ..training.summary import as_text
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
 from .progress import progress_bars
+from .train import add_train_options, train_settings
 
 _BUNDLED = "bundled"
 
@@ -35,7 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the figures as JSON")
     add("--report", metavar="HTML", help="also write plots and the worst frames to this file")
     add("--overwrite", action="store_true", help="replace the report if it exists")
+    add(
+        "--leave-one-subject-out",
+        action="store_true",
+        help="for each subject, train on the others with the training options, and score that",
+    )
     add_estimator_options(parser)
+    add_train_options(parser, without=("trees", "seed", "holdout"))
     add_source_options(parser)
 
 
@@ -44,26 +54,39 @@ def run(args: argparse.Namespace) -> None:
         from ..training.report import write_report  # matplotlib takes a while to import
 
         check_output(args.report, args.overwrite)
-    settings, models = estimator_settings(args), list(dict.fromkeys(args.model or [_BUNDLED]))
-    estimators = {
-        name: PoseEstimator(None if model == _BUNDLED else model, **settings)
-        for name, model in zip(_short_names(models), models, strict=True)
+    settings, estimators = estimator_settings(args), _estimators(args)
+    scoring = {
+        "through": args.through,
+        "align": args.align,
+        "threshold": args.threshold,
+        "source": source_options(args),
     }
     with progress_bars() as progress:
-        evaluation = evaluate(
-            estimators,
-            args.data,
-            through=args.through,
-            align=args.align,
-            threshold=args.threshold,
-            source=source_options(args),
-            progress=progress,
-        )
+        if args.leave_one_subject_out:
+            from ..training.cross_validation import leave_one_subject_out
+
+            evaluation = leave_one_subject_out(
+                args.data, train_settings(args), estimators, settings, progress=progress, **scoring
+            )
+        else:
+            evaluation = evaluate(estimators, args.data, progress=progress, **scoring)
     print(json.dumps(evaluation.to_dict(), indent=2) if args.json else as_text(evaluation))
     if args.report:
         notes = {f"settings of {name}": _settings(one) for name, one in estimators.items()}
         write_report(args.report, evaluation, notes=notes, overwrite=args.overwrite)
         print(f"Wrote {args.report}", file=sys.stderr)
+
+
+def _estimators(args: argparse.Namespace) -> dict[str, PoseEstimator]:
+    training = replace(train_settings(args), trees=TrainSettings.trees, seed=TrainSettings.seed)
+    if training != TrainSettings() and not args.leave_one_subject_out:
+        raise SettingError("the training options only apply with --leave-one-subject-out")
+    default = [_BUNDLED] if training.skeleton == TrainSettings.skeleton else []
+    models = list(dict.fromkeys(args.model or default))
+    return {
+        name: PoseEstimator(None if model == _BUNDLED else model, **estimator_settings(args))
+        for name, model in zip(_short_names(models), models, strict=True)
+    }
 
 
 def _short_names(models: list[str]) -> list[str]:

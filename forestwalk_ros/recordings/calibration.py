@@ -1,5 +1,6 @@
 """Calibration files: what camera_calibration writes, or an echoed CameraInfo message."""
 
+import re
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -12,6 +13,7 @@ from ..errors import CameraError
 from ..files import PathLike
 from ..messages.camera_info import camera_from_info
 
+_OPENCV_MARKS = re.compile(rb"%YAML:1\.0|!!opencv-matrix")  # which are not YAML
 _ROI = ("x_offset", "y_offset", "width", "height")
 
 
@@ -19,7 +21,8 @@ def load_calibration(path: PathLike, *, roll: float = 0.0, rectified: bool = Fal
     """The camera in a YAML file."""
     try:
         # `ros2 topic echo` ends each message with ---, which starts another document.
-        data = next(filter(None, yaml.safe_load_all(Path(path).read_bytes())), None)
+        text = _OPENCV_MARKS.sub(b"", Path(path).read_bytes())
+        data = next(filter(None, yaml.safe_load_all(text)), None)
         return camera_from_info(_as_info(_lower(data)), roll=roll, rectified=rectified)
     except OSError as error:
         raise CameraError(f"cannot read the calibration {path}: {error.strerror}") from error

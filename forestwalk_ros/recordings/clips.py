@@ -30,11 +30,17 @@ def write_clip(
     joints: np.ndarray | None = None,
     joint_names: Sequence[str] | None = None,
     overwrite: bool = False,
+    parts: np.ndarray | Sequence[np.ndarray] | None = None,
 ) -> None:
-    """Write frames (N, height, width), their stamps in seconds, and labels (N, joints, 3)."""
+    """Write frames (N, height, width), their stamps in seconds, and labels (N, joints, 3).
+
+    `parts` gives each pixel's body part, with 0 for unknown.
+    """
     arrays = {"depth": np.asarray(depth), "K": camera.matrix, "stamps": np.asarray(stamps, float)}
     if joints is not None:
         arrays["joints"] = np.asarray(joints, np.float32)
+    if parts is not None:
+        arrays["parts"] = np.asarray(parts, np.uint8)
     if len({len(arrays[key]) for key in arrays if key != "K"}) > 1 or not len(depth):
         raise RecordingError("a clip needs frames, and a stamp and any labels for each of them")
     check_depth(arrays["depth"][0], camera)
@@ -64,7 +70,12 @@ class Clip(Recording):
             if missing := [key for key in needed if key not in keys]:
                 raise RecordingError(f"it has no {missing[0]!r}; it holds {', '.join(keys)}")
             with archive.open("depth.npy") as member:
-                shape, self._dtype, self._by_column = _header(member)
+                shape, self._dtype, _ = _header(member)
+            if has_parts := "parts" in keys:
+                with archive.open("parts.npy") as member:
+                    if _header(member)[:2] != (shape, np.uint8):
+                        raise RecordingError(f"parts must be uint8, in the depth's shape {shape}")
+            self.has_parts = has_parts
             small = {
                 key: _read_small(archive, key)
                 for key in ("K", "distortion", "roll", "stamps", "joints", "joint_names")
@@ -101,21 +112,20 @@ class Clip(Recording):
 
     def _read(self) -> Iterator[Frame]:
         frame_id = self.options.optical_frame or DEFAULT_FRAME
-        for depth, stamp in zip(self._images(), self.stamps.tolist(), strict=True):
+        for depth, stamp in zip(self.images("depth"), self.stamps.tolist(), strict=True):
             depth = scaled(depth, self.options.depth_scale)
             yield Frame(depth, self.camera, round(stamp * 1e9), frame_id)
 
-    def _images(self) -> Iterator[np.ndarray]:
-        shape = (self.camera.height, self.camera.width)
-        with self._archive() as archive:
-            if self._by_column:  # as MATLAB's arrays are: no frame lies in one piece
-                yield from _read_small(archive, "depth")
+    def images(self, key: str) -> Iterator[np.ndarray]:
+        """Each frame of `depth` or `parts`, as it is stored."""
+        with self._archive() as archive, archive.open(f"{key}.npy") as member:
+            (count, height, width), dtype, by_column = _header(member)
+            if by_column:  # as MATLAB's arrays are: no frame lies in one piece
+                yield from _read_small(archive, key)
                 return
-            with archive.open("depth.npy") as member:
-                _header(member)
-                for _ in range(len(self)):
-                    data = member.read(shape[0] * shape[1] * self._dtype.itemsize)
-                    yield np.frombuffer(data, self._dtype).reshape(shape)
+            for _ in range(count):
+                data = member.read(height * width * dtype.itemsize)
+                yield np.frombuffer(data, dtype).reshape(height, width)
 
     @contextmanager
     def _archive(self) -> Iterator[zipfile.ZipFile]:

@@ -15,6 +15,7 @@ from ..people.tracker import Tracker
 from .bag_writer import classes
 from .bags import BagRecording
 from .frames import Frame
+from .kinds import storage_suffix
 from .labels.timeline import LOOKAHEAD_NS
 from .recording import Recording
 from .replay import TfReplay
@@ -40,9 +41,8 @@ def process_recording(
     on_frame: Callable[[], object] = lambda: None,
 ) -> Counts:
     """Track the people in a recording, and write them in the format that `output` names."""
-    output, source = Path(output), recording.path.resolve()
-    if output.resolve() in (source, *source.parents):
-        raise OutputError(f"{output} holds the recording itself; choose another name")
+    output = Path(output)
+    _protect(recording, output)
     if unknown := [name for name in topics if name not in TOPICS]:
         raise SettingError(f"the topics are {', '.join(TOPICS)}, not {unknown[0]!r}")
     tracker, outputs = Tracker(estimator), Outputs(classes(), estimator.skeleton)
@@ -60,6 +60,13 @@ def process_recording(
             last_id = max([last_id, *(person.id for person in people)])
             on_frame()
     return Counts(frames, with_people, last_id)
+
+
+def _protect(recording: Recording, output: Path) -> None:
+    source, target = recording.path.resolve(), output.resolve()
+    is_part = target.parent == source and storage_suffix(target)  # it would be read as a split
+    if is_part or target in (source, *source.parents):
+        raise OutputError(f"{output} would change the recording itself; choose another name")
 
 
 def _with_targets(

@@ -162,9 +162,12 @@ class _File:
             name: Topic(topic.msgtype or "", topic.msgcount)
             for name, topic in reader.topics.items()
         }
-        # rosbags refuses an mcap without chunks once its times step back, and trusts chunk sizes.
-        self._is_indexed = self._suffix != ".mcap" or (
-            0 < max(c.uncompressed_size for c in reader.storage.chunks) <= salvage.MAX_RECORD_BYTES
+        chunks = reader.storage.chunks if self._suffix == ".mcap" else None
+        # rosbags trusts an mcap's index, and without one refuses times that step back.
+        self._is_indexed = chunks is None or (
+            any(chunk.channel_count for chunk in chunks)
+            and max(chunk.uncompressed_size for chunk in chunks) <= salvage.MAX_RECORD_BYTES
+            and sum(topic.messages for topic in self.topics.values()) < self._path.stat().st_size
         )
 
     def _count_by_scanning(self) -> None:

@@ -1,7 +1,7 @@
 """Running models over labelled recordings, and keeping how far they miss."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -196,9 +196,14 @@ def evaluate(
     """Score named estimators on labelled recordings. The first one's skeleton reads the labels."""
     skeleton = next(iter(estimators.values())).skeleton
     evaluation = Evaluation(skeleton, through=through, align=align, threshold=threshold)
-    paths: list[Path] = find_recordings(recordings)
-    for done, path in enumerate(paths):
-        progress("evaluating", done, len(paths))
+    for path in counted("evaluating", find_recordings(recordings), progress):
         evaluation.add(path, estimators, source)
-    progress("evaluating", len(paths), len(paths))
     return evaluation
+
+
+def counted(stage: str, paths: Sequence[Path], progress: Progress) -> Iterator[Path]:
+    """The paths, reporting progress between them."""
+    for done, path in enumerate(paths):
+        progress(stage, done, len(paths))
+        yield path
+    progress(stage, len(paths), len(paths))

@@ -1,6 +1,7 @@
 """Labelled bodies, one at a time, from any labelled recording."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from ..camera import Camera
 from ..depth import millimetres
 from ..errors import RecordingError
 from ..files import PathLike
-from ..recordings import Frame, SourceOptions, find_recordings, open_recording
+from ..recordings import Frame, Recording, SourceOptions, find_recordings, open_recording
+from ..recordings.clips import Clip
 from ..recordings.kinds import recording_name
 from ..recordings.labels import LabelledRecording
 from ..skeleton import Skeleton
@@ -28,6 +30,7 @@ class Example(NamedTuple):
     subject: str
     recording: str
     stamp: float
+    parts: np.ndarray | None = None  # uint8 per pixel, where a clip of this skeleton has them
 
 
 def subject_of(path: PathLike) -> str:
@@ -51,7 +54,7 @@ def read_scenes(
     labelled, subject = LabelledRecording(recording, skeleton), subject_of(path)
     rows = [labelled.skeleton.names.index(name) for name in skeleton.names]
     seen, unseen = 0, 0
-    for frame, poses in labelled:
+    for (frame, poses), parts in zip(labelled, _parts(recording, skeleton), strict=False):
         examples = []
         if len(poses):
             bodies = labelled_bodies(
@@ -60,7 +63,7 @@ def read_scenes(
             for body, joints in zip(bodies, poses[:, rows].astype(np.float32), strict=True):
                 if body is not None and not np.isnan(joints).all():
                     examples.append(
-                        Example(body, frame.camera, joints, subject, str(path), frame.stamp)
+                        Example(body, frame.camera, joints, subject, str(path), frame.stamp, parts)
                     )
         seen, unseen = seen + len(examples), unseen + len(poses) - len(examples)
         yield frame, examples
@@ -70,3 +73,13 @@ def read_scenes(
         recording.warn(
             f"{unseen} of {seen + unseen} labelled poses have no body in the depth and are left out"
         )
+
+
+def _parts(recording: Recording, skeleton: Skeleton) -> Iterator[np.ndarray | None]:
+    if (
+        isinstance(recording, Clip)
+        and recording.has_parts
+        and recording.joint_names == skeleton.names
+    ):
+        return recording.images("parts")
+    return repeat(None)

@@ -140,7 +140,7 @@ def _frame(miss: Miss, evaluation: Evaluation) -> str:
         known = [
             name for name, at in zip(skeleton.names, joints, strict=True) if np.isfinite(at[0])
         ]
-        draw_skeleton(picture, pixels[np.isfinite(joints[:, 0])], skeleton.subset(known), colour)
+        draw_skeleton(picture, pixels[np.isfinite(joints[:, 0])], skeleton.subset(known), colour, 4)
     data = io.BytesIO()
     picture.save(data, "PNG")
     error = "person missed" if miss.joints is None else f"mean error {miss.error * 100:.1f} cm"

@@ -1,0 +1,57 @@
+"""How well training on these recordings carries over to a person it has not seen."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..errors import RecordingError
+from ..estimator import PoseEstimator
+from ..files import PathLike
+from ..progress import Progress, silent
+from ..recordings import SourceOptions, find_recordings
+from ..skeleton import load_skeleton
+from .evaluation import Evaluation, counted
+from .examples import read_examples, subject_of
+from .fitting import fit
+from .settings import TrainSettings
+
+TRAINED = "trained on the others"
+
+
+def leave_one_subject_out(
+    recordings: Iterable[PathLike],
+    settings: TrainSettings,
+    others: Mapping[str, PoseEstimator],
+    estimator_settings: Mapping[str, Any],
+    *,
+    source: SourceOptions = SourceOptions(),
+    progress: Progress = silent,
+    **scoring: Any,
+) -> Evaluation:
+    """Score each subject with a model trained on all the rest, and with `others` beside it.
+
+    The trained models run with `estimator_settings` and are thrown away. `scoring` goes to
+    `Evaluation`.
+    """
+    paths, skeleton = find_recordings(recordings), load_skeleton(settings.skeleton)
+    subjects = sorted({subject_of(path) for path in paths})
+    if len(subjects) < 2:
+        raise RecordingError(
+            f"leaving one subject out takes two or more, but every recording is of "
+            f"{subjects[0]!r}. Start each name with its subject, as in ann_walk and bob_walk"
+        )
+    evaluation = Evaluation(skeleton, **scoring)
+
+    def fold(subject: str) -> None:
+        def report(stage: str, done: int, total: int) -> None:
+            progress(f"without {subject}: {stage}", done, total)
+
+        own = [path for path in paths if subject_of(path) == subject]
+        rest = counted("reading", [path for path in paths if path not in own], report)
+        examples = (one for path in rest for one in read_examples(path, skeleton, source))
+        trained = PoseEstimator(fit(examples, settings, report), **estimator_settings)
+        for path in counted("evaluating", own, report):
+            evaluation.add(path, {TRAINED: trained, **others}, source)
+
+    for subject in subjects:
+        fold(subject)
+    return evaluation

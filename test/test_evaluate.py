@@ -1,0 +1,140 @@
+import json
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from recorded import CAMERA, labelled_bag, walk
+
+from forestwalk_ros import JOINTS, PoseEstimator
+from forestwalk_ros.cli.main import main
+from forestwalk_ros.forest.model import Model, load_model
+from forestwalk_ros.recordings.clips import write_clip
+from forestwalk_ros.synthetic.scenes import Actor
+from forestwalk_ros.training.scores import aligned, score
+
+NAN, INF = np.nan, np.inf
+QUICK_TRAINING = (
+    "--trees",
+    "1",
+    "--points",
+    "3000",
+    "--augment",
+    "0",
+    "--features",
+    "16",
+    "--jobs",
+    "1",
+)
+
+
+def evaluated(capsys, *words):
+    assert main(["evaluate", "--json", *map(str, words)]) == 0
+    return json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+
+
+def clip(path, joints):
+    write_clip(
+        path, [frame.depth for frame in walk(alone=True)[0]], CAMERA, np.arange(30) / 25, joints
+    )
+    return path
+
+
+@pytest.fixture(scope="module")
+def estimates():
+    estimator = PoseEstimator()
+    return np.array([estimator.locate(frame.depth, CAMERA).joints for frame in walk(alone=True)[0]])
+
+
+def test_figures_by_hand():
+    misses = np.array([[0.02, 0.08], [0.12, NAN], [INF, INF]])
+    found = score(
+        misses[..., None] * [0.6, 0.64, 0.48],
+        np.array(["a", "a", "b"]),
+        ["head", "left_wrist"],
+        0.1,
+    )
+    assert (found.accuracy, found.elbows_and_wrists, found.missed) == (2 / 5, 1 / 2, 1)
+    assert found.mean_error == pytest.approx(0.22 / 3)
+    assert found.per_joint == {"head": 1 / 3, "left_wrist": 1 / 2}
+    assert found.per_subject == {"a": 2 / 3, "b": 0}
+    assert [found.curve[at] for at in (0.01, 0.05, 0.15)] == [0, 1 / 5, 3 / 5]
+
+
+def test_alignment_removes_each_subject_s_own_mean_and_keeps_misses():
+    offsets = np.array([1, 3, INF, NAN, 10])[:, None, None] * np.ones(3)
+    result = aligned(offsets, np.array(list("aaaab")))
+    np.testing.assert_array_equal(result[:, 0, 0], [-1, 1, INF, NAN, 0])
+
+
+def test_a_constant_offset_counts_raw_but_not_aligned(tmp_path, capsys, estimates):
+    for subject, sign in (("ann", 1), ("bob", -1)):
+        labels = estimates.copy()
+        labels[:, JOINTS.index("left_wrist"), 1] += 0.12 * sign
+        labels[:, JOINTS.index("belly")] = NAN
+        clip(tmp_path / f"{subject}_1.npz", labels)
+    figures = evaluated(capsys, tmp_path, "--align")
+    assert (figures["bodies"], figures["accuracy"], len(figures["per_joint"])) == (60, 1, 14)
+    assert figures["raw"]["accuracy"] == pytest.approx(13 / 14)
+    assert figures["raw"]["elbows_and_wrists"] == 3 / 4
+    assert figures["raw"]["per_joint_error"]["left_wrist"] == pytest.approx(0.12, abs=1e-5)
+    assert evaluated(capsys, tmp_path, "--threshold", 0.13)["accuracy"] == 1
+
+
+def test_the_centre_guess_scores_what_is_known_for_the_real_set(shared, capsys):
+    figures = evaluated(capsys, shared / "data/eval", "--align", "--method", "gfj")
+    assert figures["bodies"] == 8460
+    assert figures["centre_guess"]["accuracy"] == pytest.approx(0.41, abs=0.005)
+
+
+@pytest.mark.parametrize("through", ["detect", "track"])
+def test_in_a_room_a_missed_person_is_all_misses(tmp_path, capsys, through):
+    frames, joints = walk(others=(Actor(x=-1.1, distance=2.4),), count=5)
+    bag = labelled_bag(tmp_path / "bag", frames, joints)
+    both = evaluated(capsys, bag, "--through", through, "--threshold", 0.6)
+    nearest = evaluated(capsys, bag, "--through", through, "--threshold", 0.6, "--max-people", 1)
+    assert (both["bodies"], both["missed"], nearest["missed"]) == (10, 0, 5)
+    assert both["accuracy"] > 0.9 and 0.45 < nearest["accuracy"] <= 0.5
+
+
+def test_models_are_compared_on_the_joints_they_share(tmp_path, capsys, estimates):
+    bundled = load_model()
+    Model(bundled.skeleton.subset(JOINTS[:5]), bundled.forests[:5], {}).save(tmp_path / "top.npz")
+    data = clip(tmp_path / "data.npz", estimates)
+    figures = evaluated(capsys, data, "--model", "bundled", "--model", tmp_path / "top.npz")
+    (other,) = figures["other_models"]
+    assert (figures["model"], other["model"]) == ("bundled", "top.npz")
+    assert tuple(figures["per_joint"]) == tuple(other["per_joint"]) == JOINTS[:5]
+    assert other["accuracy"] == figures["accuracy"] == 1
+
+
+def test_a_subject_is_never_in_its_own_training(tmp_path, capsys):
+    # Only the two subjects' labels differ, so each model learns the other's convention.
+    for subject, depth in (("ann", -0.1), ("bob", 0.2)):
+        clip(tmp_path / f"{subject}_1.npz", walk(alone=True)[1][:, 0] * (1 + depth / 3))
+    figures = evaluated(capsys, tmp_path, "--leave-one-subject-out", "--align", *QUICK_TRAINING)
+    assert figures["other_models"][0]["model"] == "bundled" and figures["bodies"] == 60
+    assert figures["raw"]["mean_error"] == pytest.approx(0.3, abs=0.05)
+    assert figures["accuracy"] > 0.8 and figures["raw"]["accuracy"] < 0.05
+    assert main(["evaluate", str(tmp_path / "ann_1.npz"), "--leave-one-subject-out"]) == 1
+    assert "every recording is of 'ann'" in capsys.readouterr().err
+    assert main(["evaluate", str(tmp_path), "--adapt"]) == 1
+
+
+def test_the_report_stands_alone_keeps_names_as_text_and_replaces_nothing(
+    tmp_path, capsys, estimates
+):
+    labels = estimates.copy()
+    labels[17, 0, 1] += 0.15
+    data, report = clip(tmp_path / "<script>$x$_1.npz", labels), tmp_path / "report.html"
+    words = ["evaluate", str(data), "--report", str(report)]
+    assert main(words) == 0
+    assert "bundled is better than centre guess" in capsys.readouterr().out
+    tags, parser, page = [], HTMLParser(), report.read_text()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(page)
+    pictures = [attributes for tag, attributes in tags if tag == "img"]
+    assert {"script", "link"}.isdisjoint(tag for tag, _ in tags)
+    assert all(picture["src"].startswith("data:image/png") for picture in pictures)
+    assert [picture["alt"] for picture in pictures[2:]] == [f"{data.name} at 0.68 s"]
+    assert main(words) == 1 and "--overwrite" in capsys.readouterr().err
+    assert main([*words, "--overwrite"]) == 0
