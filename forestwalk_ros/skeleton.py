@@ -12,7 +12,7 @@ import yaml
 from .errors import ModelError
 from .files import PathLike, bundled
 
-MAX_JOINTS = 128
+MAX_JOINTS = 80  # so that a body part fits a byte
 FINDERS = ("people", "nearest")
 
 Pair = tuple[str, str]

@@ -11,7 +11,7 @@ from .tree import Tree
 
 _THRESHOLDS = 6  # tried per feature
 _TRIAL_SAMPLES = 1500  # a node with more judges its candidates on this many
-_OWN_DEPTH = 0.3  # share of features that compare a probe with the walker's own depth
+_OWN_DEPTH = 0.45  # share of features that compare a probe with the walker's own depth
 _CENTRED = 0.15  # share whose second probe is the walker's pixel
 
 
@@ -215,7 +215,7 @@ def _random_probes(count: int) -> tuple[np.ndarray, np.ndarray]:
     """Columns and rows of `count` first probes, then of the second ones, at mixed scales."""
     xs, ys = np.empty(2 * count, np.int32), np.empty(2 * count, np.int32)
     for i in range(2 * count):
-        reach = 3 + (MAX_PROBE - 3) * np.random.random() ** 2
+        reach = 3 + (MAX_PROBE - 3) * np.random.random() ** 1.5
         xs[i] = np.rint(reach * (np.random.random() - np.random.random()))
         ys[i] = np.rint(reach * (np.random.random() - np.random.random()))
     own, centred = int(_OWN_DEPTH * count), int((_OWN_DEPTH + _CENTRED) * count)

@@ -1,14 +1,16 @@
 """Human meshes: their shapes, their clothes, and posing them."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from ..skeleton import JOINTS
+from ..body_parts import nearest_parts
+from ..skeleton import BODY, JOINTS
 from .poses import Poses, sided
-from .raster import Figure, tube_faces
+from .raster import CORNERS, Figure, tube_faces
 from .rotations import X, Y, frame, inverse, rotate, swing, unit
 
 _LIMB_BONES = {"arms": ("Arm", "ForeArm", "Hand"), "legs": ("UpLeg", "Leg", "Foot")}
@@ -35,14 +37,15 @@ class Bodies:
             self.vertices, self.heads, self.tails = (
                 file[key] / 1000 for key in ("vertices", "heads", "tails")
             )
-            self.faces = file["faces"].astype(np.int32)
+            faces = file["faces"].astype(np.int32)
             self.weights, self.parents = file["weights"], file["parents"]
             self.bone = {str(name): i for i, name in enumerate(file["names"])}
-        self.normals = _vertex_normals(self.vertices.mean(axis=0), self.faces)
+        self.normals = _vertex_normals(self.vertices.mean(axis=0), faces)
         covers = [[name.endswith(tuple(bones)) for bones in _GARMENTS] for name in self.bone]
         first_cover = np.cumsum(covers, axis=1) * covers == 1  # "UpLeg" also ends in "Leg"
         self.garments = self.weights @ first_cover
-        self.hem_faces = tube_faces(_HEM_RINGS, _HEM_SIDES) + len(self.weights)
+        self.hem_faces = tube_faces(_HEM_RINGS, _HEM_SIDES) + len(self.weights) * CORNERS
+        self.faces = np.column_stack([faces, self._parts(faces)])
 
     def __len__(self) -> int:
         return len(self.vertices)
@@ -66,6 +69,15 @@ class Bodies:
             blend = (weights @ transform.reshape(-1, 12).astype(np.float32)).reshape(-1, 3, 4)
             skin = np.einsum("vij,vj->vi", blend[:, :, :3], vertices) + blend[:, :, 3]
             yield Figure(skin, faces, its_joints)
+
+    def _parts(self, faces: np.ndarray) -> np.ndarray:
+        """Each face's body part. Skin weights keep the ribs from going to the arm beside them."""
+        joints = self._landmarks(self.heads, self.tails)[1].mean(axis=0)
+        centres = self.vertices.mean(axis=0)[faces].mean(axis=1)
+        arm_bones = [bool(re.search("Arm|Hand|Thumb|Finger", name)) for name in self.bone]
+        on_arm = (self.weights @ arm_bones)[faces].mean(axis=1) > 0.5
+        without_arms = np.where([["elbow" in j or "wrist" in j] for j in JOINTS], np.nan, joints)
+        return np.where(on_arm, *(nearest_parts(centres, j, BODY) for j in (joints, without_arms)))
 
     def _landmarks(self, heads: np.ndarray, tails: np.ndarray) -> tuple[list[int], np.ndarray]:
         """The bone that carries each of JOINTS, and where the joint is in the rest pose."""

@@ -88,7 +88,15 @@ def _write(path: Path, rng: np.random.Generator, count: int, poses: Poses | None
     focal = rng.uniform(190, 320)  # 80° to 53° across
     camera = Camera(320, 240, focal, focal, 159.5, 119.5)
     shots = hand_shots(rng, count, camera) if poses is None else body_shots(rng, poses, camera)
-    depth, joints = map(np.array, zip(*shots, strict=True))
+    depth, parts, joints = map(np.array, zip(*shots, strict=True))
     names = load_skeleton("hand" if poses is None else "body").names
-    write_clip(path, depth, camera, np.arange(count, dtype=float), joints, names)
+    write_clip(
+        path,
+        depth,
+        camera,
+        np.arange(count, dtype=float),
+        joints,
+        names,
+        parts=parts if parts.any() else None,
+    )
     return count

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..camera import Camera
-from .raster import Figure, blank, draw, optical_axes, tube_faces
+from .raster import CORNERS, Figure, blank, draw, optical_axes, tube_faces
 from .rotations import X, Y, Z, swing, turn
 from .sensor import random_sensor, sense
 from .shots import Shot
@@ -39,7 +39,7 @@ def hand_shots(rng: np.random.Generator, count: int, camera: Camera) -> Iterator
         hand = _hand(rng).moved(rng.uniform(0.88, 1.12) * optical_axes() @ facing, place)
         canvas = blank(camera)
         draw(canvas, hand, camera)
-        yield sense(canvas, random_sensor(rng)._replace(blur=0.012), rng), hand.joints
+        yield Shot(*sense(canvas, random_sensor(rng)._replace(blur=0.012), rng), hand.joints)
 
 
 def _hand(rng: np.random.Generator) -> Figure:
@@ -75,4 +75,5 @@ def _rods(starts: np.ndarray, ends: np.ndarray, radii: np.ndarray) -> tuple[np.n
     upright = upright.reshape(len(starts), -1, 3)
     vertices = upright @ swing(Y, ends - starts).transpose(0, 2, 1) + starts[:, None]
     firsts = np.arange(len(starts), dtype=np.int32)[:, None, None] * upright.shape[1]
-    return vertices.reshape(-1, 3), (tube_faces(len(_ALONG), _SIDES) + firsts).reshape(-1, 3)
+    faces = tube_faces(len(_ALONG), _SIDES) + firsts * CORNERS
+    return vertices.reshape(-1, 3), faces.reshape(-1, 4)

@@ -76,13 +76,19 @@ def upright(arms: np.ndarray, legs: np.ndarray) -> Poses:
 def random_arms(rng: np.random.Generator, count: int, hanging: float) -> np.ndarray:
     """Pairs of arms within anatomical limits, of which the share `hanging` is at rest."""
     shape = count, 2
-    lift = 170 * rng.beta(1.3, 2.0, shape)
+    lift = 178 * rng.beta(1.15, 1.3, shape)
     heading = rng.uniform(-25, 115, shape)
     twist = rng.uniform(-25, 85, shape) - lift * rng.uniform(0, 0.7, shape) * (heading < 60)
-    active = arm(lift, heading, twist, rng.uniform(0, 140, shape))
+    active = arm(lift, heading, twist, 140 * rng.beta(0.9, 1.3, shape))
     lift, heading = 5 + rng.gamma(2, 4, shape), rng.normal(0, 30, shape).clip(-60, 60)
     at_rest = arm(lift, heading, rng.uniform(0, 35, shape), rng.gamma(3, 6, shape))
-    return np.where(rng.random((*shape, 1, 1)) < hanging, at_rest, active)
+    return alike(np.where(rng.random((*shape, 1, 1)) < hanging, at_rest, active), rng)
+
+
+def alike(arms: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """People often do the same with both arms, which two independent draws never would."""
+    echo = unit(arms[:, :1] + rng.normal(0, 0.08, arms.shape))
+    return np.where(rng.random((len(arms), 1, 1, 1)) < 0.35, echo, arms)
 
 
 def random_poses(rng: np.random.Generator, count: int) -> Poses:

@@ -8,6 +8,7 @@ from ..camera import Camera
 from ..jit import kernel
 from .rotations import X, Y, Z, turn
 
+CORNERS = np.array([1, 1, 1, 0], np.int32)  # the columns of a face that number vertices
 NEAREST = 0.05  # metres; triangles that come closer are left out
 
 
@@ -15,7 +16,7 @@ class Figure(NamedTuple):
     """A posed mesh with its joints, in metres."""
 
     vertices: np.ndarray  # (V, 3)
-    faces: np.ndarray  # (F, 3) int32
+    faces: np.ndarray  # (F, 4) int32: three vertices, and a tag that its pixels get
     joints: np.ndarray  # (J, 3)
 
     def moved(self, rotation: np.ndarray, shift: np.ndarray) -> "Figure":
@@ -31,31 +32,42 @@ class Figure(NamedTuple):
         return self.moved(rotation, x * X - distance * Z - rotation @ foot)
 
 
+class Canvas(NamedTuple):
+    metres: np.ndarray  # float32, infinite where empty
+    tags: np.ndarray  # uint8
+
+
 def optical_axes(pitch: float = 0.0, roll: float = 0.0) -> np.ndarray:
     """World (y up) to optical frame, for a camera along -z that looks down by `pitch` degrees."""
     return turn(Z, -roll) @ turn(X, pitch + 180.0)
 
 
 def tube_faces(rings: int, sides: int) -> np.ndarray:
-    """Triangles over vertices that are listed ring by ring."""
+    """Triangles over vertices that are listed ring by ring, with the tag 0."""
     here = np.arange((rings - 1) * sides).reshape(-1, sides)
     beside = np.roll(here, -1, axis=1)
-    corners = [(here, beside, here + sides), (beside, beside + sides, here + sides)]
-    return np.moveaxis(corners, 1, -1).reshape(-1, 3).astype(np.int32)
+    corners = [
+        (here, beside, here + sides, 0 * here),
+        (beside, beside + sides, here + sides, 0 * here),
+    ]
+    return np.moveaxis(corners, 1, -1).reshape(-1, 4).astype(np.int32)
 
 
-def draw(canvas: np.ndarray, figure: Figure, camera: Camera) -> None:
-    """Add a figure in the optical frame to `canvas`: float32 metres, infinite where empty."""
+def draw(canvas: Canvas, figure: Figure, camera: Camera) -> None:
+    """Add a figure in the optical frame."""
     depths = np.ascontiguousarray(figure.vertices[:, 2], np.float64)
-    _fill(canvas, camera.project(figure.vertices), depths, figure.faces)
+    _fill(*canvas, camera.project(figure.vertices), depths, figure.faces)
 
 
-def blank(camera: Camera) -> np.ndarray:
-    return np.full((camera.height, camera.width), np.inf, np.float32)
+def blank(camera: Camera) -> Canvas:
+    shape = camera.height, camera.width
+    return Canvas(np.full(shape, np.inf, np.float32), np.zeros(shape, np.uint8))
 
 
 @kernel
-def _fill(canvas: np.ndarray, pixels: np.ndarray, depths: np.ndarray, faces: np.ndarray) -> None:
+def _fill(
+    canvas: np.ndarray, tags: np.ndarray, pixels: np.ndarray, depths: np.ndarray, faces: np.ndarray
+) -> None:
     height, width = canvas.shape
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
@@ -75,4 +87,5 @@ def _fill(canvas: np.ndarray, pixels: np.ndarray, depths: np.ndarray, faces: np.
                 to_a = 1 - to_b - to_c
                 if min(to_a, to_b, to_c) >= -1e-9:
                     depth = 1 / (to_a / depths[a] + to_b / depths[b] + to_c / depths[c])
-                    canvas[y, x] = min(canvas[y, x], depth)
+                    if depth < canvas[y, x]:
+                        canvas[y, x], tags[y, x] = depth, faces[face, 3]

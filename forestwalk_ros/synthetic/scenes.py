@@ -55,7 +55,10 @@ def render_room(
 ) -> tuple[np.ndarray, np.ndarray]:
     """uint16 millimetres and the actors' joints (P, 15, 3). Without a seed there is no noise."""
     axes = optical_axes(pitch, camera.roll)
-    canvas = _empty_room(camera, camera_height, pitch, floor, wall, tuple(map(tuple, boxes))).copy()
+    canvas = blank(camera)
+    canvas.metres[:] = _empty_room(
+        camera, camera_height, pitch, floor, wall, tuple(map(tuple, boxes))
+    )
     joints = np.empty((len(actors), 15, 3), np.float32)
     for i, actor in enumerate(actors):
         pose = _standing(*_ARMS[actor.pose]) if isinstance(actor.pose, str) else actor.pose
@@ -65,8 +68,10 @@ def render_room(
         draw(canvas, figure, camera)
         joints[i] = figure.joints
     if seed is None:
-        return np.where(canvas < 60, np.rint(canvas * 1000), 0).astype(np.uint16), joints
-    return sense(canvas, sensor, np.random.default_rng(seed)), joints
+        return np.where(canvas.metres < 60, np.rint(canvas.metres * 1000), 0).astype(
+            np.uint16
+        ), joints
+    return sense(canvas, sensor, np.random.default_rng(seed))[0], joints
 
 
 def demo_frames(
@@ -112,7 +117,7 @@ def _empty_room(
     slabs += [((-far, -1, -far), (far, 0, far))] if floor else []
     slabs += [((-far, -far, -far), (far, far, -wall))] if wall else []
     rays = camera.pixel_rays() @ optical_axes(pitch, camera.roll) + 1e-12
-    canvas = blank(camera)
+    canvas = blank(camera).metres
     for corners in slabs:
         a, b = ((np.array(corner) - (0, height, 0)) / rays for corner in corners)
         enter, leave = np.minimum(a, b).max(axis=-1), np.maximum(a, b).min(axis=-1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
+from .raster import Canvas
 
 _TILE = 512  # side of the noise texture, a power of two
 
@@ -35,17 +36,20 @@ def random_sensor(rng: np.random.Generator) -> Sensor:
     )
 
 
-def sense(canvas: np.ndarray, sensor: Sensor, rng: np.random.Generator) -> np.ndarray:
-    """uint16 millimetres from float32 metres that are infinite where there is nothing."""
-    result = np.zeros(canvas.shape, np.uint16)
-    filled = np.isfinite(canvas)
+def sense(
+    canvas: Canvas, sensor: Sensor, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """uint16 millimetres, and the tag of what each pixel measured."""
+    result, tags = np.zeros(canvas.tags.shape, np.uint16), np.zeros_like(canvas.tags)
+    filled = np.isfinite(canvas.metres)
     rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
     if len(rows):
         box = np.s_[max(rows[0] - 4, 0) : rows[-1] + 5, max(columns[0] - 4, 0) : columns[-1] + 5]
         offsets = rng.integers(0, _TILE, (5, 2))
         sensor = Sensor(*map(float, sensor))
-        result[box] = _sense(canvas[box].copy(), sensor, *_textures(), offsets)
-    return result
+        clean = (image[box].copy() for image in canvas)
+        result[box], tags[box] = _sense(*clean, sensor, *_textures(), offsets)
+    return result, tags
 
 
 @cache
@@ -62,8 +66,13 @@ def _textures() -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _sense(
-    clean: np.ndarray, sensor: Sensor, fine: np.ndarray, coarse: np.ndarray, offsets: np.ndarray
-) -> np.ndarray:
+    clean: np.ndarray,
+    clean_tags: np.ndarray,
+    sensor: Sensor,
+    fine: np.ndarray,
+    coarse: np.ndarray,
+    offsets: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
     height, width = clean.shape
 
     def noise(texture: np.ndarray, layer: int, y: int, x: int) -> float:
@@ -72,16 +81,17 @@ def _sense(
     def at(image: np.ndarray, y: float, x: float) -> float:
         return image[min(max(int(y + 0.5), 0), height - 1), min(max(int(x + 0.5), 0), width - 1)]
 
-    warped = np.empty_like(clean)
+    warped, tags = np.empty_like(clean), np.empty_like(clean_tags)
     reach = sensor.dilation
     for y in range(height):
         for x in range(width):
             v = y + sensor.raggedness * noise(fine, 0, y, x)
             u = x + sensor.raggedness * noise(fine, 1, y, x)
-            beside = min(at(clean, v, u - reach), at(clean, v, u + reach))
-            near = min(beside, at(clean, v - reach, u), at(clean, v + reach, u))
-            own = at(clean, v, u)
-            warped[y, x] = near if near < own - sensor.blur / 2 else own
+            from_v, from_u, near = v, u, at(clean, v, u) - sensor.blur / 2
+            for dv, du in ((0.0, -reach), (0.0, reach), (-reach, 0.0), (reach, 0.0)):
+                if at(clean, v + dv, u + du) < near:
+                    from_v, from_u, near = v + dv, u + du, at(clean, v + dv, u + du)
+            warped[y, x], tags[y, x] = at(clean, from_v, from_u), at(clean_tags, from_v, from_u)
 
     result = np.zeros((height, width), np.uint16)
     for y in range(height):
@@ -101,4 +111,4 @@ def _sense(
             disparity = np.rint((alike / total + error) / sensor.quantum) * sensor.quantum
             if disparity > 1 / 60:
                 result[y, x] = int(1000 / disparity + 0.5)
-    return result
+    return result, tags * (result > 0).astype(np.uint8)

@@ -1,6 +1,7 @@
 """Cut-out pictures of people as a robot's or a wall's camera takes them."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,16 @@ from .sensor import random_sensor, sense
 
 # Shares of people who face the camera, who are turned by up to 100°, and who face any way.
 FACINGS = (0.58, 0.3, 0.12)
-WHOLE_BODY = 0.8  # share of pictures in which the image's edge cuts off no joint
+WHOLE_BODY = 0.85  # share of pictures in which the image's edge cuts off no joint
+STATURE = (0.96, 1.24)  # times the mesh's: for shoes, tall people, and focal lengths that are off
+PARTLY_HIDDEN = 0.1  # share in which something stands in front
 _MIN_PIXELS = 150
 
-Shot = tuple[np.ndarray, np.ndarray]  # uint16 millimetres, and the joints in the optical frame
+
+class Shot(NamedTuple):
+    depth: np.ndarray  # uint16 millimetres
+    parts: np.ndarray  # uint8, as in body_parts.py
+    joints: np.ndarray  # in the optical frame
 
 
 def body_shots(rng: np.random.Generator, poses: Poses, camera: Camera) -> Iterator[Shot]:
@@ -24,14 +31,14 @@ def body_shots(rng: np.random.Generator, poses: Poses, camera: Camera) -> Iterat
     bodies = load_bodies()
     for figure in bodies.figures(rng.integers(0, len(bodies), len(poses.head)), poses, rng):
         shot = _shot(figure, camera, rng)
-        while np.count_nonzero(shot[0]) < _MIN_PIXELS:
+        while np.count_nonzero(shot.depth) < _MIN_PIXELS:
             shot = _shot(figure, camera, rng)
         yield shot
 
 
 def _shot(figure: Figure, camera: Camera, rng: np.random.Generator) -> Shot:
     yaw = rng.choice([rng.normal(0, 20), rng.uniform(-100, 100), rng.uniform(-180, 180)], p=FACINGS)
-    stature = rng.uniform(0.96, 1.1)
+    stature = rng.uniform(*STATURE)
     figure = figure.moved(np.diag(stature * rng.uniform([0.95, 1, 0.95], [1.08, 1, 1.05])), 0 * Y)
     whole = rng.random() < WHOLE_BODY
     for _ in range(20):
@@ -52,9 +59,25 @@ def _shot(figure: Figure, camera: Camera, rng: np.random.Generator) -> Shot:
             draw(canvas, _floor_scrap(ankle, rng).moved(axes, -height * axes[:, 1]), camera)
     elif rng.random() < 0.5:
         above = placed.vertices[:, 1] > rng.uniform(0, 0.07)
-        seen = seen._replace(faces=seen.faces[above[seen.faces].sum(axis=1) > 1])
+        seen = seen._replace(faces=seen.faces[above[seen.faces[:, :3]].sum(axis=1) > 1])
     draw(canvas, seen, camera)
-    return sense(canvas, random_sensor(rng), rng), seen.joints
+    if rng.random() < PARTLY_HIDDEN:
+        canvas.metres[hiding_box(np.isfinite(canvas.metres), rng.uniform(0.1, 0.45), rng)] = np.inf
+    return Shot(*sense(canvas, random_sensor(rng), rng), seen.joints)
+
+
+def hiding_box(body: np.ndarray, share: float, rng: np.random.Generator) -> tuple[slice, slice]:
+    """The pixels of a box on the floor that hides `share` of a body, from below or from one side."""
+    rows, columns = np.nonzero(body)
+    if not len(rows):
+        return np.s_[:0, :0]
+    across = 1.0 if rng.random() < 0.4 else rng.uniform(share, 1)
+    sideways = np.s_[: int(np.quantile(columns, across)) + 1]
+    if rng.random() < 0.5:
+        sideways = np.s_[int(np.quantile(columns, 1 - across)) :]
+    per_row = body[:, sideways].sum(axis=1)
+    height = int(np.searchsorted(np.cumsum(per_row[::-1]), share * len(rows))) + 1
+    return np.s_[max(len(body) - height, 0) :, sideways]
 
 
 def _floor_scrap(ankle: np.ndarray, rng: np.random.Generator) -> Figure:

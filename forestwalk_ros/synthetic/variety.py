@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .poses import Poses, choose, random_arms, random_poses
+from .poses import Poses, alike, choose, random_arms, random_poses
 from .rotations import unit
 
 OWN_POSES = 0.25  # share of poses that are ours although there is motion capture
@@ -26,13 +26,14 @@ class PoseLibrary:
         poses = self.poses.take(np.searchsorted(self._body_odds, rng.random(count)))
         poses = choose(rng.random(count) < 0.5, poses.mirrored(), poses)
         rows = np.searchsorted(self._arm_odds, rng.random((count, 2)))
-        borrowed = self.poses.arms.reshape(-1, 3, 3)[rows]
+        borrowed = alike(self.poses.arms.reshape(-1, 3, 3)[rows], rng)
         stands = (poses.pelvis @ poses.chest)[:, 1, 1] > 0.7  # other arms may carry weight
-        luck = np.where(stands[:, None], rng.random((count, 2)), 1)[..., None, None]
-        arms = np.where(luck < BORROWED_ARMS, borrowed, poses.arms)
-        arms = np.where(
-            stands[:, None, None, None] & (luck > 1 - OWN_ARMS), random_arms(rng, count, 0.4), arms
+        luck = np.where(
+            rng.random((count, 1)) < 0.5, rng.random((count, 1)), rng.random((count, 2))
         )
+        luck = np.where(stands[:, None], luck, 1)[..., None, None]
+        arms = np.where(luck < BORROWED_ARMS + OWN_ARMS, random_arms(rng, count, 0.3), poses.arms)
+        arms = np.where(luck < BORROWED_ARMS, borrowed, arms)
 
         def shaken(directions: np.ndarray, spread: float) -> np.ndarray:
             return unit(directions + rng.normal(0, spread, directions.shape))

@@ -11,9 +11,9 @@ from ..methods.walks import LAST_PLACE
 from ..people.patch import LEVELS_PER_PIXEL, MIDDLE
 
 # Radii in patch pixels, drawn evenly: precision needs points near the joint, recovery far ones.
-JOINT_RADII = (5.0, 9.0, 14.0, 22.0)
-START_RADII = (5.0, 12.0)
-AROUND_START = 0.25  # share of the points
+JOINT_RADII = (4.0, 7.0, 11.0, 17.0)
+START_RADII = (4.0, 10.0)
+AROUND_START = 0.22  # share of the points
 
 
 class Samples(NamedTuple):
