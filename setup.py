@@ -9,7 +9,8 @@ from setuptools import find_packages, setup
 NAME = "forestwalk_ros"
 HERE = Path(__file__).parent
 # These folders stay at the top of the checkout, and are installed inside the Python package.
-DATA = {f"{NAME}.config": "config", f"{NAME}.models": "models"}
+# `colcon build --symlink-install` runs this file where they are not, and uses the checkout's.
+DATA = {f"{NAME}.{folder}": folder for folder in ("config", "models") if (HERE / folder).is_dir()}
 
 setup(
     name=NAME,

@@ -3,48 +3,39 @@
 import numpy as np
 import pytest
 from live import CAMERA, CLASSES, COMPILING, FRAME, Rig, positions, scene
+from recorded import labelled_bag
 from rosbags.highlevel import AnyReader
 
-from forestwalk_ros import Person, PoseEstimator
+from forestwalk_ros import PoseEstimator
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.forest.model import load_model
 from forestwalk_ros.messages.classes import header
-from forestwalk_ros.messages.outputs import Outputs
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.recordings import Frame, open_recording
-from forestwalk_ros.recordings.bag_writer import classes, new_bag, write_depth_bag, write_frame
+from forestwalk_ros.recordings.bag_writer import write_depth_bag
 from forestwalk_ros.recordings.storage import typestore
 from forestwalk_ros.ros.launch_plan import node_plan, parameter_defaults
 from forestwalk_ros.ros.train_parameters import PARAMETERS
-from forestwalk_ros.skeleton import BODY
 from forestwalk_ros.synthetic.scenes import Actor
 
 QUICK = {"trees": 1, "points": 8000, "augment": 0, "features": 32}
 
 
-def write_labelled_bag(path, frames):
-    """Depth, with its true joints as a PoseArray."""
-    outputs = Outputs(classes(), BODY)
-    with new_bag(path) as bag:
-        for number, (depth, camera, joints) in enumerate(frames, 1):
-            stamp = number * 10**8
-            person = Person(joints, np.ones(15), np.tile([0, 0, 0, 1], (15, 1)))
-            write_frame(bag, Frame(depth, camera, stamp, FRAME))
-            poses = outputs.joints(outputs.advance(stamp, FRAME, depth, camera, [person]))
-            bag.write("/mocap/joints", stamp, poses)
-    return path
-
-
 @pytest.fixture(scope="module")
 def bags(tmp_path_factory):
-    def frames(number):
-        for pose in ("stand", "t_pose", "right_arm_up"):
-            for step in range(3):
-                depth, joints = scene(Actor(0.2 * step - 0.1 * number, 2.6, 5 * step, pose))
-                yield depth, CAMERA, joints[0]
+    def take(number):
+        actors = [
+            Actor(0.2 * step - 0.1 * number, 2.6, 5 * step, pose)
+            for pose in ("stand", "t_pose", "right_arm_up")
+            for step in range(3)
+        ]
+        depths, joints = zip(*map(scene, actors), strict=True)
+        frames = [Frame(depth, CAMERA, (10 + i) * 10**8, FRAME) for i, depth in enumerate(depths)]
+        labelled_bag(folder / f"take {number}", frames, np.array(joints), frame_id=FRAME)
+        return folder / f"take {number}"
 
     folder = tmp_path_factory.mktemp("bags")
-    return [write_labelled_bag(folder / f"take {number}", frames(number)) for number in range(3)]
+    return [take(number) for number in range(3)]
 
 
 def test_train_node_learns_from_bags_and_pose_node_runs_the_result(tmp_path, bags):
