@@ -30,12 +30,12 @@ OPENNI = (
 FORMS = ("skeletons", "poses", "markers", "tf", "csv")
 
 
-def write_bag(path, messages, storage="MCAP", compression="NONE"):
+def write_bag(path, messages, storage="MCAP", compression="NONE", in_order=True):
     """`messages` are (topic, time of recording, message)."""
     writer, connections = Writer(path, version=8, storage_plugin=StoragePlugin[storage]), {}
     writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
     with writer:
-        for topic, logged, message in sorted(messages, key=lambda entry: entry[1]):
+        for topic, logged, message in sorted(messages, key=lambda entry: entry[1] * in_order):
             kind = message.__msgtype__
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, kind, typestore=typestore())
@@ -80,7 +80,7 @@ def noise_frames(count, camera=CAMERA, first=0):
 
 @cache
 def walk(others=(), alone=False, count=30):
-    """Frames of someone who crosses a room at 1 m/s, and everyone's joints (frames, people, 15, 3)."""
+    """Frames of someone who crosses a room at 1 m/s, and all joints (frames, people, 15, 3)."""
     frames, joints = [], []
     for index in range(count):
         actors = [Actor(x=-0.2 + 0.04 * index, distance=3.0, pose="right_arm_up"), *others]

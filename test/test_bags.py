@@ -159,6 +159,21 @@ def test_a_damaged_file_gives_frames_or_a_recording_error(whole_files, draw):
         assert file.name in str(error)
 
 
+def test_a_damaged_chunk_costs_only_its_own_images(tmp_path, whole_files, caplog):
+    data = bytearray(whole_files["zstd chunks"].read_bytes())
+    second = data.index(b"\x28\xb5\x2f\xfd", 500_000)
+    data[second : second + 4] = bytes(4)
+    (tmp_path / "bag.mcap").write_bytes(data)
+    found = read(tmp_path / "bag.mcap")
+    assert_same(found[:20] + found[-3:], FRAMES[:20] + FRAMES[-3:])
+    assert len(found) < 40 and "bag.mcap is damaged" in caplog.text
+
+
+def test_messages_written_out_of_order_are_read_in_order(tmp_path):
+    shuffled = FRAMES[1::2] + FRAMES[::2]
+    assert_same(read(write_bag(tmp_path / "bag", depth_messages(shuffled), in_order=False)), FRAMES)
+
+
 def test_the_open_chunk_of_an_active_ros1_bag(tmp_path):
     data = bytearray(write_ros1(tmp_path / "done.bag", FRAMES[:5]).read_bytes()[:-30_000])
     (header_bytes,) = struct.unpack_from("<I", data, 4096 + 13)

@@ -88,14 +88,14 @@ def test_each_label_gets_its_own_body_out_of_the_room(tmp_path, form):
 
 
 def test_people_who_touch_are_told_apart_by_their_labels(tmp_path):
-    actors = [Actor(x=-0.2, distance=2.5), Actor(x=0.2, distance=2.5)]
+    actors = [Actor(x=-0.3, distance=2.5), Actor(x=0.3, distance=2.5)]
     depth, joints = render_room(actors, CAMERA)
     found = examples(
         labelled_bag(tmp_path / "bag", [walk()[0][0]._replace(depth=depth)], joints[None])
     )
     for example, actor in zip(found, actors, strict=True):
         visible = render_room([actor], CAMERA, floor=False, wall=None)[0] == depth
-        assert overlap(example.depth, visible) > 0.75
+        assert overlap(example.depth, visible) > 0.85
 
 
 def test_a_labelled_person_out_of_view_is_left_out(tmp_path, caplog):

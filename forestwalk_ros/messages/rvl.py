@@ -8,7 +8,7 @@ from ..jit import kernel
 
 def decode_rvl(data: bytes | memoryview, width: int, height: int) -> np.ndarray:
     """The uint16 image (height, width) that the 32-bit words in `data` encode."""
-    words = np.frombuffer(data, "<u4", len(data) // 4).astype(np.uint32)
+    words = np.frombuffer(data, "<u4", len(data) // 4).astype(np.int64)
     pixels = np.zeros(width * height, np.uint16)
     decoded = _decode(words, pixels)
     if decoded < len(pixels):
@@ -32,7 +32,7 @@ def _decode(words: np.ndarray, pixels: np.ndarray) -> int:
     readings = -2  # -2: a count of zeros is due; -1: a count of readings; else how many are left
     for word in words:
         for place in range(28, -1, -4):
-            nibble = (np.int64(word) >> place) & 15
+            nibble = (word >> place) & 15
             number |= (nibble & 7) << shift
             if nibble & 8:
                 shift += 3

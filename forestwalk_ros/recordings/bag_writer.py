@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, Final
 
 from rosbags.interfaces import (
     Connection,
@@ -24,7 +24,7 @@ from .frames import Frame
 from .storage import typestore
 
 DEPTH_TOPIC = "/camera/depth/image_raw"
-_VERSION = 8  # Humble cannot parse the QoS of version 9
+_VERSION: Final = 8  # Humble cannot parse the QoS of version 9
 _FOREVER = QosTime(9223372036, 854775807)
 _LATCHED = Qos(
     history=QosHistory.KEEP_LAST,

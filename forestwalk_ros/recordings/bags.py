@@ -111,8 +111,10 @@ class BagRecording(Recording):
     @cached_property
     def clock_lag_ns(self) -> int:
         """How far the recorder's clock is ahead of the images' stamps."""
-        logged, image = next(self.bag.messages(self.depth_topic), (0, None))
-        return 0 if self._is_unstamped else logged - stamp_nanoseconds(image.header.stamp)
+        if self._is_unstamped:
+            return 0
+        logged, image = next(self.bag.messages(self.depth_topic))
+        return logged - stamp_nanoseconds(image.header.stamp)
 
     @cached_property
     def _is_unstamped(self) -> bool:

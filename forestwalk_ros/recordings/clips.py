@@ -76,7 +76,7 @@ class Clip(Recording):
                     if _header(member)[:2] != (shape, np.uint8):
                         raise RecordingError(f"parts must be uint8, in the depth's shape {shape}")
             self.has_parts = has_parts
-            small = {
+            small: dict[str, np.ndarray] = {
                 key: _read_small(archive, key)
                 for key in ("K", "distortion", "roll", "stamps", "joints", "joint_names")
                 if key in keys

@@ -21,6 +21,7 @@ from ..errors import RecordingError
 from ..messages.images import zstd_module
 from . import salvage
 from .kinds import storage_files, storage_suffix
+from .mcap_chunks import chunk_messages
 from .salvage import Record
 
 _ALIASES = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
@@ -162,11 +163,12 @@ class _File:
             name: Topic(topic.msgtype or "", topic.msgcount)
             for name, topic in reader.topics.items()
         }
-        chunks = reader.storage.chunks if self._suffix == ".mcap" else None
-        # rosbags trusts an mcap's index, and without one refuses times that step back.
-        self._is_indexed = chunks is None or (
-            any(chunk.channel_count for chunk in chunks)
-            and max(chunk.uncompressed_size for chunk in chunks) <= salvage.MAX_RECORD_BYTES
+        if self._suffix == ".mcap":
+            self._chunks = list(reader.storage.chunks)
+            self._channels = {c.id: (c.topic, c.msgtype) for c in reader.connections}
+        self._is_indexed = self._suffix != ".mcap" or (
+            any(chunk.channel_count for chunk in self._chunks)
+            and max(chunk.uncompressed_size for chunk in self._chunks) <= salvage.MAX_RECORD_BYTES
             and sum(topic.messages for topic in self.topics.values()) < self._path.stat().st_size
         )
 
@@ -190,15 +192,28 @@ class _File:
         if not self._is_indexed:
             with suppress(Exception):  # reported when the file was opened
                 yield from (r for r in salvage.scan(self._path, self._suffix) if r.topic in topics)
-            return
-        is_ros1 = self._suffix == ".bag"
-        try:
-            with self._reader() as reader:
-                wanted = [c for c in reader.connections if c.topic in topics]
-                for connection, logged, data in reader.messages(wanted):
-                    yield Record(connection.topic, connection.msgtype, logged, data, is_ros1)
-        except Exception as error:  # from rosbags, sqlite or one of three decompressors
-            self._warn(f"{self._name} is damaged ({_reason(error)}); its rest is left out")
+        elif self._suffix == ".mcap":
+            wanted = {key: named for key, named in self._channels.items() if named[0] in topics}
+            for key, logged, data in chunk_messages(
+                self._path, self._chunks, wanted, self._damaged
+            ):
+                yield Record(*wanted[key], logged, data)
+        else:
+            try:
+                yield from self._from_rosbags(topics)
+            except Exception as error:  # from rosbags, sqlite or a decompressor
+                self._damaged(error)
+
+    def _from_rosbags(self, topics: Collection[str]) -> Iterator[Record]:
+        with self._reader() as reader:
+            wanted = [connection for connection in reader.connections if connection.topic in topics]
+            for connection, logged, data in reader.messages(wanted):
+                yield Record(
+                    connection.topic, connection.msgtype, logged, data, self._suffix == ".bag"
+                )
+
+    def _damaged(self, error: Exception) -> None:
+        self._warn(f"{self._name} is damaged ({_reason(error)}), so some of it is left out")
 
 
 def _reason(error: Exception) -> str:

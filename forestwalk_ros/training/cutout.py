@@ -29,9 +29,9 @@ def labelled_bodies(
         return [depth]
     in_view, hits = (mask.sum(axis=1) for mask in on_body(depth, camera, poses, size))
     labelled = np.isfinite(poses[..., 0]).sum(axis=1)
-    visible = np.flatnonzero((2 * hits >= in_view) & (3 * hits >= labelled))
+    visible = np.flatnonzero((2 * hits >= in_view) & (3 * hits >= labelled)).tolist()
     result: list[np.ndarray | None] = [None] * len(poses)
-    if not len(visible):
+    if not visible:
         return result
     bodies = [body.cut_out(depth) for body in find_bodies(depth, camera, skeleton)]
     on_each = [on_body(body, camera, poses, size)[1].sum(axis=1) for body in bodies]

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 
 from ..depth import SATURATED
 from ..drawing import depth_picture, draw_skeleton
@@ -20,6 +19,7 @@ from .summary import Table, description, tables, verdict
 
 _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's
 _LABEL, _ESTIMATE = (60, 170, 255), (255, 130, 30)
+_NEAREST = 0  # resampling; its name has moved between versions of Pillow
 _SIDE = 360  # of a frame's picture, in pixels
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff;
@@ -134,7 +134,7 @@ def _frame(miss: Miss, evaluation: Evaluation) -> str:
     left, top = (round(at) - half for at in centre)
     span = (distance - 0.15 * skeleton.size, distance + 0.25 * skeleton.size)
     padded = np.pad(example.depth, half)[top + half :, left + half :][: 2 * half, : 2 * half]
-    picture = depth_picture(padded, span).resize((_SIDE, _SIDE), Image.NEAREST)
+    picture = depth_picture(padded, span).resize((_SIDE, _SIDE), _NEAREST)
     for joints, colour in poses:
         pixels = (example.camera.project(joints) - (left, top) + 0.5) * _SIDE / (2 * half)
         known = [

@@ -109,7 +109,7 @@ class Table:
         }
         if cell("joint") and len(positions) < 4:  # one joint a row, perhaps with its rotation
             positions = {cell("joint"): positions.get("", next(iter(positions.values())))}
-        points = [(cell("person"), _key(name), at) for name, at in positions.items()]
+        points: list[Point] = [(cell("person"), _key(name), at) for name, at in positions.items()]
         if self.counts_images:
             return Row(_time(cell("image"), 10**9), cell("frame_id"), points)
         time = _time(cell("time"), self._time_unit) + _time(cell("nanoseconds") or "0", 1)

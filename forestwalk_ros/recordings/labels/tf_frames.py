@@ -56,7 +56,8 @@ class TfLabels(Labels):
                     continue  # a frame outlives its person
                 try:
                     at = same[-1] if same else stamp
-                    yield "", label, buffer.lookup(frame.frame_id, label, frame.stamp_ns, at)[:3, 3]
+                    matrix = buffer.lookup(frame.frame_id, label, frame.stamp_ns, at)
+                    yield "", label, matrix[:3, 3].tolist()
                 except TransformError as error:
                     self.fault = str(error)
 
