@@ -8,7 +8,6 @@ The bag is uncompressed mcap, 640×480, and shows one person who walks about a r
 import argparse
 import os
 import platform
-import resource
 import statistics
 import subprocess
 import sys
@@ -26,6 +25,14 @@ from forestwalk_ros.synthetic.scenes import Actor, render_room
 
 CAMERA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
 ROUNDS = 5
+CHILD = """
+import sys, time
+from forestwalk_ros.cli.main import main
+for bag in sys.argv[1:]:
+    began = time.process_time()
+    assert main(["run", bag, "-o", f"{bag}.npz", "--overwrite"]) == 0
+print(time.process_time() - began, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
 
 
 def scene(count: int) -> list[Frame]:
@@ -58,22 +65,16 @@ def in_process(frames: list[Frame], bag: Path) -> None:
             times[name].append((time.process_time() - began) / len(frames))
     medians = {name: statistics.median(values[1:]) for name, values in times.items()}
     for name, seconds in medians.items():
-        print(
-            f"{name:<16} {seconds * 1e3:6.3f} ms a frame  {seconds / medians['Tracker.update']:.2f}x"
-        )
+        ratio = seconds / medians["Tracker.update"]
+        print(f"{name:<16} {seconds * 1e3:6.3f} ms a frame  {ratio:.2f}x")
 
 
-def as_command(bag: Path, frames: int) -> float:
-    """The whole command in a process of its own, which reports its own peak memory."""
-    script = (
-        "import sys; from forestwalk_ros.cli.main import main; assert not main(sys.argv[1:]);"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    words = [sys.executable, "-c", script, "run", bag, "-o", f"{bag}.npz", "--overwrite"]
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    peak = int(subprocess.run(words, check=True, capture_output=True).stdout.split()[-1])
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    print(f"command, {frames:>5} frames  {seconds:6.2f} s  {peak / 1024:4.0f} MB")
+def as_command(bag: Path, warm_up: Path, frames: int) -> float:
+    """The command in a process of its own, timed after a first call has loaded the kernels."""
+    words = [sys.executable, "-c", CHILD, str(warm_up), str(bag)]
+    runs = [subprocess.check_output(words).split()[-2:] for _ in range(3)]
+    seconds, peak = min((float(seconds), int(peak)) for seconds, peak in runs)
+    print(f"command, {frames:>5} frames  {seconds:5.2f} s  {peak / 1024:4.0f} MB")
     return seconds
 
 
@@ -91,10 +92,8 @@ def main() -> None:
         for length, bag in bags.items():
             write_depth_bag(bag, frames[:length], compress=False)
         in_process(frames[:count], bags[count])
-        start, short, long = (as_command(bag, length) for length, bag in bags.items())
-    print(
-        f"ten times the frames: {(long - start) / (short - start):.1f} times as long, after start-up"
-    )
+        short, long = (as_command(bags[n], bags[1], n) for n in (count, 10 * count))
+    print(f"ten times the frames take {long / short:.1f} times as long")
 
 
 if __name__ == "__main__":

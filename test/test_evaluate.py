@@ -10,6 +10,7 @@ from forestwalk_ros.cli.main import main
 from forestwalk_ros.forest.model import Model, load_model
 from forestwalk_ros.recordings.clips import write_clip
 from forestwalk_ros.synthetic.scenes import Actor
+from forestwalk_ros.training.evaluation import evaluate
 from forestwalk_ros.training.scores import aligned, score
 
 NAN, INF = np.nan, np.inf
@@ -78,6 +79,12 @@ def test_a_constant_offset_counts_raw_but_not_aligned(tmp_path, capsys, estimate
     assert figures["raw"]["elbows_and_wrists"] == 3 / 4
     assert figures["raw"]["per_joint_error"]["left_wrist"] == pytest.approx(0.12, abs=1e-5)
     assert evaluated(capsys, tmp_path, "--threshold", 0.13)["accuracy"] == 1
+
+
+def test_progress_moves_inside_a_recording(tmp_path, estimates):
+    calls, paths = [], [clip(tmp_path / f"{name}.npz", estimates) for name in "ab"]
+    evaluate({"bundled": PoseEstimator()}, paths, progress=lambda *call: calls.append(call))
+    assert len(calls) == 60 and calls == sorted(calls) and calls[-1] == ("evaluating", 100, 100)
 
 
 def test_the_centre_guess_scores_what_is_known_for_the_real_set(shared, capsys):

@@ -71,6 +71,9 @@ def test_every_spelling_gives_the_same_joints(read, text):
         (LONG.replace("0.15", "0,15"), "line 4: it has 6 cells"),
         (LONG + ROWS[0].replace("0.1", "1.1"), "twice.*id column"),
         (LONG.replace("head", "A").replace("left_wrist", "B"), "--label-map. The labels are A, B"),
+        (LONG.replace("1700000000.25", "#REF!", 1), "line 2: '#REF!' is not a time"),
+        (LONG.replace("head", "", 1), "line 2: it names no joint"),
+        (WIDE.replace(",left_wrist_z", ""), "left wrist, but no z"),
         (LONG.encode("utf-16"), "UTF-8"),
     ],
 )

@@ -157,6 +157,16 @@ def test_markers_in_our_order_may_lack_joints_and_stamps(tmp_path):
     )
 
 
+def test_the_azure_kinect_s_markers_are_known_with_only_our_joints(tmp_path):
+    frames, joints = walk()
+    messages = label_messages("markers", STAMPS, joints)
+    for *_, message in messages:
+        message.markers = [m for m in message.markers if np.isfinite(m.pose.position.x)]
+    assert joints_of(write_bag(tmp_path / "bag", depth_messages(frames) + messages)) == close(
+        joints[:, 0]
+    )
+
+
 def test_openni_tracker_s_swapped_sides_are_put_right(tmp_path):
     frames, joints = walk()
     bag = labelled_bag(tmp_path / "bag", frames, joints[:, :, BODY.mirrored], "tf")

@@ -102,6 +102,13 @@ def test_a_table_reads_back_as_labels(tmp_path, bag, people):
     assert np.array(joints) == pytest.approx(np.array([p.joints for _, p in people]), abs=1e-6)
 
 
+def test_a_table_that_is_taken_for_labels_unasked_is_pointed_out(tmp_path, frames, caplog):
+    write_depth_bag(tmp_path / "walk", frames)
+    assert forestwalk("run", tmp_path / "walk", "-o", tmp_path / "walk.csv") == 0
+    assert forestwalk("evaluate", tmp_path / "walk", "--no-label-check") == 0
+    assert "walk.csv, look like the output of forestwalk run" in caplog.text
+
+
 def test_a_frame_s_name_is_no_formula(tmp_path, bag):
     assert forestwalk("run", bag, "-o", tmp_path / "out.csv", "--optical-frame", "=1+1") == 0
     rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())

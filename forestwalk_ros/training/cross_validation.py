@@ -47,10 +47,12 @@ def leave_one_subject_out(
 
         own = [path for path in paths if subject_of(path) == subject]
         rest = counted("reading", [path for path in paths if path not in own], report)
-        examples = (one for path in rest for one in read_examples(path, skeleton, source))
+        examples = (
+            e for path, within in rest for e in read_examples(path, skeleton, source, within)
+        )
         trained = PoseEstimator(fit(examples, settings, report), **estimator_settings)
-        for path in counted("evaluating", own, report):
-            evaluation.add(path, {TRAINED: trained, **others}, source)
+        for path, within in counted("evaluating", own, report):
+            evaluation.add(path, {TRAINED: trained, **others}, source, within)
 
     for subject in subjects:
         fold(subject)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,6 +66,7 @@ class Evaluation:
         recording: PathLike,
         estimators: Mapping[str, PoseEstimator],
         source: SourceOptions = SourceOptions(),
+        progress: Progress = silent,
     ) -> None:
         """Score one more recording. The names of `estimators` must be the same in every call."""
         self._shared.intersection_update(*(one.joint_names for one in estimators.values()))
@@ -73,7 +75,7 @@ class Evaluation:
         runners = {name: _Runner(one, self) for name, one in estimators.items()}
         offsets: dict[str, list[np.ndarray]] = {name: [] for name in [*runners, CENTRE_GUESS]}
         subjects = []
-        for frame, examples in read_scenes(recording, self.skeleton, source):
+        for frame, examples in read_scenes(recording, self.skeleton, source, progress):
             found = {name: runner.joints(frame, examples) for name, runner in runners.items()}
             for index, example in enumerate(examples):
                 guesses = {name: joints[index] for name, joints in found.items()}
@@ -196,14 +198,21 @@ def evaluate(
     """Score named estimators on labelled recordings. The first one's skeleton reads the labels."""
     skeleton = next(iter(estimators.values())).skeleton
     evaluation = Evaluation(skeleton, through=through, align=align, threshold=threshold)
-    for path in counted("evaluating", find_recordings(recordings), progress):
-        evaluation.add(path, estimators, source)
+    for path, within in counted("evaluating", find_recordings(recordings), progress):
+        evaluation.add(path, estimators, source, within)
     return evaluation
 
 
-def counted(stage: str, paths: Sequence[Path], progress: Progress) -> Iterator[Path]:
-    """The paths, reporting progress between them."""
-    for done, path in enumerate(paths):
-        progress(stage, done, len(paths))
-        yield path
-    progress(stage, len(paths), len(paths))
+def counted(
+    stage: str, paths: Sequence[Path], progress: Progress
+) -> Iterator[tuple[Path, Progress]]:
+    """Each path, with a `Progress` for its own frames. Together they report `stage` in percent."""
+    reported = None
+
+    def within(number: int, _: str, done: int, total: int) -> None:
+        nonlocal reported
+        if (percent := int(100 * (number + done / total) / len(paths))) != reported:
+            progress(stage, reported := percent, 100)
+
+    for number, path in enumerate(paths):
+        yield path, partial(within, number)

@@ -11,6 +11,7 @@ from ..camera import Camera
 from ..depth import millimetres
 from ..errors import RecordingError
 from ..files import PathLike
+from ..progress import Progress, silent
 from ..recordings import Frame, Recording, SourceOptions, find_recordings, open_recording
 from ..recordings.clips import Clip
 from ..recordings.kinds import recording_name
@@ -39,15 +40,21 @@ def subject_of(path: PathLike) -> str:
 
 
 def read_examples(
-    path: PathLike, skeleton: Skeleton, options: SourceOptions = SourceOptions()
+    path: PathLike,
+    skeleton: Skeleton,
+    options: SourceOptions = SourceOptions(),
+    progress: Progress = silent,
 ) -> Iterator[Example]:
     """Every labelled body of a recording. After the last, labels that miss the depth raise."""
-    for _, examples in read_scenes(path, skeleton, options):
+    for _, examples in read_scenes(path, skeleton, options, progress):
         yield from examples
 
 
 def read_scenes(
-    path: PathLike, skeleton: Skeleton, options: SourceOptions = SourceOptions()
+    path: PathLike,
+    skeleton: Skeleton,
+    options: SourceOptions = SourceOptions(),
+    progress: Progress = silent,
 ) -> Iterator[tuple[Frame, list[Example]]]:
     """Every frame of a recording, with the labelled bodies that can be seen in it."""
     recording = open_recording(path, options)
@@ -55,6 +62,7 @@ def read_scenes(
     rows = [labelled.skeleton.names.index(name) for name in skeleton.names]
     seen, unseen = 0, 0
     for (frame, poses), parts in zip(labelled, _parts(recording, skeleton), strict=False):
+        progress(recording.path.name, recording.index + 1, len(recording))
         examples = []
         if len(poses):
             bodies = labelled_bodies(

@@ -1,6 +1,7 @@
 """Name maps: which of a source's labels is which of our joints."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, lru_cache
@@ -23,6 +24,7 @@ _SETTINGS = ("joints", "order", "ids_per_person", "sides_may_be_swapped")
 
 def words(name: str) -> list[str]:
     """`LeftForeArm_1` as left, fore, arm, 1: spelling differs more often than meaning."""
+    name = unicodedata.normalize("NFKC", name)
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     return re.findall(r"[^\W_]+", spaced.lower())
 

@@ -12,8 +12,10 @@ from ..bags import BagRecording
 from ..clips import Clip
 from ..frames import Frame
 from ..recording import Recording
+from ..results.table import RESULT_COLUMNS
 from .csv_file import CsvLabels, label_files
 from .name_map import Key, People
+from .table import Table
 from .tf_frames import TfLabels
 from .timeline import Labels
 from .topics import LABEL_TYPES, TopicLabels, label_topics
@@ -96,6 +98,8 @@ def _only_source(recording: Recording, skeleton: Skeleton, order: Sequence[str])
             + ", ".join(names)
         )
     if files:
+        if Table(files[0]).header == list(RESULT_COLUMNS):
+            recording.warn(f"its labels, {files[0].name}, look like the output of forestwalk run")
         return CsvLabels(files[0], recording, skeleton, order)
     if not isinstance(recording, BagRecording):
         raise RecordingError(f"{recording.path} has no labels; name a CSV file with --labels")

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal, DecimalException
@@ -23,6 +24,7 @@ _ROLES = {
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _MISSING = ("", "na", "n/a", "#n/a", "null", "none", "-")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #REF!
 _TITLE_LINES = 50
 
 
@@ -43,7 +45,9 @@ class Table:
             for delimiter in ",;\t| ":
                 cells = next(self._cells(iter([line]), delimiter), [])
                 if self._read_header(cells):
-                    self._header_line, self._delimiter, self._header = number, delimiter, cells
+                    self._header_line, self._delimiter, self.header = number, delimiter, cells
+                    if self._flat and "joint" not in self._columns:
+                        raise RecordingError(f"{path} has x and y for {self._flat[0]}, but no z")
                     return
         raise RecordingError(
             f"{path} has no header with a time and coordinates. Write the columns "
@@ -57,12 +61,12 @@ class Table:
     def __iter__(self) -> Iterator[Row]:
         lines = islice(self._lines(), self._header_line + 1, None)
         for number, cells in enumerate(self._cells(lines, self._delimiter), self._header_line + 2):
-            if not any(cells) or cells[0].startswith("#") or cells == self._header:
+            if not any(cells) or _COMMENT.match(cells[0]) or cells == self.header:
                 continue
             try:
-                if any(cells[len(self._header) :]):
-                    raise ValueError(f"it has {len(cells)} cells, the header {len(self._header)}")
-                yield self._row(cells + [""] * (len(self._header) - len(cells)))
+                if any(cells[len(self.header) :]):
+                    raise ValueError(f"it has {len(cells)} cells, the header {len(self.header)}")
+                yield self._row(cells + [""] * (len(self.header) - len(cells)))
             except ValueError as error:
                 raise RecordingError(f"{self.path}, line {number}: {error}") from error
 
@@ -96,6 +100,7 @@ class Table:
                     self._columns[role] = column
                     self._time_unit = _NANOSECONDS.get(unit) if role == "time" else self._time_unit
         self._axes = {name: [at[a] for a in "xyz"] for name, at in axes.items() if len(at) == 3}
+        self._flat = [name for name, at in axes.items() if set(at) == {"x", "y"}]
         has_time = "time" in self._columns or "image" in self._columns
         return has_time and any(name or "joint" in self._columns for name in self._axes)
 
@@ -107,9 +112,13 @@ class Table:
             name: [_coordinate(cells[column]) * unit for column, unit in columns]
             for name, columns in self._axes.items()
         }
-        if cell("joint") and len(positions) < 4:  # one joint a row, perhaps with its rotation
+        if "joint" in self._columns and len(positions) < 4:  # a row a joint, perhaps with rotation
+            if not cell("joint"):
+                raise ValueError("it names no joint")
             positions = {cell("joint"): positions.get("", next(iter(positions.values())))}
-        points: list[Point] = [(cell("person"), _key(name), at) for name, at in positions.items()]
+        points: list[Point] = [
+            (str(_key(cell("person"))), _key(name), at) for name, at in positions.items()
+        ]
         if self.counts_images:
             return Row(_time(cell("image"), 10**9), cell("frame_id"), points)
         time = _time(cell("time"), self._time_unit) + _time(cell("nanoseconds") or "0", 1)
@@ -117,7 +126,8 @@ class Table:
 
 
 def _key(name: str) -> Key:
-    return int(name) if name.isdecimal() else name
+    whole = re.fullmatch(r"([0-9]{1,18})([.,]0*)?", name)
+    return int(whole[1]) if whole else name
 
 
 def _plain_number(text: str) -> str:

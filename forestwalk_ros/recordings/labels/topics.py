@@ -9,17 +9,18 @@ from typing import Any
 from ...errors import RecordingError
 from ...messages.skeleton_cloud import read_cloud
 from ...messages.transforms import stamp_nanoseconds
-from ...skeleton import Skeleton
+from ...skeleton import BODY, Skeleton
 from ..bags import BagRecording
 from ..frames import Frame
 from ..storage import Bag
-from .name_map import Key, NameMap, Point, load_map
+from .name_map import Key, NameMap, Point, bundled_maps, load_map
 from .sighted import SightedLabels
 from .timeline import Sighting
 
 LABEL_TYPES = ("PointCloud2", "PoseArray", "MarkerArray")
 _ADD = 0
 _SHAPES, _LISTS = (0, 1, 2, 3), (6, 7, 8)  # arrow to cylinder; cube list, sphere list, points
+_AZURE_HEAD = 26
 _LOOKED_AT = 100  # messages with labels that decide on the map
 
 
@@ -51,9 +52,12 @@ class TopicLabels(SightedLabels):
         keys: list[Key] = list(dict.fromkeys(key for points in first for _, key, _ in points))
         if not keys:
             raise recording.error(f"has nobody in the messages on {topic}")
-        is_markers = recording.bag.topics[topic].type.endswith("MarkerArray")
-        if not given and is_markers and set(keys) <= set(range(len(self._order))):
-            self.name_map = NameMap.identity(self._order)  # a missing joint has no marker
+        # A missing joint may have no marker, so their number does not tell the order.
+        is_open = not given and recording.bag.topics[topic].type.endswith("MarkerArray")
+        if is_open and set(keys) <= set(range(len(self._order))):
+            self.name_map = NameMap.identity(self._order)
+        elif is_open and skeleton == BODY and _AZURE_HEAD in keys and set(keys) <= set(range(32)):
+            self.name_map = bundled_maps()["azure_kinect"]
         else:
             self.name_map = self.map_for(keys, [self._order])
 

@@ -11,7 +11,20 @@ from ...messages.outputs import Result
 from ...messages.skeleton_cloud import ID
 from ...messages.transforms import stamp_nanoseconds
 
-_COLUMNS = ("stamp", "frame_id", "id", "joint", "x", "y", "z", "confidence", "qx", "qy", "qz", "qw")
+RESULT_COLUMNS = (
+    "stamp",
+    "frame_id",
+    "id",
+    "joint",
+    "x",
+    "y",
+    "z",
+    "confidence",
+    "qx",
+    "qy",
+    "qz",
+    "qw",
+)
 
 
 @contextmanager
@@ -23,7 +36,7 @@ def table_writer(
         draft.open("w", encoding="utf-8", newline="") as file,
     ):
         table, joints = csv.writer(file, lineterminator="\n"), list(map(_as_text, names))
-        table.writerow(_COLUMNS)
+        table.writerow(RESULT_COLUMNS)
 
         def write(result: Result) -> None:
             seconds = Decimal(stamp_nanoseconds(result.header.stamp)).scaleb(-9)
