@@ -85,11 +85,11 @@ def _as_text(facts: dict[str, Any]) -> str:
 
 def _model_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     skeleton = facts["skeleton"]
-    yield "model", f"{facts['trees']} trees for each joint, {facts['leaves']:,} leaves in all"
+    yield "model", f"trees per joint: {facts['trees']}; leaves in all: {facts['leaves']:,}"
     yield "skeleton", f"{skeleton['name']}, {skeleton['size']:g} m, finder {skeleton['finder']}"
     yield "joints", ", ".join(joint["name"] for joint in skeleton["joints"])
-    for name, value in facts["notes"].items():
-        yield str(name), value if isinstance(value, str) else json.dumps(value)
+    if facts["notes"]:
+        yield "training", ", ".join(f"{name} {value}" for name, value in facts["notes"].items())
 
 
 def _recording_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -98,7 +98,7 @@ def _recording_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if "images" in facts:
         rate = f" at {facts['rate']:.3g} Hz" if facts.get("rate") else ""
         topic = f" on {facts['depth_topic']}" if "depth_topic" in facts else ""
-        yield "depth", f"{facts['images']} images{rate}{topic}"
+        yield "depth", f"{facts['images']} image{'s' * (facts['images'] != 1)}{rate}{topic}"
     if camera := facts.get("camera"):
         span = facts["depth_range"]
         yield (

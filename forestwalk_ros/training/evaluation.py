@@ -209,10 +209,10 @@ def counted(
     """Each path, with a `Progress` for its own frames. Together they report `stage` in percent."""
     reported = None
 
-    def within(number: int, _: str, done: int, total: int) -> None:
+    def within(index: int, _: str, done: int, total: int) -> None:
         nonlocal reported
-        if (percent := int(100 * (number + done / total) / len(paths))) != reported:
+        if (percent := int(100 * (index + done / total) / len(paths))) != reported:
             progress(stage, reported := percent, 100)
 
-    for number, path in enumerate(paths):
-        yield path, partial(within, number)
+    for index, path in enumerate(paths):
+        yield path, partial(within, index)
