@@ -14,7 +14,7 @@ from .examples import read_examples, subject_of
 from .fitting import fit
 from .settings import TrainSettings
 
-TRAINED = "trained on the others"
+TRAINED = "trained model"
 
 
 def leave_one_subject_out(
