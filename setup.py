@@ -33,7 +33,7 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
     ],
     install_requires=[
-        "joblib>=1.3",
+        "joblib>=1.4",
         "matplotlib",
         "numba>=0.55",
         "numpy>=1.21",
@@ -42,7 +42,7 @@ setup(
         "pyyaml",
         "rosbags>=0.11",
         "scipy",
-        "tqdm",
+        "tqdm>=4.60",
     ],
     extras_require={
         "dask": ["distributed"],

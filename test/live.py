@@ -15,13 +15,14 @@ pytest.importorskip("rclpy", reason="rclpy is not installed")
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from forestwalk_ros import Camera
 from forestwalk_ros.messages.classes import depth_image, header, info_message
 from forestwalk_ros.messages.outputs import TOPICS
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.messages.transforms import stamp_nanoseconds
+from forestwalk_ros.ros.endpoints import latched
 from forestwalk_ros.ros.live_classes import CLASSES
 from forestwalk_ros.ros.local_graph import Peer, node_command, running, stay_on_localhost
 from forestwalk_ros.synthetic.scenes import Actor, render_room
@@ -30,7 +31,7 @@ CAMERA = Camera(320, 240, 262.5, 262.5, 159.5, 119.5)
 FRAME = "test_optical_frame"
 RELIABLE = QoSProfile(depth=100)
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATCHED = latched()
 PATIENCE = 30  # seconds; only a failing test waits this long
 COMPILING = 400
 

@@ -1,16 +1,13 @@
 """What pose_node makes of every kind of input, over real DDS."""
 
-import gzip
-import io
 import signal
-import struct
 from array import array
 from dataclasses import replace
 
+import encoders
 import numpy as np
 import pytest
 from live import BEST_EFFORT, CAMERA, CLASSES, FRAME, LATCHED, RELIABLE, Rig, positions, scene
-from PIL import Image
 from sensor_msgs.msg import CompressedImage, RegionOfInterest
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
@@ -39,14 +36,8 @@ def error(people, truth):
     return np.linalg.norm(positions(people)[0] - truth[0], axis=1).mean()
 
 
-def png(pixels):
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG")
-    return file.getvalue()
-
-
-def compressed(rig, name, data):
-    return CompressedImage(header=rig.header(), format=name, data=array("B", data))
+def compressed(rig, encoded):
+    return CompressedImage(header=rig.header(), **vars(encoded))
 
 
 def test_every_encoding_and_layout_gives_the_same_person(rig):
@@ -86,24 +77,25 @@ def test_nan_infinities_and_saturation_are_no_reading(rig):
 def test_compressed_transports_are_found_by_the_publishers_type(node):
     node.plug(kind=CompressedImage).calibrate()
     depth, _ = scene()
-    inverse = np.where(depth, 10100 / np.maximum(depth / 1000, 0.2) - 1009, 0).round()
-    zstd = struct.pack("<IIBII", 240, 320, 0, 640, 5) + b"16UC1" + gzip.compress(depth.tobytes())
-    for name, data in [
-        ("16UC1; compressedDepth", bytes(12) + png(depth)),
-        ("16UC1; compressedDepth png", bytes(12) + png(depth)),
-        ("16UC1; png compressed ", png(depth)),
-        ("zstd", zstd),
+    for encoded in [
+        encoders.compressed_depth(depth, format_name="16UC1; compressedDepth"),
+        encoders.compressed_depth(depth, "png"),
+        encoders.compressed_depth(depth, "rvl"),
+        encoders.compressed("16UC1; png compressed ", encoders.picture(depth)),
+        encoders.zstd(encoders.raw(depth, "16UC1")),
     ]:
-        people = node.ask_afresh(compressed(node, name, data))
+        people = node.ask_afresh(compressed(node, encoded))
         np.testing.assert_array_equal(positions(people), expected(depth))
-    data = struct.pack("<iff", 0, 10100, -1009) + png(inverse.astype(np.uint16))
-    people = node.ask_afresh(compressed(node, "32FC1; compressedDepth png", data))
-    assert error(people, expected(depth)) < 0.02
+    inverse = encoders.compressed_depth(depth / np.float32(1000))
+    assert error(node.ask_afresh(compressed(node, inverse)), expected(depth)) < 0.02
 
-    node.images.publish(compressed(node, "16UC1; compressedDepth lzma", bytes(40)))
-    node.wait(lambda: "'lzma' is unknown" in node.log)
-    node.images.publish(compressed(node, "16UC1; jpeg compressed ", b"\xff\xd8\xff\xe0" + bytes(9)))
-    node.wait(lambda: "the depth values are lost" in node.log)
+    jpeg = encoders.picture((depth // 32).astype(np.uint8), "JPEG")
+    for name, data, reason in [
+        ("16UC1; compressedDepth lzma", bytes(40), "'lzma' is unknown"),
+        ("16UC1; jpeg compressed ", jpeg, "the depth values are lost"),
+    ]:
+        node.images.publish(compressed(node, encoders.compressed(name, data)))
+        node.wait(lambda reason=reason: reason in node.log)
 
 
 def test_each_bad_message_is_named_once_and_the_next_good_one_is_answered(rig):
@@ -265,9 +257,9 @@ def test_info_latched_before_the_start_serves_every_image(tmp_path):
         topic = "camera/depth/image_raw/compressedDepth"
         rig.images = rig.node.create_publisher(CompressedImage, topic, RELIABLE)
         rig.ready().wait(rig.images.get_subscription_count)
-        data = bytes(12) + png(scene()[0])
+        encoded = encoders.compressed_depth(scene()[0])
         for _ in range(30):
-            assert len(rig.ask(compressed(rig, "16UC1; compressedDepth", data))) == 1
+            assert len(rig.ask(compressed(rig, encoded))) == 1
         assert rig.inbox["skeletons"][-1].header.frame_id == "the_optical_frame" != FRAME
 
 

@@ -1,6 +1,8 @@
 """What pose_node publishes, over real DDS."""
 
 import json
+import os
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -23,10 +25,13 @@ from scipy.spatial.transform import Rotation
 from forestwalk_ros import JOINTS, PoseEstimator, Tracker
 from forestwalk_ros.drawing import draw_people, person_colour
 from forestwalk_ros.messages.classes import header
-from forestwalk_ros.messages.outputs import TOPICS
+from forestwalk_ros.messages.outputs import TOPICS, Outputs
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.person import id_mask
-from forestwalk_ros.recordings import open_recording
+from forestwalk_ros.recordings import Frame, open_recording
+from forestwalk_ros.ros.health import Health
+from forestwalk_ros.ros.local_graph import Peer, stay_on_localhost
+from forestwalk_ros.ros.publishers import Publishers
 from forestwalk_ros.skeleton import BODY, Skeleton
 from forestwalk_ros.synthetic.scenes import Actor
 
@@ -192,6 +197,41 @@ def test_cloud_poses_markers_and_tf_agree_on_the_raised_right_hand(rig, tf_messa
     rig.ask(empty_room())
     assert rig.set(publish_tf=False).successful
     assert stamp_of(rig.inbox["tf"][-1]) == last
+
+
+def test_500_passers_by_leave_a_bounded_set_of_tf_frames(tmp_path, tf_message):
+    with Rig(tmp_path, {"publish_tf": True, "preset": "fast"}) as rig:
+        rig.ready().plug().calibrate().subscribe(tf_message, "/tf", "tf")
+        ids = set()
+        for _ in range(500):
+            rig.stamp += 3 * 10**9
+            ids.add(rig.ask(scene()[0])["id"][0, 0])
+        rig.wait(lambda: len(rig.inbox["tf"]) == 500)
+    assert len(ids) == 500
+    frames = {tf.child_frame_id for message in rig.inbox["tf"] for tf in message.transforms}
+    assert len(frames) == 4 * 16  # at 3 s a person, the fifth finds the first name rested
+
+
+def test_nothing_is_built_for_a_topic_without_subscribers(monkeypatch):
+    built = []
+    for name in TOPICS:
+
+        def counting(outputs, result, name=name, build=getattr(Outputs, name)):
+            built.append(name)
+            return build(outputs, result)
+
+        monkeypatch.setattr(Outputs, name, counting)
+    stay_on_localhost()
+    with closing(Peer("forestwalk", f"/unheard_{os.getpid()}")) as peer:
+        publishers = Publishers(peer.node, Health(print))
+        publishers.apply(BODY, publish_tf=False)
+        frame = Frame(scene()[0], CAMERA, 1)
+        people = PoseEstimator().detect(frame.depth, CAMERA)
+        publishers.publish(frame, people, None)
+        assert built == []
+        peer.node.create_subscription(CLASSES.Image, "~/mask", lambda _: None, 1)
+        assert peer.wait(lambda: publishers.publish(frame, people, None) or built, 30)
+        assert built == ["mask"]
 
 
 def test_target_frame_at_the_images_stamp_through_late_tf_and_a_loop(rig, tf_message):

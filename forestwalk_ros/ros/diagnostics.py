@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from .endpoints import advertise
+
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
 
@@ -14,7 +16,7 @@ class Diagnostics:
     def __init__(self, node: Node, task: str, hardware_id: str) -> None:
         self._node, self._hardware_id = node, hardware_id
         self._name = f"{node.get_fully_qualified_name().lstrip('/')}: {task}"
-        self.publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.publisher = advertise(node, DiagnosticArray, "/diagnostics", 10)
 
     def publish(self, level: bytes, message: str, values: Mapping[str, object]) -> None:
         """Send the status, stamped with the node's clock."""

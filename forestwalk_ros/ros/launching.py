@@ -36,14 +36,13 @@ def pose_actions(given: plan.Arguments, needed: bool = False) -> list[Any]:
     node = plan.pose_plan(given)
     actions = [Node(**vars(node), on_exit=Shutdown() if needed else None)]
     if plan.is_true(given, "rviz"):
-        sim_time = plan.is_true(given, "use_sim_time")
         actions.append(
             Node(
                 package="rviz2",
                 executable="rviz2",
                 namespace=node.namespace,
                 arguments=plan.rviz_arguments(given),
-                parameters=[{"use_sim_time": sim_time}],
+                parameters=node.parameters,  # for use_sim_time, wherever that was given
             )
         )
     return actions

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ..errors import ForestwalkError
 from ..messages.classes import depth_image, header, info_message
 from ..messages.skeleton_cloud import read_cloud
 from ..recordings import Frame
 from ..skeleton import Skeleton
+from .endpoints import latched
 from .live_classes import CLASSES
 from .local_graph import Peer, node_command, running, stay_on_localhost, use_large_images
 
@@ -62,7 +62,7 @@ class _Player:
         self._clouds: list[tuple[Any, float]] = []
         self._descriptions: list[Any] = []
         self._reports: list[dict[str, str]] = []
-        node, latched = peer.node, QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        node = peer.node
         self._images = node.create_publisher(CLASSES.Image, "depth/image", 1)
         self._infos = node.create_publisher(CLASSES.CameraInfo, "depth/camera_info", 1)
         node.create_subscription(
@@ -72,7 +72,7 @@ class _Player:
             10,
         )
         node.create_subscription(
-            CLASSES.String, "forestwalk/skeleton_description", self._descriptions.append, latched
+            CLASSES.String, "forestwalk/skeleton_description", self._descriptions.append, latched()
         )
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ..messages.body_frames import MAX_NAMES, BodyNames, body_transforms
 from ..messages.outputs import TOPICS, Outputs, Result
@@ -12,6 +11,7 @@ from ..person import Person
 from ..recordings.frames import Frame
 from ..skeleton import Skeleton
 from .depth_input import Target
+from .endpoints import advertise, latched
 from .health import Health
 from .live_classes import CLASSES, tf_message_class
 
@@ -26,9 +26,8 @@ class Publishers:
         for name, type_name in TOPICS.items():
             kind = getattr(CLASSES, type_name.rpartition("/")[2])
             depth = 2 if kind is CLASSES.Image else 10
-            self._topics[name] = node.create_publisher(kind, f"~/{name}", depth)
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._description = node.create_publisher(CLASSES.String, "~/skeleton_description", latched)
+            self._topics[name] = advertise(node, kind, f"~/{name}", depth)
+        self._description = advertise(node, CLASSES.String, "~/skeleton_description", latched())
         self._tf: Any = None
         self._names = BodyNames()
         self._prefix = _body_prefix(node.get_fully_qualified_name())
@@ -42,7 +41,7 @@ class Publishers:
             self._outputs = Outputs(CLASSES, skeleton)
             self._description.publish(self._outputs.description())
         if publish_tf and self._tf is None:
-            self._tf = self._node.create_publisher(tf_message_class(), "/tf", 100)
+            self._tf = advertise(self._node, tf_message_class(), "/tf", 100)
         elif not publish_tf and self._tf is not None:
             self._node.destroy_publisher(self._tf)
             self._tf, self.body_ids = None, {}

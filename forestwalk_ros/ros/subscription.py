@@ -8,10 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
+from .endpoints import subscribe
 
 _QUEUE = 5  # DDS keeps the memory of as many images as ever waited, so this stays small
 _PASSES_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # not on Humble
@@ -82,14 +79,7 @@ class MatchedSubscription:
         if self._latched:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         receive: Any = self._receive if _PASSES_MESSAGE_INFO else partial(self._receive, info={})
-        self._subscription = self._node.create_subscription(
-            self._type,
-            self.topic,
-            receive,
-            qos,
-            # rclpy would warn of a mismatch that the next `match` mends.
-            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-        )
+        self._subscription = subscribe(self._node, self._type, self.topic, receive, qos)
 
     def _receive(self, message: Any, info: dict[str, Any]) -> None:
         messages = [message]

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ..messages.transforms import TransformBuffer, TransformError
+from .endpoints import latched
 from .live_classes import tf_message_class
 
 
@@ -19,11 +19,10 @@ class TransformListener:
         self.buffer = TransformBuffer(reach=0.0)
         self._node, self._on_update = node, on_update
         kind = tf_message_class()
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._subscriptions = [
-            node.create_subscription(kind, "/tf", lambda message: self._add(message, False), 100),
+            node.create_subscription(kind, "/tf", lambda tf: self._add(tf, False), 100),
             node.create_subscription(
-                kind, "/tf_static", lambda message: self._add(message, True), latched
+                kind, "/tf_static", lambda tf: self._add(tf, True), latched(100)
             ),
         ]
 
