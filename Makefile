@@ -11,6 +11,9 @@
 
 PYTHON ?= python3
 ROS_PREFIX ?=
+# The bundled model's recipe.
+SYNTH_OPTIONS ?= --frames 200000 --seed 0
+TRAIN_OPTIONS ?= --seed 0
 
 # A sourced ROS 2 brings rclpy, built against the system's numpy. Otherwise it comes as wheels.
 SOURCED := $(and $(ROS_DISTRO),$(shell $(PYTHON) -c 'import rclpy; print(1)' 2>/dev/null))
@@ -41,6 +44,14 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 
 setup: $(VENV)/.has-package
+
+# Run it again to resume. The report on held-out clips stays in out/model/.
+model: setup
+	$(if $(MOTIONS),,$(error name a folder of BVH files: make model MOTIONS=folder))
+	$(FORESTWALK) synth -o out/model/clips --motions "$(MOTIONS)" $(SYNTH_OPTIONS)
+	$(FORESTWALK) train out/model/clips -o out/model/body.npz --overwrite $(TRAIN_OPTIONS)
+	cp out/model/body.npz models/body.npz.new
+	mv models/body.npz.new models/body.npz
 
 clean-kernels:
 	find forestwalk_ros -name '*.nb[ci]' -delete

@@ -41,7 +41,7 @@ def _run(name: str, status_when_stopped: int) -> int:
         try:
             rclpy.init(args=_ros_arguments(), signal_handler_options=SignalHandlerOptions.NO)
         except RuntimeError as error:  # bad --ros-args, or an unreadable parameter file
-            raise ForestwalkError(str(error)) from error
+            raise ForestwalkError(f"ROS cannot start with these arguments: {error}") from error
         try:
             return module.run(stop)
         finally:
