@@ -35,7 +35,7 @@ setup(
     install_requires=[
         "joblib>=1.4",
         "matplotlib",
-        "numba>=0.55",
+        "numba>=0.55,!=0.58.0",  # that release claims to run on Humble's numpy, and does not
         "numpy>=1.21",
         "pillow",
         "pybvh",
