@@ -9,6 +9,7 @@ python benchmarks/node.py oversize   how soon an image over the size limit is ou
 import argparse
 import itertools
 import os
+import re
 import sys
 import tempfile
 import time
@@ -105,10 +106,14 @@ class Graph(ExitStack):
         }
 
     def usage(self):
-        """pose_node's resident megabytes and CPU seconds."""
-        fields = Path(f"/proc/{self.processes['pose'].pid}/stat").read_text().rpartition(")")[2]
-        user, system, pages = (int(fields.split()[index]) for index in (11, 12, 21))
-        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, (user + system) / os.sysconf("SC_CLK_TCK")
+        """pose_node's resident megabytes, those of them that no file backs, and CPU seconds."""
+        process = Path(f"/proc/{self.processes['pose'].pid}")
+        status = (process / "status").read_text()
+        resident, files = (
+            int(re.findall(rf"{k}:\s+(\d+)", status)[0]) for k in ("VmRSS", "RssFile")
+        )
+        ticks = sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:13]))
+        return resident * 1024e-6, (resident - files) * 1024e-6, ticks / os.sysconf("SC_CLK_TCK")
 
 
 def delivery(args):
@@ -137,14 +142,17 @@ def latency(args):
 def soak(args):
     with Graph(["pose"], large_images=not args.default_dds) as graph:
         memory, answered, sent = [], 0, 0
-        began, cpu_before = time.monotonic(), graph.usage()[1]
+        began, cpu_before = time.monotonic(), graph.usage()[2]
         for minute in range(1, max(round((args.seconds or 600) / 60), 1) + 1):
             answered += len(graph.stream(60)["pose"])
             sent += len(graph.sent)
-            memory.append(graph.usage()[0])
-            print(f"minute {minute}: {memory[-1]:.1f} MB resident", flush=True)
-        load = (graph.usage()[1] - cpu_before) / (time.monotonic() - began)
-    print(f"memory after the first minute stays within {max(memory) - min(memory):.1f} MB")
+            memory.append(graph.usage()[:2])
+            print(f"minute {minute}: {memory[-1][0]:.1f} MB resident", flush=True)
+        load = (graph.usage()[2] - cpu_before) / (time.monotonic() - began)
+    # The kernel takes back the idle pages of libraries as it likes, so the total can fall.
+    resident, own = np.transpose(memory)
+    print(f"after the first minute it grows by at most {resident.max() - resident[0]:.1f} MB")
+    print(f"the part that no file backs stays within {np.ptp(own):.1f} MB")
     print(f"{answered} of {sent} frames answered, with {load:.0%} of one core")
 
 

@@ -13,6 +13,7 @@ import pytest
 pytest.importorskip("rclpy", reason="rclpy is not installed")
 
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.srv import GetState
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -111,7 +112,14 @@ class Rig(ExitStack):
         )
         topic = self.node.resolve_topic_name(topic)
         self.wait(lambda: self.node.count_publishers(topic))
-        self.peer.idle(0.1)  # a publisher cannot be asked whether it has matched us in turn
+        self._settle()
+
+    def _settle(self):
+        """Wait until the node has discovered all that we have: it answers a client made later."""
+        client = self.node.create_client(GetState, "forestwalk/get_state")
+        self.wait(client.service_is_ready, COMPILING)
+        self.wait(lambda: self.peer.wait(client.call_async(GetState.Request()).done, 1))
+        self.node.destroy_client(client)
 
     def plug(self, qos=RELIABLE, info_qos=None, kind=CLASSES.Image, suffix="", info="camera_info"):
         """Start the camera's driver anew."""
@@ -121,7 +129,7 @@ class Rig(ExitStack):
             CLASSES.CameraInfo, f"camera/depth/{info}", info_qos or qos
         )
         self.wait(lambda: self._is_matched(self.images) and self._is_matched(self.infos))
-        self.peer.idle(0.1)
+        self._settle()
         return self
 
     def _is_matched(self, publisher):
@@ -186,7 +194,7 @@ class Rig(ExitStack):
     def call(self, kind, service, **fields):
         client = self.node.create_client(kind, f"forestwalk/{service}")
         self.wait(client.service_is_ready, COMPILING)
-        self.peer.idle(0.05)
+        self._settle()
         future = client.call_async(kind.Request(**fields))
         self.wait(future.done, COMPILING)
         self.node.destroy_client(client)
