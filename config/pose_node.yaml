@@ -18,6 +18,8 @@
     max_rate: 0.0          # frames per second
     roll: 0.0              # degrees, clockwise seen from behind the camera
     optical_frame: ""
+    fixed_frame: ""        # at rest and z up, such as odom
+    use_mask: false
 
     target_frame: ""
     publish_tf: false

@@ -26,6 +26,7 @@ from forestwalk_ros import JOINTS, PoseEstimator, Tracker
 from forestwalk_ros.drawing import draw_people, person_colour
 from forestwalk_ros.messages.classes import header
 from forestwalk_ros.messages.outputs import TOPICS, Outputs
+from forestwalk_ros.messages.placement import Placement
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.person import id_mask
 from forestwalk_ros.recordings import Frame, open_recording
@@ -227,10 +228,10 @@ def test_nothing_is_built_for_a_topic_without_subscribers(monkeypatch):
         publishers.apply(BODY, publish_tf=False)
         frame = Frame(scene()[0], CAMERA, 1)
         people = PoseEstimator().detect(frame.depth, CAMERA)
-        publishers.publish(frame, people, None)
+        publishers.publish(frame, people, Placement())
         assert built == []
         peer.node.create_subscription(CLASSES.Image, "~/mask", lambda _: None, 1)
-        assert peer.wait(lambda: publishers.publish(frame, people, None) or built, 30)
+        assert peer.wait(lambda: publishers.publish(frame, people, Placement()) or built, 30)
         assert built == ["mask"]
 
 

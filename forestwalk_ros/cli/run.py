@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace the output if it exists")
     add("--model", help="a model file (default: the bundled one)")
     add("--target-frame", metavar="FRAME", help="move the skeletons there through the bag's TF")
+    add("--fixed-frame", metavar="FRAME", help="a TF frame at rest with z up, for a moving camera")
     add(
         "--topics",
         type=lambda text: text.replace(",", " ").split(),
@@ -49,6 +50,7 @@ def run(args: argparse.Namespace) -> None:
             estimator,
             topics=args.topics,
             target_frame=args.target_frame,
+            fixed_frame=args.fixed_frame,
             overwrite=args.overwrite,
             on_frame=progress.update,
         )

@@ -15,6 +15,7 @@ from ..errors import DepthError, SettingError
 from .rvl import decode_rvl
 
 _ENCODINGS = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
+_MASK_ENCODINGS = {"mono8": "u1", "8uc1": "u1", "mono16": "u2", "16uc1": "u2"}
 _MAX_BYTES = 2 * 4 * MAX_PIXELS  # floats, with room for padded rows
 _DEPTH_HEADER = struct.Struct("<iff")  # of compressedDepth: a kind, then the A and B of A / (q - B)
 _ZSTD_HEADER = struct.Struct("<IIBII")  # height, width, is_bigendian, step, the encoding's length
@@ -34,6 +35,14 @@ def decode_depth(message: Any, scale: float | None = None) -> np.ndarray:
     else:
         depth = _compressed(data, message.format)
     return scaled(depth, scale)
+
+
+def decode_mask(message: Any) -> np.ndarray:
+    """An Image of 8-bit or 16-bit labels, as a view of its data."""
+    if (kind := _MASK_ENCODINGS.get(message.encoding.strip().lower())) is None:
+        raise DepthError(f"it is {message.encoding[:40]!r}, not mono8, mono16, 8UC1 or 16UC1")
+    layout = (message.width, message.height, message.step, message.is_bigendian)
+    return _raw(_bytes(message.data), message.encoding, *layout, kind)
 
 
 def scaled(depth: np.ndarray, scale: float | None) -> np.ndarray:
@@ -95,10 +104,16 @@ def _pixel_type(encoding: str) -> str:
 
 
 def _raw(
-    data: bytes | memoryview, encoding: str, width: int, height: int, step: int, big_endian: int
+    data: bytes | memoryview,
+    encoding: str,
+    width: int,
+    height: int,
+    step: int,
+    big_endian: int,
+    kind: str | None = None,
 ) -> np.ndarray:
     _check_size(width, height)
-    dtype = np.dtype((">" if big_endian else "<") + _pixel_type(encoding))
+    dtype = np.dtype((">" if big_endian else "<") + (kind or _pixel_type(encoding)))
     if step < width * dtype.itemsize:
         raise DepthError(
             f"the image's step is {step} bytes, but a row of {width} {encoding} pixels "

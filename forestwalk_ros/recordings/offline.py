@@ -4,13 +4,12 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from ..errors import OutputError, RecordingError, SettingError
 from ..estimator import PoseEstimator
 from ..files import PathLike
 from ..messages.outputs import TOPICS, Outputs
-from ..messages.transforms import TransformError, frame_name
+from ..messages.placement import Placement, place
+from ..messages.transforms import TransformError
 from ..people.tracker import Tracker
 from .bag_writer import classes
 from .bags import BagRecording
@@ -37,6 +36,7 @@ def process_recording(
     *,
     topics: Collection[str] = DEFAULT_TOPICS,
     target_frame: str | None = None,
+    fixed_frame: str | None = None,
     overwrite: bool = False,
     on_frame: Callable[[], object] = lambda: None,
 ) -> Counts:
@@ -48,9 +48,8 @@ def process_recording(
     tracker, outputs = Tracker(estimator), Outputs(classes(), estimator.skeleton)
     frames = with_people = last_id = 0
     with result_writer(output, outputs, dict.fromkeys(topics), overwrite) as write:
-        for frame, target in _with_targets(recording, target_frame):
-            pose = None if target is None else target[1]
-            people = tracker.update(frame.depth, frame.camera, frame.stamp, camera_pose=pose)
+        for frame, (target, pose, up) in _placed(recording, target_frame or "", fixed_frame or ""):
+            people = tracker.update(frame.depth, frame.camera, frame.stamp, up=up, camera_pose=pose)
             write(
                 outputs.advance(
                     frame.stamp_ns, frame.frame_id, frame.depth, frame.camera, people, target
@@ -69,25 +68,27 @@ def _protect(recording: Recording, output: Path) -> None:
         raise OutputError(f"{output} would change the recording itself; choose another name")
 
 
-def _with_targets(
-    recording: Recording, target_frame: str | None
-) -> Iterator[tuple[Frame, tuple[str, np.ndarray] | None]]:
-    if not target_frame:
-        yield from ((frame, None) for frame in recording)
+def _placed(
+    recording: Recording, target_frame: str, fixed_frame: str
+) -> Iterator[tuple[Frame, Placement]]:
+    if not (target_frame or fixed_frame):
+        yield from ((frame, Placement()) for frame in recording)
         return
     if not isinstance(recording, BagRecording):
-        raise RecordingError(f"{recording.path} is no bag, so it has no TF for a target frame")
-    tf, name = TfReplay(recording.bag), frame_name(target_frame)
+        raise RecordingError(
+            f"{recording.path} is no bag, so it has no TF for a target or fixed frame"
+        )
+    tf = TfReplay(recording.bag)
     placed, missing, fault = 0, 0, None
     for frame in recording:
         try:
             buffer = tf.at(recording.logged_ns + LOOKAHEAD_NS)
-            matrix = buffer.lookup(name, frame.frame_id, frame.stamp_ns)
+            placement = place(buffer, frame.frame_id, frame.stamp_ns, target_frame, fixed_frame)
         except TransformError as error:
             missing, fault = missing + 1, fault or error
         else:
             placed += 1
-            yield frame, (name, matrix)
+            yield frame, placement
     if not placed:
         raise recording.error(f"has {fault}")
     if missing:

@@ -1,11 +1,11 @@
-"""Joins depth images with their calibration and transform, and says why when it cannot."""
+"""Joins depth images with their calibration, transform and mask, and says why when it cannot."""
 
 import math
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rclpy.node import Node
@@ -16,19 +16,28 @@ from ..depth import check_depth
 from ..errors import CameraError, ForestwalkError
 from ..messages.camera_info import base_topic, camera_from_info, info_topic, is_rectified
 from ..messages.images import decode_depth
-from ..messages.transforms import frame_name, stamp_nanoseconds
+from ..messages.placement import Placement
+from ..messages.transforms import stamp_nanoseconds
 from ..recordings.frames import Frame
 from .health import Health
+from .mask_input import MaskInput, NoMaskError
 from .pose_parameters import Settings
 from .subscription import MatchedSubscription
 from .tf_listener import TransformListener
 
 IMAGE_TOPIC = "depth/image"
-_PATIENCE_SECONDS = 0.5  # how long an image waits for a CameraInfo or a transform that is late
-_MOST_WAITING = 8
+# How long an image waits for its CameraInfo or transform, and for a slower node's mask.
+_PATIENCE_SECONDS, _MASK_PATIENCE_SECONDS = 0.5, 1.5
+_MOST_WAITING, _MOST_WAITING_BYTES = 48, 64 * 2**20
 _JITTER_SECONDS = 0.015  # a frame this early still counts as due under `max_rate`
 
-Target = tuple[str, np.ndarray] | None  # a frame's name, and the 4×4 into it
+
+class Job(NamedTuple):
+    """All that is needed to answer one image."""
+
+    frame: Frame
+    placement: Placement
+    mask: np.ndarray | None
 
 
 @dataclass
@@ -46,13 +55,14 @@ class DepthInput:
         node: Node,
         settings: Settings,
         health: Health,
-        on_frame: Callable[[Frame, Target, float], None],
+        on_frame: Callable[[Job, float], None],
     ) -> None:
         self._node, self._health, self._on_frame = node, health, on_frame
         self._waiting: deque[_Waiting] = deque()
         self._info: Any = None
         self._camera: Camera | None = None
         self._listener: TransformListener | None = None
+        self._masks: MaskInput | None = None
         self._last_stamp = 0
         self._due = -math.inf
 
@@ -71,23 +81,32 @@ class DepthInput:
     def apply(self, settings: Settings) -> None:
         """Follow a change of parameters."""
         self._settings, self._camera, self._due = settings, None, -math.inf
-        if settings.target_frame and self._listener is None:
+        needs_tf = settings.target_frame or settings.fixed_frame
+        if needs_tf and self._listener is None:
             self._listener = TransformListener(self._node, self._deliver)
-        elif not settings.target_frame and self._listener is not None:
+        elif not needs_tf and self._listener is not None:
             self._listener.close()
             self._listener = None
+        if settings.use_mask and self._masks is None:
+            self._masks = MaskInput(self._node, self._health, self._deliver)
+        elif not settings.use_mask and self._masks is not None:
+            self._masks.close()
+            self._masks = None
         self.tick()
 
     def tick(self) -> None:
         """Follow publishers that came or went, and give up on images that waited too long."""
         self._match_infos()
         self.images.match(self._settings.reliability)
-        while self._waiting and time.monotonic() - self._waiting[0].since > _PATIENCE_SECONDS:
+        if self._masks is not None:
+            self._masks.subscription.match()
+        patience = _PATIENCE_SECONDS if self._masks is None else _MASK_PATIENCE_SECONDS
+        while self._waiting and time.monotonic() - self._waiting[0].since > patience:
             self._give_up(self._waiting.popleft())
 
     def close(self) -> None:
         """Unsubscribe from everything."""
-        for subscription in (*self._infos, self.images, self._listener):
+        for subscription in (*self._infos, self.images, self._listener, self._masks):
             if subscription is not None:
                 subscription.close()
 
@@ -143,7 +162,7 @@ class DepthInput:
                 self._health.reject(str(error))
         if newest is not None:
             self._enqueue(newest)
-            self._deliver(now)
+            self._deliver(now, newest_only=True)
 
     def _enqueue(self, image: _Waiting) -> None:
         if self._settings.max_rate:
@@ -156,33 +175,37 @@ class DepthInput:
         self._last_stamp = stamp
         if self._info is None:
             self._match_infos()  # a latched one may be there already
-        if len(self._waiting) == _MOST_WAITING:
+        most = min(_MOST_WAITING, max(_MOST_WAITING_BYTES // image.depth.nbytes, 1))
+        while len(self._waiting) >= most:
             self._give_up(self._waiting.popleft())
         self._waiting.append(image)
 
-    def _deliver(self, began: float | None = None) -> None:
+    def _deliver(self, began: float | None = None, newest_only: bool = False) -> None:
         """Hand over the newest image that has all it needs, and give up on those before it."""
-        for index in reversed(range(len(self._waiting))):
+        for index in range(len(self._waiting))[::-1][: 1 if newest_only else None]:
             image = self._waiting[index]
             try:
-                frame, target = self._complete(image)
+                job = self._complete(image)
             except ForestwalkError:
                 continue
             overtaken = [self._waiting.popleft() for _ in range(index + 1)][:-1]
-            self._on_frame(frame, target, began or time.monotonic())
+            self._on_frame(job, began or time.monotonic())
             for image in overtaken:
-                self._give_up(image)
+                self._give_up(image, overtaken=True)
             return
 
-    def _give_up(self, image: _Waiting) -> None:
+    def _give_up(self, image: _Waiting, overtaken: bool = False) -> None:
         try:
             self._complete(image)
         except ForestwalkError as error:
-            self._health.reject(str(error))
+            if overtaken and isinstance(error, NoMaskError):  # masks may come at a lower rate
+                self._health.counts["skipped"] += 1
+            else:
+                self._health.reject(str(error))
         else:  # what it waited for came together with a newer image
             self._health.counts["dropped"] += 1
 
-    def _complete(self, image: _Waiting) -> tuple[Frame, Target]:
+    def _complete(self, image: _Waiting) -> Job:
         settings, camera = self._settings, self._camera or self._read_info()
         try:
             check_depth(image.depth, camera)
@@ -190,10 +213,12 @@ class DepthInput:
             raise CameraError(f"{error}; is {self._info_topic} this image's own?") from error
         stamp = stamp_nanoseconds(image.header.stamp)
         frame = Frame(image.depth, camera, stamp, settings.optical_frame or image.header.frame_id)
+        mask = None if self._masks is None else self._masks.at(stamp)
         if self._listener is None:
-            return frame, None
-        target = frame_name(settings.target_frame)
-        return frame, (target, self._listener.lookup(target, frame.frame_id, stamp))
+            return Job(frame, Placement(), mask)
+        return Job(
+            frame, self._listener.place(frame, settings.target_frame, settings.fixed_frame), mask
+        )
 
     def _read_info(self) -> Camera:
         if self._info is None:

@@ -18,6 +18,7 @@ READY = "ready: "  # in the line that pose_node logs once it listens
 SOURCE_ARGUMENTS = {
     "camera": f"The driver's preset: {', '.join(CAMERAS)}.",
     "depth_topic": "The depth image topic, in place of a preset's.",
+    "mask_topic": "Another node's mask of the people, for use_mask:=true.",
     "info_topic": "Its CameraInfo, if that is not the camera_info beside it.",
 }
 NODE_ARGUMENTS = {
@@ -26,7 +27,7 @@ NODE_ARGUMENTS = {
 }
 VIEWER_ARGUMENTS = {
     "rviz": "true opens RViz.",
-    "fixed_frame": "RViz's fixed frame; by default the camera's optical frame.",
+    "rviz_frame": "RViz's fixed frame; by default the camera's optical frame.",
 }
 
 
@@ -89,6 +90,7 @@ def pose_plan(given: Arguments) -> NodePlan:
     topics = {
         "depth/image": given.get("depth_topic") or preset.get("depth_topic"),
         "depth/camera_info": given.get("info_topic"),
+        "people_mask": given.get("mask_topic"),
     }
     plan.remappings = [(name, topic) for name, topic in topics.items() if topic]
     return plan
@@ -96,7 +98,7 @@ def pose_plan(given: Arguments) -> NodePlan:
 
 def rviz_arguments(given: Arguments) -> list[str]:
     """RViz's command line."""
-    frame = given.get("fixed_frame") or given.get("optical_frame") or _preset(given).get("frame")
+    frame = given.get("rviz_frame") or given.get("optical_frame") or _preset(given).get("frame")
     frame = frame or given.get("target_frame")
     return ["-d", str(bundled("config/forestwalk.rviz")), *(["-f", frame] if frame else [])]
 
@@ -121,7 +123,7 @@ def replay_arguments(given: Arguments) -> dict[str, str]:
         "use_sim_time": "true",
     }
     if not given.get("optical_frame"):
-        found["fixed_frame"] = next(iter(bag)).frame_id
+        found["rviz_frame"] = next(iter(bag)).frame_id
     chosen = {name: text for name, text in given.items() if text and name != "bag"}
     return found | chosen | {"depth_topic": bag.depth_topic, "info_topic": bag.info_topic}
 

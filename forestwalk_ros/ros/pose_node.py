@@ -19,7 +19,7 @@ from ..errors import ForestwalkError
 from ..messages import rvl
 from ..people.tracker import Tracker
 from ..recordings.frames import Frame
-from .depth_input import DepthInput, Target, image_topic
+from .depth_input import DepthInput, Job, image_topic
 from .diagnostics import WARN, Diagnostics
 from .health import Health
 from .launch_plan import READY
@@ -104,16 +104,21 @@ class PoseNode(LifecycleNode):
             self._output.close()
         self._tracker = self._output = None
 
-    def _on_frame(self, frame: Frame, target: Target, began: float) -> None:
-        camera_pose = None if target is None else target[1]
+    def _on_frame(self, job: Job, began: float) -> None:
+        frame, placement, mask = job
         try:
             people = self._tracker.update(
-                frame.depth, frame.camera, frame.stamp, camera_pose=camera_pose
+                frame.depth,
+                frame.camera,
+                frame.stamp,
+                mask=mask,
+                up=placement.up,
+                camera_pose=placement.camera_pose,
             )
         except ForestwalkError as error:
             self.health.reject(str(error))
             return
-        self._output.publish(frame, people, target)
+        self._output.publish(frame, people, placement)
         self.health.answered(time.monotonic() - began, len(people))
         self._unpeopled = None if people else frame
         if not frame.frame_id:
@@ -135,7 +140,7 @@ class PoseNode(LifecycleNode):
             self.get_logger().warning(f"parameter refused: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         if self._tracker is not None:
-            if settings.target_frame != self.settings.target_frame:
+            if _tracking_frame(settings) != _tracking_frame(self.settings):
                 self._tracker.reset()
             self._tracker.estimator = estimator
             self._output.apply(estimator.skeleton, settings.publish_tf)
@@ -180,9 +185,13 @@ class PoseNode(LifecycleNode):
         return f"{settings.method}, {settings.trees} trees x {settings.steps} steps"
 
 
+def _tracking_frame(settings: Settings) -> str:
+    return settings.fixed_frame or settings.target_frame
+
+
 def _prepare_tf(settings: Settings) -> None:
     """Fail now if TF cannot work, and spare the first frame a slow import."""
-    if settings.publish_tf or settings.target_frame:
+    if settings.publish_tf or _tracking_frame(settings):
         tf_message_class()
         import scipy.spatial.transform  # noqa: F401
 

@@ -51,6 +51,8 @@ PARAMETERS = (
     Spec("roll", 0.0, "The camera's roll in degrees, clockwise seen from behind.", (-360, 360)),
     Spec("optical_frame", "", "Replaces the images' frame_id, where that is not an optical frame."),
     Spec("target_frame", "", "TF frame of the outputs. Empty: the camera's."),
+    Spec("fixed_frame", "", "A TF frame at rest with z up, such as odom, for a moving camera."),
+    Spec("use_mask", False, "Take the people from the people_mask topic instead of finding them."),
     Spec("publish_tf", False, "Publish each person's joints on /tf, with REP 155's names."),
     Spec("autostart", True, "Configure and activate at start.", read_only=True),
 )

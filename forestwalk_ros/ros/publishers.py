@@ -7,10 +7,10 @@ from rclpy.node import Node
 
 from ..messages.body_frames import MAX_NAMES, BodyNames, body_transforms
 from ..messages.outputs import TOPICS, Outputs, Result
+from ..messages.placement import Placement
 from ..person import Person
 from ..recordings.frames import Frame
 from ..skeleton import Skeleton
-from .depth_input import Target
 from .endpoints import advertise, latched
 from .health import Health
 from .live_classes import CLASSES, tf_message_class
@@ -46,11 +46,11 @@ class Publishers:
             self._node.destroy_publisher(self._tf)
             self._tf, self.body_ids = None, {}
 
-    def publish(self, frame: Frame, people: list[Person], target: Target) -> None:
+    def publish(self, frame: Frame, people: list[Person], placement: Placement) -> None:
         """Send a frame's outputs."""
         assert self._outputs is not None
         self._last = result = self._outputs.advance(
-            frame.stamp_ns, frame.frame_id, frame.depth, frame.camera, people, target
+            frame.stamp_ns, frame.frame_id, frame.depth, frame.camera, people, placement.target
         )
         for name, publisher in self._topics.items():
             if publisher.get_subscription_count():

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from rclpy.node import Node
 
+from ..messages.placement import Placement, place
 from ..messages.transforms import TransformBuffer, TransformError
+from ..recordings.frames import Frame
 from .endpoints import latched
 from .live_classes import tf_message_class
 
@@ -26,12 +27,13 @@ class TransformListener:
             ),
         ]
 
-    def lookup(self, target: str, source: str, stamp_ns: int) -> np.ndarray:
-        """The 4×4 from `source` to `target`, or a TransformError with the remedy."""
+    def place(self, frame: Frame, target_frame: str, fixed_frame: str) -> Placement:
+        """What TF says about the frame, or a TransformError with the remedy."""
         try:
-            return self.buffer.lookup(target, source, stamp_ns)
+            return place(self.buffer, frame.frame_id, frame.stamp_ns, target_frame, fixed_frame)
         except TransformError as error:
-            raise TransformError(f"{error}; publish it, or change target_frame") from error
+            remedy = "publish it, or change target_frame or fixed_frame"
+            raise TransformError(f"{error}; {remedy}") from error
 
     def close(self) -> None:
         """Unsubscribe."""
