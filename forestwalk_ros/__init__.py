@@ -8,11 +8,20 @@ if TYPE_CHECKING:
     from .errors import ForestwalkError
     from .estimator import PoseEstimator
     from .people.tracker import Tracker
-    from .person import Person, id_mask
+    from .person import Person, id_mask, part_mask
     from .skeleton import JOINTS
 
 __version__ = "0.1.0"
-__all__ = ["JOINTS", "Camera", "ForestwalkError", "Person", "PoseEstimator", "Tracker", "id_mask"]
+__all__ = [
+    "JOINTS",
+    "Camera",
+    "ForestwalkError",
+    "Person",
+    "PoseEstimator",
+    "Tracker",
+    "id_mask",
+    "part_mask",
+]
 
 _MODULES = {
     "JOINTS": "skeleton",
@@ -22,6 +31,7 @@ _MODULES = {
     "PoseEstimator": "estimator",
     "Tracker": "people.tracker",
     "id_mask": "person",
+    "part_mask": "person",
 }
 
 

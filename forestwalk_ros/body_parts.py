@@ -12,10 +12,6 @@ from .skeleton import Skeleton
 _AROUND = 0.27  # of a bone's length from either end belongs to that end's joint
 
 
-def part_count(skeleton: Skeleton) -> int:
-    return 1 + 3 * len(skeleton.joints)
-
-
 def renumbered_parts(joints: np.ndarray, count: int) -> np.ndarray:
     """A table from old part numbers to new, when joint j becomes `joints[j]` of `count` (-1: none)."""
     kinds = [np.where(joints < 0, 0, 1 + kind * count + joints) for kind in range(3)]
@@ -25,11 +21,12 @@ def renumbered_parts(joints: np.ndarray, count: int) -> np.ndarray:
 def nearest_parts(points: np.ndarray, joints: np.ndarray, skeleton: Skeleton) -> np.ndarray:
     """The part of each point (N, 3), by the nearest bone. Joints that are NaN have no parts."""
     points, joints = (np.ascontiguousarray(array, np.float32) for array in (points, joints))
-    return _nearest_parts(points, joints, np.array(skeleton.parents))
+    return parts_by_bone(points, joints, np.array(skeleton.parents))
 
 
 @kernel
-def _nearest_parts(points: np.ndarray, joints: np.ndarray, parents: np.ndarray) -> np.ndarray:
+def parts_by_bone(points: np.ndarray, joints: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """`nearest_parts`, for kernels."""
     count = len(joints)
     parts, least = np.zeros(len(points), np.uint8), np.full(len(points), np.inf, np.float32)
     for joint in range(count):

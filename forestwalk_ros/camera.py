@@ -81,7 +81,7 @@ class Camera:
     def project(self, points: np.ndarray) -> np.ndarray:
         """Pixels (..., 2) of points (..., 3); NaN for a point that is not in front."""
         flat = np.array(points, np.float64, order="C").reshape(-1, 3)
-        return _project(flat, self.lens).reshape((*np.shape(points)[:-1], 2))
+        return project(flat, self.lens).reshape((*np.shape(points)[:-1], 2))
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """The points (..., 3) at a depth of 1 that pixels (..., 2) see."""
@@ -91,6 +91,10 @@ class Camera:
     def pixel_rays(self) -> np.ndarray:
         """The ray of every pixel, (height, width, 3): times depth, a point cloud."""
         return self.rays(np.dstack(np.meshgrid(np.arange(self.width), np.arange(self.height))))
+
+    def ray_planes(self) -> np.ndarray:
+        """x and y of `pixel_rays`, as kernels take them: float32 (2, height, width)."""
+        return np.ascontiguousarray(np.moveaxis(self.pixel_rays()[..., :2], -1, 0), np.float32)
 
     def decimated(self, stride: int) -> "Camera":
         """The camera of `depth[::stride, ::stride]`."""
@@ -150,7 +154,7 @@ def pixel_ray(column: float, row: float, lens: np.ndarray) -> tuple[float, float
 
 
 @kernel
-def _project(points: np.ndarray, lens: np.ndarray) -> np.ndarray:
+def project(points: np.ndarray, lens: np.ndarray) -> np.ndarray:
     pixels = np.full((len(points), 2), np.nan)
     for i in range(len(points)):
         if points[i, 2] > 0:

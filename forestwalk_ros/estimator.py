@@ -7,12 +7,13 @@ from .depth import SATURATED, check_depth, millimetres
 from .errors import SettingError
 from .files import PathLike
 from .forest.model import Model, load_model
-from .methods.settings import number, resolve_settings, whole_number
+from .methods.settings import VOTING, number, resolve_settings, whole_number
+from .methods.votes import Voter
 from .methods.walks import Walker
 from .orientation import orient, orientation_plan
 from .people.finder import MAX_BODIES, Body, find_bodies
 from .people.patch import make_patch, to_camera
-from .person import Evidence, Person, id_mask
+from .person import Evidence, Person, id_mask, part_mask
 
 FARTHEST = (SATURATED - 1) / 1000
 
@@ -35,6 +36,7 @@ class PoseEstimator:
         refine: bool | None = None,
         seed: int | None = 0,
         preset: str | None = None,
+        votes: int | None = None,
         min_depth: float | None = None,
         max_depth: float | None = None,
         max_people: int | None = None,
@@ -50,6 +52,7 @@ class PoseEstimator:
             steps=steps,
             step_size=step_size,
             seed=seed,
+            votes=votes,
         )
         if refine:
             raise SettingError("refine needs refinement forests, and this model has none")
@@ -60,7 +63,12 @@ class PoseEstimator:
         self.min_depth, self.max_depth = self._near / 1000, self._far / 1000
         most = MAX_BODIES if max_people is None else max_people
         self.max_people = whole_number("max_people", most, 1, MAX_BODIES)
-        self._walker = Walker(self.model, self.settings)
+        settings, forest = self.settings, self.model.votes
+        self._method: Voter | Walker = (
+            Voter(forest, settings.method, settings.trees, settings.votes)
+            if forest and settings.method in VOTING
+            else Walker(self.model, settings)
+        )
         self._orientation_plan = orientation_plan(self.skeleton)
 
     def locate(self, body_depth: np.ndarray, camera: Camera) -> Person | None:
@@ -100,18 +108,22 @@ class PoseEstimator:
         patch = make_patch(millimetres(depth), camera.lens, up, size, self._near, self._far)
         if patch is None:
             return None
-        walks = self._walker(patch.pixels)
-        joints = to_camera(walks.joints, patch.view)
+        estimate = self._method(patch.pixels)
+        joints = to_camera(estimate.joints, patch.view)
         orientations = orient(joints, self._orientation_plan, patch.view)
-        evidence = Evidence(walks.paths, patch.view, body)
-        return Person(joints, walks.confidence, orientations, number, evidence)
+        evidence = Evidence(estimate, patch, body, self.model)
+        return Person(joints, estimate.confidence, orientations, number, evidence)
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that the first frame does not wait for it."""
         camera = Camera(64, 64, 64, 64, 32, 32)
         depth = np.zeros((64, 64), np.float32)
         depth[12:52, 26:38] = self.skeleton.size
-        estimator = PoseEstimator(self.model)  # without a depth range that might hide the body
+        # Without the depth range, which might hide the body.
+        estimator = PoseEstimator(self.model, method=self.settings.method)
         estimator.detect(depth, camera)
-        id_mask(estimator.detect(depth, camera, mask=depth > 0), depth)
+        people = estimator.detect(depth, camera, mask=depth > 0)
+        id_mask(people, depth)
+        if self.model.votes:
+            part_mask(people, depth, camera)
         camera.project(np.ones(3))

@@ -9,17 +9,22 @@ from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **more: Any) -> Any:
     """Compile on first use, without the GIL, and keep the result on disk where that is possible.
 
     A cached kernel does not notice edits to a kernel that it calls in another file:
     run `make clean-kernels` after such a change.
     """
-    options = {"nogil": True, "error_model": "numpy"}
+    options = {"nogil": True, "error_model": "numpy", **more}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # a read-only install, run by a user without a writable home
         return numba.njit(**options)(function)
+
+
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose float sums may be reordered into vector code. NaN keeps its meaning."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 @intrinsic

@@ -12,17 +12,17 @@ from .tree import Tree
 _BIAS = 256  # makes depth differences and thresholds positive
 _LEAF = 512  # a threshold that no difference reaches, plus the leaf's number within its tree
 
-NODE = np.dtype(
-    [("first", np.int16), ("second", np.int16), ("threshold", np.uint16), ("child", np.uint16)]
-)
+_PROBES = [("first", np.int16), ("second", np.int16)]
+_NODE = np.dtype([*_PROBES, ("threshold", np.uint16), ("child", np.uint16)])
+_WIDE_NODE = np.dtype([*_PROBES, ("threshold", np.uint32), ("child", np.uint32)])
 # One descent: where it is in the nodes, and its walker's pixel and depth level.
 LANE = np.dtype([("node", np.uint32), ("pixel", np.int32), ("level", np.int32)])
 
 
 class Layout(NamedTuple):
-    """Eight bytes a node. A leaf is its own child, so a descent needs no test for its end."""
+    """A leaf is its own child, so a descent needs no test for its end."""
 
-    nodes: np.ndarray  # NODE; probes are distances in the flat patch, `child` is relative
+    nodes: np.ndarray  # probes are distances in the flat patch, `child` is relative
     roots: np.ndarray  # per tree, its first node
     first_leaves: np.ndarray  # per tree, the number of leaves before it
     depths: np.ndarray  # per tree
@@ -31,10 +31,9 @@ class Layout(NamedTuple):
 def lay_out(trees: Sequence[Tree]) -> Layout:
     sizes = np.array([len(tree.is_split) for tree in trees])
     roots = np.cumsum(sizes) - sizes
-    nodes = np.zeros(sizes.sum(), NODE)
+    nodes = np.zeros(sizes.sum(), _NODE if sizes.max() < 2**16 else _WIDE_NODE)
     for tree, root in zip(trees, roots, strict=True):
-        probes = np.ascontiguousarray(tree.probes)
-        _fill(nodes[root:], tree.is_split, probes, tree.thresholds)
+        _fill(nodes[root:], *map(np.ascontiguousarray, tree[:3]))
     leaves = (sizes + 1) // 2
     return Layout(nodes, roots, np.cumsum(leaves) - leaves, np.array([t.depth() for t in trees]))
 

@@ -1,4 +1,4 @@
-"""The settings of the four walk methods, their defaults and their ranges."""
+"""The settings of the six methods, their defaults and their ranges."""
 
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -7,9 +7,11 @@ from ..errors import SettingError
 from ..forest.model import Model
 
 MAX_STEPS = 1024
+DEFAULT_VOTES, MAX_VOTES = 200, 10_000
 # Per method: steps, and step size as a share of the skeleton's size (jumps have none).
-_DEFAULTS = {"gfw": (32, 1 / 64), "rfw": (64, 1 / 51.2), "gfj": (8, 1 / 64), "rfj": (16, 1 / 64)}
-METHODS = tuple(_DEFAULTS)
+_DEFAULTS = {"gfw": (32, 1 / 51.2), "rfw": (64, 1 / 51.2), "gfj": (8, 1 / 64), "rfj": (16, 1 / 64)}
+VOTING = ("votes", "parts")
+METHODS = (*_DEFAULTS, *VOTING)
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"method": "gfj", "steps": 4},
     "balanced": {"method": "gfw"},
@@ -23,6 +25,7 @@ class Settings(NamedTuple):
     steps: int
     step_size: float  # metres
     seed: int
+    votes: int  # N: the most per joint that mean shift gathers
 
     @property
     def greedy(self) -> bool:
@@ -40,14 +43,20 @@ def resolve_settings(model: Model, preset: str | None, **given: Any) -> Settings
         method = _one_of("method", given.pop("method"), METHODS)
         chosen = chosen if chosen["method"] == method else {"method": method}
     chosen |= {name: value for name, value in given.items() if value is not None}
-    steps, share = _DEFAULTS[chosen["method"]]
+    steps, share = _DEFAULTS.get(chosen["method"], _DEFAULTS["gfw"])
+    trees = model.trees
+    if chosen["method"] in VOTING:
+        if model.votes is None:
+            raise SettingError(f"{chosen['method']} needs a voting forest, and this model has none")
+        trees = len(model.votes.trees)
     size = model.skeleton.size
     return Settings(
         chosen["method"],
-        whole_number("trees", chosen.get("trees", model.trees), 1, model.trees),
+        whole_number("trees", chosen.get("trees", trees), 1, trees),
         whole_number("steps", chosen.get("steps", steps), 1, MAX_STEPS),
         number("step_size", chosen.get("step_size", share * size), size / 2560, size / 2.56),
         whole_number("seed", chosen.get("seed", 0), 0, 2**63 - 1),
+        whole_number("votes", chosen.get("votes", DEFAULT_VOTES), 1, MAX_VOTES),
     )
 
 

@@ -1,32 +1,23 @@
 """Random and greedy forest walks and jumps (Jung et al. 2015, algorithms 1 to 4)."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..forest.layout import LANE, descend, leaf_of, place
 from ..forest.model import Model
-from ..forest.tree import WEIGHT_SUM
+from ..forest.walk_forests import WEIGHT_SUM
 from ..jit import kernel
 from ..people.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
+from .estimate import Estimate
 from .settings import Settings
 
 LAST_PLACE = SIDE - 0.5  # walkers stay between 0 and this on every axis
-
-
-class Walks(NamedTuple):
-    """In patch coordinates."""
-
-    joints: np.ndarray  # (joints, 3)
-    confidence: np.ndarray  # (joints,) float32
-    paths: np.ndarray  # (joints, steps + 1, 3), from the start
 
 
 class Walker:
     """One method with its settings, ready to run on any patch."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
-        skeleton, layout = model.skeleton, model.layout
+        skeleton, layout = model.skeleton, model.walks.layout
         shape = len(skeleton.joints), model.trees
         roots, first_leaves, depths = (
             np.ascontiguousarray(table.reshape(shape)[:, : settings.trees]) for table in layout[1:]
@@ -35,9 +26,10 @@ class Walker:
         self.draws = np.random.default_rng(settings.seed).integers(
             0, settings.trees * WEIGHT_SUM, (shape[0], settings.steps)
         )
+        self._no_starts = np.full((shape[0], 3), np.nan)
         self._plan = (
             layout.nodes,
-            model.moves(settings.jumps, settings.greedy),
+            model.walks.moves(settings.jumps, settings.greedy),
             roots,
             first_leaves,
             np.array([joint for level in skeleton.levels for joint in level]),
@@ -48,13 +40,15 @@ class Walker:
             0.0 if settings.jumps else settings.step_size * SIDE / skeleton.size,
         )
 
-    def __call__(self, pixels: np.ndarray) -> Walks:
-        return Walks(*_walk(pixels, *self._plan))
+    def __call__(self, pixels: np.ndarray, starts: np.ndarray | None = None) -> Estimate:
+        """`starts` (J, 3) replaces each joint's parent as its starting point, unless it is NaN."""
+        return Estimate(*_walk(pixels, self._no_starts if starts is None else starts, *self._plan))
 
 
 @kernel
 def _walk(
     pixels: np.ndarray,
+    starts: np.ndarray,
     nodes: np.ndarray,
     moves: np.ndarray,
     roots: np.ndarray,
@@ -79,7 +73,10 @@ def _walk(
         done += len(members)
         for joint in members:
             for axis in range(3):
-                paths[joint, 0, axis] = joints[parents[joint], axis] if level else MIDDLE
+                start = starts[joint, axis]
+                if np.isnan(start):
+                    start = joints[parents[joint], axis] if level else MIDDLE
+                paths[joint, 0, axis] = min(max(start, 0.0), LAST_PLACE)
         for step in range(steps):
             for i in range(len(members)):
                 joint = members[i]

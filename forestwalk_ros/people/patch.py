@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..camera import distort, pixel_ray
+from ..camera import Camera, distort, pixel_ray, project
 from ..jit import kernel
 
 SIDE = 128
@@ -35,6 +35,10 @@ class Patch(NamedTuple):
     def picture(self) -> np.ndarray:
         """The pixels as a SIDE × SIDE image."""
         return self.pixels[ORIGIN:].reshape(-1, STRIDE)[:SIDE, :SIDE]
+
+    def resample(self, image: np.ndarray, camera: Camera) -> np.ndarray:
+        """Another image of the same camera, such as labels, at the patch's pixels; 0 off the body."""
+        return _sample_labels(self.pixels, self.view, image, camera.lens)
 
 
 def make_patch(
@@ -75,6 +79,22 @@ def to_camera(points: np.ndarray, view: np.ndarray) -> np.ndarray:
         y = (points[i, 1] - MIDDLE) * pixel_size * z / distance
         for axis in range(3):
             result[i, axis] = x * view[0, axis] + y * view[1, axis] + z * view[2, axis]
+    return result
+
+
+@kernel
+def _sample_labels(
+    pixels: np.ndarray, view: np.ndarray, image: np.ndarray, lens: np.ndarray
+) -> np.ndarray:
+    result = np.zeros((SIDE, SIDE), image.dtype)
+    body = np.flatnonzero(pixels != BACKGROUND) - ORIGIN
+    rows, columns = body // STRIDE, body % STRIDE
+    places = np.column_stack((columns + 0.5, rows + 0.5, np.full(len(body), float(MIDDLE))))
+    sources = project(to_camera(places, view).astype(np.float64), lens)
+    for i in range(len(body)):
+        x, y = sources[i, 0] + 0.5, sources[i, 1] + 0.5
+        if 0 <= x < image.shape[1] and 0 <= y < image.shape[0]:
+            result[rows[i], columns[i]] = image[int(y), int(x)]
     return result
 
 

@@ -120,3 +120,17 @@ def random_poses(rng: np.random.Generator, count: int) -> Poses:
     sag = inverse(turn(X, (angles[:, 0] + stoop) * between(0.3, 1)))[:, None, None]
     arms = rotate(sag, random_arms(rng, count, hanging=0.45))
     return Poses(pelvis, chest, unit(Y + rng.normal(0, 0.08, (count, 3))), arms, legs)
+
+
+def sitting_poses(rng: np.random.Generator, count: int) -> Poses:
+    """On a seat, from leaning back to leaning forward, often with the hands in the lap."""
+    u, pair = rng.uniform, (count, 2)
+    lean = u(-28, 15, count)
+    flex = 85 + lean[:, None] + rng.normal(0, 6, pair)
+    legs = leg(
+        flex, u(-5, 22, (count, 1)), u(-10, 20, pair), u(50, 105, (count, 1)) + u(-8, 8, pair)
+    )
+    in_lap = arm(u(8, 35, pair), u(20, 80, pair), u(0, 45, pair), u(35, 95, pair))
+    arms = np.where(rng.random((*pair, 1, 1)) < 0.6, in_lap, random_arms(rng, count, 0.2))
+    chest = turn(Y, rng.normal(0, 10, count)) @ turn(X, u(0, 25, count))
+    return Poses(turn(X, lean), chest, unit(Y + rng.normal(0, 0.1, (count, 3))), arms, legs)

@@ -11,6 +11,7 @@ from .bodies import load_bodies
 from .poses import Poses, arm, leg, upright
 from .raster import blank, draw, optical_axes
 from .sensor import Sensor, sense
+from .solids import Solid, cast
 
 _HANGING, _RAISED, _LEVEL = (14, 0, 10, 15), (140, 10, -70, 25), (88, 5, 0, 8)
 # Per pose, the angles that `poses.arm` takes, for the left arm and the right.
@@ -111,15 +112,9 @@ def _standing(left: tuple, right: tuple, legs: tuple = ((0, 3, 8, 3),) * 2) -> P
 def _empty_room(
     camera: Camera, height: float, pitch: float, floor: bool, wall: float | None, boxes: tuple
 ) -> np.ndarray:
-    """Every part is a box, so a ray needs only the slab test."""
-    far = 1000.0
-    slabs = [((x - w / 2, 0, -d - t), (x + w / 2, h, -d)) for x, d, w, h, t in boxes]
-    slabs += [((-far, -1, -far), (far, 0, far))] if floor else []
-    slabs += [((-far, -far, -far), (far, far, -wall))] if wall else []
-    rays = camera.pixel_rays() @ optical_axes(pitch, camera.roll) + 1e-12
-    canvas = blank(camera).metres
-    for corners in slabs:
-        a, b = ((np.array(corner) - (0, height, 0)) / rays for corner in corners)
-        enter, leave = np.minimum(a, b).max(axis=-1), np.maximum(a, b).min(axis=-1)
-        np.minimum(canvas, np.where((enter > 0) & (enter <= leave), enter, np.inf), out=canvas)
-    return canvas
+    solids = [Solid(x, h / 2, -d - t / 2, w, h, t) for x, d, w, h, t in boxes]
+    solids += [Solid(0, -0.5, 0, 200, 1, 200)] if floor else []
+    solids += [Solid(0, 0, -wall - 0.5, 200, 200, 1)] if wall else []
+    canvas, axes = blank(camera), optical_axes(pitch, camera.roll)
+    cast(canvas, solids, [0] * len(solids), camera, camera.ray_planes(), axes, height)
+    return canvas.metres

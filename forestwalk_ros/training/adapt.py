@@ -7,17 +7,18 @@ thus learned at the root and reaches leaves that the new data never visits.
 
 import numpy as np
 
-from ..forest.grow import Crops, route
-from ..forest.tree import DIRECTION_UNIT, Tree, leaf_means
+from ..forest.features import Crops
+from ..forest.grow import route
+from ..forest.tree import Tree
+from ..forest.walk_forests import leaf_means
 from ..jit import kernel
-from ..people.patch import LEVELS_PER_PIXEL
-from .sampling import Samples
+from .walk_trees import Samples
 
 _DOUBT = 20.0  # a node with this many samples goes half way from its parent's correction to its own
 
 
 def adapt_tree(tree: Tree, crops: Crops, samples: Samples) -> Tree:
-    order, spans = route(crops, samples.places, tree)
+    _, order, spans = route(crops, samples.places, tree)
     leaves = np.flatnonzero(~tree.is_split)
     by_start = np.lexsort(spans[leaves].T[::-1])
     leaf_of_sample = np.repeat(by_start, np.diff(spans[leaves[by_start]]).ravel())
@@ -31,10 +32,8 @@ def adapt_tree(tree: Tree, crops: Crops, samples: Samples) -> Tree:
         result[:, :, :3] = np.rint(clusters[:, :, :3] + shifts[leaves, None]).clip(-127, 127)
         return result
 
-    return tree._replace(
-        directions=corrected(tree.directions, samples.directions * DIRECTION_UNIT),
-        offsets=corrected(tree.offsets, samples.offsets * LEVELS_PER_PIXEL),
-    )
+    targets = samples.targets.items()
+    return tree._replace(leaves={name: corrected(tree.leaves[name], t) for name, t in targets})
 
 
 @kernel

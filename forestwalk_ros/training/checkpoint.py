@@ -23,16 +23,16 @@ class Checkpoint:
 
     def load(self, job: tuple[int, int]) -> Tree | None:
         # A tree that is missing, or that a power cut left unreadable, is simply grown again.
-        with suppress(OSError, ValueError, EOFError, BadZipFile):
+        with suppress(OSError, KeyError, ValueError, EOFError, BadZipFile):
             if self._folder:
                 with np.load(self._folder / self._name(job)) as file:
-                    return Tree(**file)
+                    return Tree.from_arrays(file)
         return None
 
     def save(self, job: tuple[int, int], tree: Tree) -> None:
         if self._folder:
             with atomic_output(self._folder / self._name(job), overwrite=True) as draft:
-                np.savez(draft, **tree._asdict())
+                np.savez(draft, **tree.arrays())
 
     def _name(self, job: tuple[int, int]) -> str:
         return f"tree-{self._run}-{job[0]}-{job[1]}.npz"

@@ -10,17 +10,20 @@ import joblib
 import numpy as np
 
 from .. import __version__
+from ..body_parts import renumbered_parts
 from ..errors import RecordingError
-from ..forest.grow import Crops, Limits
 from ..forest.model import Model, load_model
 from ..forest.tree import Tree
+from ..forest.walk_forests import WalkForests
 from ..progress import Progress, silent
-from ..skeleton import load_skeleton
+from ..skeleton import Skeleton, load_skeleton
 from .adapt import adapt_tree
 from .checkpoint import Checkpoint
-from .patches import augmented, labelled_patches, pack
-from .sampling import draw_samples, train_tree
+from .patches import Patches, augmented, labelled_patches, pack
 from .settings import TrainSettings
+from .vote_trees import train_vote_tree
+from .vote_tuning import TUNING_FRAMES, shifted_forest, tuned_forest
+from .walk_trees import draw_samples, train_walk_tree
 from .workers import workers
 
 if TYPE_CHECKING:
@@ -28,9 +31,11 @@ if TYPE_CHECKING:
 
 _MAX_COPIES = 40  # of one frame; more teach nothing new
 _POINTS_PER_PATCH = 50
+_VOTE_POINTS = 3  # times a walk tree's: one voting tree serves the whole body
 _ELSEWHERE = ("holdout", "jobs", "scheduler")  # settings that do not change the trees
 
-Job = tuple[int, int]  # joint, tree
+Job = tuple[int, int]  # joint and tree
+_VOTING = 999  # in place of a joint, for a tree of the voting forest
 
 
 def fit(
@@ -45,66 +50,99 @@ def fit(
     """
     skeleton = load_skeleton(settings.skeleton)
     base = load_model() if settings.adapt else None
-    budget = settings.memory << 20
-    crops, joints = pack(labelled_patches(examples, skeleton), budget, settings.seed)
-    frames = len(joints)
-    if not frames or np.isnan(joints).all():
-        raise RecordingError("there is no labelled body to train on")
-    if (copies := min(settings.augment // frames, _MAX_COPIES)) > 1:
-        altered = augmented(crops, joints, skeleton, copies, settings.seed)
-        crops, joints = pack(altered, budget, settings.seed)
-
-    labelled = np.isfinite(joints).all(axis=2).any(axis=0)
+    patches, frames = _collect(examples, skeleton, settings)
+    labelled = np.isfinite(patches.joints).all(axis=2).any(axis=0)
     if missing := [name for name, seen in zip(skeleton.names, labelled, strict=True) if not seen]:
         fate = "keep their bundled forests" if base else "are left out of the model"
         logging.getLogger("forestwalk_ros").warning(
-            "never labelled, so %s: %s", fate, ", ".join(missing)
+            "never labelled, so they %s: %s", fate, ", ".join(missing)
         )
         if not base:
             skeleton = skeleton.subset(set(skeleton.names) - set(missing))
-            joints, labelled = joints[:, labelled], labelled[labelled]
+            patches, labelled = _with_joints(patches, labelled), labelled[labelled]
 
     trees = base.trees if base else settings.trees
+    voting = [(_VOTING, tree) for tree in range(0 if base else settings.vote_trees)]
+    walking = [(joint, tree) for joint in range(len(labelled)) for tree in range(trees)]
     recipe = {name: value for name, value in asdict(settings).items() if name not in _ELSEWHERE}
     recipe |= {"skeleton": skeleton.name, "frames": frames, "version": __version__}
-    data = [crops.pixels, crops.boxes, joints]
-    checkpoint = Checkpoint(checkpoints, (recipe, skeleton), data)
-    jobs = [(joint, tree) for joint in np.flatnonzero(labelled).tolist() for tree in range(trees)]
+    checkpoint = Checkpoint(checkpoints, (recipe, skeleton), list(patches))
+    jobs = voting + [job for job in walking if labelled[job[0]]]
     grown = {job: tree for job in jobs if (tree := checkpoint.load(job))}
-    points = min(settings.points, _POINTS_PER_PATCH * len(joints))
 
     def task(job: Job) -> tuple:
-        start = base.forests[job[0]][job[1]] if base else settings.limits
-        return joblib.delayed(_make_tree)(
-            *data, job, skeleton.parents, start, points, settings.seed
-        )
+        start = base.walks.tree(*job) if base else None
+        return joblib.delayed(_make_tree)(*patches, job, skeleton.parents, start, settings)
 
     progress("growing trees", len(grown), len(jobs))
-    with workers(settings.jobs, settings.scheduler, data) as parallel:
+    with workers(settings.jobs, settings.scheduler, list(patches)) as parallel:
         for job, tree in parallel([task(job) for job in jobs if job not in grown]):
             checkpoint.save(job, tree)
             grown[job] = tree
             progress("growing trees", len(grown), len(jobs))
-    forests = [
-        base.forests[joint] if base and not seen else [grown[joint, tree] for tree in range(trees)]
-        for joint, seen in enumerate(labelled)
-    ]
-    return Model(skeleton, forests, recipe)
+
+    votes = None
+    if base:
+        grown = {job: base.walks.tree(*job) for job in walking} | grown
+        votes = base.votes and shifted_forest(base.votes, _spread(patches))
+    elif voting:
+        votes = tuned_forest([grown[job] for job in voting], _spread(_for_voting(patches)[1]))
+    walks = WalkForests([grown[job] for job in walking], len(labelled))
+    return Model(skeleton, walks, votes, recipe)
+
+
+def _collect(
+    examples: Iterable["Example"], skeleton: Skeleton, settings: TrainSettings
+) -> tuple[Patches, int]:
+    """The patches with any altered copies, and how many they were without."""
+    budget = settings.memory << 20
+    patches = pack(labelled_patches(examples, skeleton), budget, settings.seed)
+    frames = len(patches.joints)
+    if not frames or np.isnan(patches.joints).all():
+        raise RecordingError("there is no labelled body to train on")
+    if (copies := min(settings.augment // frames, _MAX_COPIES)) > 1:
+        patches = pack(augmented(patches, skeleton, copies, settings.seed), budget, settings.seed)
+    return patches, frames
+
+
+def _with_joints(patches: Patches, kept: np.ndarray) -> Patches:
+    table = renumbered_parts(np.where(kept, np.cumsum(kept) - 1, -1), int(kept.sum()))
+    joints = np.ascontiguousarray(patches.joints[:, kept])
+    return patches._replace(parts=table[patches.parts], joints=joints)
+
+
+def _for_voting(patches: Patches) -> tuple[Patches, Patches]:
+    """Those that the voting trees grow on, and the last few, which tune them."""
+    held = min(len(patches.joints) // 10, 10 * TUNING_FRAMES)
+    return (patches.take(np.s_[:-held]), patches.take(np.s_[-held:])) if held else (patches,) * 2
+
+
+def _spread(patches: Patches) -> Patches:
+    return patches.take(np.s_[:: -(-len(patches.joints) // TUNING_FRAMES)])
 
 
 def _make_tree(
     pixels: np.ndarray,
     boxes: np.ndarray,
+    parts: np.ndarray,
     joints: np.ndarray,
     job: Job,
     parents: tuple[int, ...],
-    start: Tree | Limits,
-    points: int,
-    seed: int,
+    start: Tree | None,
+    settings: TrainSettings,
 ) -> tuple[Job, Tree]:
-    """Adapt a tree, or grow one within limits. Its luck depends on the job, not on who runs it."""
-    rng = np.random.default_rng([seed, *job])
+    """Grow a tree, or adapt `start`. Its luck depends on the job, and not on who runs it."""
+    patches, rng = (
+        Patches(pixels, boxes, parts, joints),
+        np.random.default_rng([settings.seed, *job]),
+    )
+    points = min(settings.points, _POINTS_PER_PATCH * len(joints))
+    if job[0] == _VOTING:
+        growing = _for_voting(patches)[0]
+        return job, train_vote_tree(
+            growing, parents, _VOTE_POINTS * points, settings.vote_plan, rng
+        )
     samples = draw_samples(joints, job[0], parents[job[0]], points, rng)
-    if isinstance(start, Tree):
-        return job, adapt_tree(start, Crops(pixels, boxes), samples)
-    return job, train_tree(Crops(pixels, boxes), samples, start, int(rng.integers(2**31)))
+    if start:
+        return job, adapt_tree(start, patches.crops, samples)
+    return job, train_walk_tree(patches.crops, samples, settings.limits, int(rng.integers(2**31)))

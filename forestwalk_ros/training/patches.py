@@ -2,12 +2,13 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..body_parts import renumbered_parts
 from ..depth import millimetres
-from ..forest.grow import Crops
+from ..forest.features import Crops
 from ..jit import kernel
 from ..people.patch import BACKGROUND, LEVELS_PER_PIXEL, MIDDLE, SIDE, make_patch, to_patch
 from ..skeleton import Skeleton
@@ -15,8 +16,35 @@ from ..skeleton import Skeleton
 if TYPE_CHECKING:
     from .examples import Example
 
-Labelled = tuple[np.ndarray, np.ndarray]  # a SIDE × SIDE picture, and joints in patch coordinates
-_BYTES_PER_FRAME = 600  # beside its pixels and joints, while it is collected
+_BYTES_PER_FRAME = 700  # beside its pixels and joints, while it is collected
+
+
+class Labelled(NamedTuple):
+    picture: np.ndarray  # SIDE × SIDE
+    parts: np.ndarray  # the same; 0 where unknown
+    joints: np.ndarray  # in patch coordinates
+
+
+class Patches(NamedTuple):
+    """`pixels` and `boxes` are as in `Crops`; `parts` is laid out as `pixels` is."""
+
+    pixels: np.ndarray
+    boxes: np.ndarray
+    parts: np.ndarray
+    joints: np.ndarray  # (patches, J, 3) float32
+
+    @property
+    def crops(self) -> Crops:
+        return Crops(self.pixels, self.boxes)
+
+    def take(self, frames: np.ndarray | slice) -> "Patches":
+        """Some of the patches, without a copy of their pixels."""
+        boxes, joints = (np.ascontiguousarray(a[frames]) for a in (self.boxes, self.joints))
+        return self._replace(boxes=boxes, joints=joints)
+
+    def labelled(self, frame: int) -> Labelled:
+        parts = Crops(self.parts, self.boxes, 0).picture(frame)
+        return Labelled(self.crops.picture(frame), parts, self.joints[frame])
 
 
 def labelled_patches(examples: Iterable["Example"], skeleton: Skeleton) -> Iterator[Labelled]:
@@ -24,68 +52,75 @@ def labelled_patches(examples: Iterable["Example"], skeleton: Skeleton) -> Itera
         camera = example.camera
         patch = make_patch(millimetres(example.depth), camera.lens, camera.up, skeleton.size)
         if patch is not None:
-            yield patch.picture, to_patch(example.joints, patch.view)
+            parts = np.zeros((SIDE, SIDE), np.uint8)
+            if example.parts is not None:
+                parts = patch.resample(example.parts, camera)
+            yield Labelled(patch.picture, parts, to_patch(example.joints, patch.view))
 
 
-def pack(patches: Iterable[Labelled], max_bytes: int, seed: int) -> tuple[Crops, np.ndarray]:
-    """The crops and their joints (N, J, 3); past `max_bytes`, a fair random share of them."""
+def pack(patches: Iterable[Labelled], max_bytes: int, seed: int) -> Patches:
+    """Past `max_bytes`, a fair random share of the patches is kept."""
     rng = np.random.default_rng(seed)
-    kept: list[tuple[float, int, int, tuple[int, ...], np.ndarray, np.ndarray]] = []
+    kept: list[tuple[Any, ...]] = []  # a heap, with the least lucky on top
     used, bar = 0, 0.0
-    for index, (picture, joints) in enumerate(patches):
+    for index, (picture, parts, joints) in enumerate(patches):
         body = picture != BACKGROUND
         rows, columns = np.flatnonzero(body.any(axis=1)), np.flatnonzero(body.any(axis=0))
         if (luck := rng.random()) < bar or not len(rows):
             continue
-        crop = picture[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        box = int(columns[0]), int(rows[0]), crop.shape[1], crop.shape[0]
-        size = crop.size + 4 * joints.size + _BYTES_PER_FRAME
-        heapq.heappush(kept, (luck, index, size, box, crop.flatten(), joints.astype(np.float32)))
+        crop = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        box = np.array([columns[0], rows[0], *picture[crop].shape[::-1]])
+        size = 2 * picture[crop].size + 4 * joints.size + _BYTES_PER_FRAME
+        arrays = picture[crop].flatten(), box, parts[crop].flatten(), joints.astype(np.float32)
+        heapq.heappush(kept, (luck, index, size, *arrays))
         used += size
         while used > max_bytes:
             bar, _, size, *_ = heapq.heappop(kept)
             used -= size
     kept.sort(key=lambda entry: entry[1])
-    boxes = np.array([entry[3] for entry in kept], np.int64).reshape(-1, 4)
+    pixels, parts = (np.concatenate([np.empty(0, np.uint8), *(e[k] for e in kept)]) for k in (3, 5))
+    boxes = np.array([entry[4] for entry in kept], np.int64).reshape(-1, 4)
     areas = boxes[:, 2] * boxes[:, 3]
-    pixels = np.concatenate([np.empty(0, np.uint8), *(entry[4] for entry in kept)])
-    crops = Crops(pixels, np.column_stack([np.cumsum(areas) - areas, boxes]))
-    return crops, np.array([entry[5] for entry in kept], np.float32)
+    boxes = np.column_stack([np.cumsum(areas) - areas, boxes])
+    return Patches(pixels, boxes, parts, np.array([entry[6] for entry in kept], np.float32))
 
 
-def augmented(
-    crops: Crops, joints: np.ndarray, skeleton: Skeleton, copies: int, seed: int
-) -> Iterator[Labelled]:
+def augmented(patches: Patches, skeleton: Skeleton, copies: int, seed: int) -> Iterator[Labelled]:
     """Each patch as it is, then copies that are mirrored, tilted, and of another build."""
-    rng = np.random.default_rng(seed)
-    for frame, labels in enumerate(joints):
-        picture = crops.picture(frame)
-        yield picture, labels
+    rng, twins = np.random.default_rng(seed), skeleton.mirrored
+    for frame in range(len(patches.joints)):
+        original = patches.labelled(frame)
+        yield original
         for _ in range(copies - 1):
-            mirror = skeleton.mirrored is not None and rng.random() < 0.5
+            mirror = twins is not None and rng.random() < 0.5
             angle = np.radians(rng.normal(0, 4))
             scale = rng.uniform(0.88, 1.12) * rng.uniform([0.9, 0.97, 0.9], [1.1, 1.03, 1.1])
             change = np.diag(scale * (-1 if mirror else 1, 1, 1))
             cosine, sine = np.cos(angle), np.sin(angle)
             change[:2] = np.array([[cosine, -sine], [sine, cosine]]) @ change[:2]
             change[2, :2] = rng.normal(0, 0.07, 2)  # a slant, as from a slightly other viewpoint
-            moved = (labels - MIDDLE) @ change.T + MIDDLE
-            warped = _warp(picture, change, np.linalg.inv(change[:2, :2]))
-            yield warped, moved[skeleton.mirrored] if mirror else moved
+            joints = (original.joints - MIDDLE) @ change.T + MIDDLE
+            picture, parts = _warp(*original[:2], change, np.linalg.inv(change[:2, :2]))
+            if mirror and twins is not None:
+                parts, joints = renumbered_parts(twins, len(twins))[parts], joints[twins]
+            yield Labelled(picture, parts, joints)
 
 
 @kernel
-def _warp(picture: np.ndarray, change: np.ndarray, back: np.ndarray) -> np.ndarray:
-    result = np.full((SIDE, SIDE), BACKGROUND, np.uint8)
+def _warp(
+    picture: np.ndarray, parts: np.ndarray, change: np.ndarray, back: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    result, new_parts = np.full((SIDE, SIDE), BACKGROUND, np.uint8), np.zeros_like(parts)
     for row in range(SIDE):
         for column in range(SIDE):
             x = back[0, 0] * (column + 0.5 - MIDDLE) + back[0, 1] * (row + 0.5 - MIDDLE)
             y = back[1, 0] * (column + 0.5 - MIDDLE) + back[1, 1] * (row + 0.5 - MIDDLE)
-            if max(abs(x), abs(y)) >= MIDDLE:
+            if max(abs(x), abs(y)) >= MIDDLE - 1e-6:
                 continue
-            level = picture[int(y + MIDDLE), int(x + MIDDLE)]
-            if level != BACKGROUND:
-                z = (level + 0.5) / LEVELS_PER_PIXEL - MIDDLE
+            source = int(y + MIDDLE), int(x + MIDDLE)
+            if picture[source] != BACKGROUND:
+                z = (picture[source] + 0.5) / LEVELS_PER_PIXEL - MIDDLE
                 z = change[2, 0] * x + change[2, 1] * y + change[2, 2] * z
                 result[row, column] = int(min(max((z + MIDDLE) * LEVELS_PER_PIXEL, 0), BACKGROUND))
-    return result
+                new_parts[row, column] = parts[source]
+    return result, new_parts

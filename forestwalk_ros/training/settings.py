@@ -5,9 +5,10 @@ from typing import Any
 
 from ..errors import SettingError
 from ..forest.grow import Limits
-from ..forest.model import MAX_TREES
-from ..forest.tree import MAX_DEPTH, MAX_LEAVES
+from ..forest.tree import MAX_DEPTH
+from ..forest.walk_forests import MAX_LEAVES, MAX_TREES
 from ..methods.settings import number, whole_number
+from .vote_trees import OBJECTIVES, VotePlan
 
 
 def _setting(default: Any, text: str, metavar: str | None, *bounds: float) -> Any:
@@ -28,6 +29,13 @@ class TrainSettings:
     leaf_size: int = _setting(20, "the fewest points in a leaf", "N", 1, 500)
     features: int = _setting(96, "candidate features per node", "N", 4, 4096)
     points: int = _setting(1_000_000, "the most training points per tree", "N", 100, 20_000_000)
+    vote_trees: int = _setting(3, "trees for votes and parts (0: none)", "N", 0, MAX_TREES)
+    vote_leaves: int = _setting(65536, "the most leaves in one of those", "N", 2, 2**20)
+    vote_depth: int = _setting(20, "the most splits on the way to one", "N", 1, MAX_DEPTH)
+    votes_per_leaf: int = _setting(2, "K, for each joint", "N", 1, 8)
+    vote_objective: str = _setting(
+        "parts", "what their splits separate: parts (by entropy) or offsets (by variance)", "NAME"
+    )
     augment: int = _setting(
         20_000, "add altered copies of the frames until there are about this many", "N", 0, 10**6
     )
@@ -44,9 +52,16 @@ class TrainSettings:
             if bounds := setting.metadata["range"]:
                 check: Any = number if setting.type is float else whole_number
                 check(name, getattr(self, name), *bounds)
+        if self.vote_objective not in OBJECTIVES:
+            raise SettingError(f"vote_objective is parts or offsets, not {self.vote_objective!r}")
         if self.adapt and self.skeleton != "body":
             raise SettingError("adapt starts from the bundled model, whose skeleton is the body")
 
     @property
     def limits(self) -> Limits:
         return Limits(self.leaves, self.depth, self.leaf_size, self.features)
+
+    @property
+    def vote_plan(self) -> VotePlan:
+        limits = Limits(self.vote_leaves, self.vote_depth, self.leaf_size, self.features)
+        return VotePlan(limits, self.vote_objective, self.votes_per_leaf)

@@ -14,7 +14,7 @@ from ..progress import Progress, silent
 from ..recordings import SourceOptions, find_recordings
 from ..skeleton import JOINTS, load_skeleton
 from .checkpoint import discard_checkpoint
-from .evaluation import Evaluation, evaluate
+from .evaluation import Evaluation, counted, evaluate
 from .examples import Example, read_examples
 from .fitting import fit
 from .report import write_report
@@ -54,9 +54,8 @@ def train(
     training, held_out = split_recordings(find_recordings(recordings), settings)
 
     def examples(stage: str, paths: list[Path]) -> Iterator[Example]:
-        for done, path in enumerate(paths):
-            progress(stage, done, len(paths))
-            yield from read_examples(path, skeleton, source)
+        for path, within in counted(stage, paths, progress):
+            yield from read_examples(path, skeleton, source, within)
 
     deque(examples("checking", held_out), 0)  # a fault in these should not wait for the trees
     model = fit(examples("reading", training), settings, progress, partial)

@@ -1,0 +1,98 @@
+"""The one forest that serves offset voting and body-part classification.
+
+Its trees are descended from the body's own pixels. A leaf holds `vote_counts` rows of `votes`
+(joint, x, y, z in depth levels, weight), and its likeliest `parts` as rows of part and weight.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import ModelError
+from ..people.patch import LEVELS_PER_PIXEL, SIDE
+from .layout import Layout, lay_out
+from .tree import Tree, check_array
+from .walk_forests import MAX_TREES
+
+FULL_WEIGHT = 127  # of a vote or a part that all of a leaf's samples agree on
+LEAF_PARTS = 4
+
+
+class Tuning(NamedTuple):
+    """Per joint, learned on held-out frames. Lengths are patch pixels; all are float32."""
+
+    threshold: np.ndarray  # votes: the longest that is cast (λ); parts: the least probability
+    bandwidth: np.ndarray
+    shift: np.ndarray  # (joints, 3), added to a mode: parts are seen on the skin, joints lie inside
+    support: np.ndarray  # the density of a mode that is given a confidence of a half
+
+
+class Ballots(NamedTuple):
+    """What each leaf casts, for the leaves in the layout's order."""
+
+    starts: np.ndarray  # (leaves + 1,) into `votes`
+    votes: np.ndarray  # (N, 5) int8: joint, x, y, z, weight
+
+
+class VoteForest:
+    def __init__(self, trees: Sequence[Tree], joints: int, tunings: Mapping[str, Tuning]) -> None:
+        self.trees, self.joints, self.tunings = trees, joints, tunings
+        if not 1 <= len(trees) <= MAX_TREES:
+            raise ModelError(f"it has {len(trees)} voting trees")
+        for tree in trees:
+            tree.check()
+            counts, votes, parts = (tree.leaves[name] for name in ("vote_counts", "votes", "parts"))
+            check_array("vote counts", counts, (tree.leaf_count,), np.uint16)
+            check_array("votes", votes, (int(counts.sum()), 5), np.int8)
+            check_array("votes' joints", votes[:, 0], votes.shape[:1], np.int8, 0, joints - 1)
+            check_array("vote weights", votes[:, 4], votes.shape[:1], np.int8, 1, FULL_WEIGHT)
+            check_array("parts", parts, (tree.leaf_count, LEAF_PARTS, 2), np.uint8)
+            check_array("part weights", parts[..., 1], parts.shape[:2], np.uint8, 0, FULL_WEIGHT)
+        for tuning in tunings.values():
+            check_array("thresholds", tuning.threshold, (joints,), np.float32, 0, SIDE)
+            check_array("bandwidths", tuning.bandwidth, (joints,), np.float32, 0.1, SIDE)
+            check_array("shifts", tuning.shift, (joints, 3), np.float32, -SIDE, SIDE)
+            check_array("supports", tuning.support, (joints,), np.float32, 1e-9, 1e9)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return lay_out(self.trees)
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """(leaves, LEAF_PARTS, 2), in the layout's order."""
+        return np.ascontiguousarray(np.concatenate([tree.leaves["parts"] for tree in self.trees]))
+
+    def ballots(self, method: str, threshold: np.ndarray) -> Ballots:
+        """The votes that pass each joint's threshold.
+
+        Under `parts`, a pixel votes for its own place, by the probability of a joint's part.
+        """
+        if method == "parts":
+            part, weight = self.parts.reshape(-1, 2).T
+            of_a_joint = (part >= 1) & (part <= self.joints)
+            votes = np.zeros((len(part), 5), np.int8)
+            votes[:, 0], votes[:, 4] = (part - 1) * of_a_joint, weight
+            passes = of_a_joint & (weight > threshold[votes[:, 0]] * FULL_WEIGHT)
+            counts = np.full(len(self.parts), LEAF_PARTS)
+        else:
+            counts, votes = (
+                np.concatenate([tree.leaves[name] for tree in self.trees])
+                for name in ("vote_counts", "votes")
+            )
+            passes = are_short(votes, threshold)
+        return Ballots(
+            np.append(0, kept_counts(counts, passes).cumsum()), np.ascontiguousarray(votes[passes])
+        )
+
+
+def are_short(votes: np.ndarray, threshold: np.ndarray) -> np.ndarray:
+    squares = sum(votes[:, axis].astype(np.int32) ** 2 for axis in (1, 2, 3))
+    return squares <= ((threshold * LEVELS_PER_PIXEL) ** 2)[votes[:, 0]]
+
+
+def kept_counts(counts: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """How many of each leaf's rows are kept."""
+    return np.diff(np.append(0, kept.cumsum())[np.append(0, counts.cumsum(dtype=np.int64))])

@@ -1,0 +1,164 @@
+"""Random furnished rooms with up to six people, seen by any kind of depth camera."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..camera import Camera
+from . import furniture
+from .bodies import load_bodies
+from .poses import Poses, choose, random_poses, sitting_poses
+from .raster import Figure, blank, draw, optical_axes
+from .room_sensor import HAIR, THINGS, sense_room
+from .rotations import X, Y, Z, turn
+from .solids import Solid, cast, placed
+from .variety import PoseLibrary
+
+_CROWD_ODDS = (0.18, 0.32, 0.22, 0.12, 0.07, 0.05, 0.04)  # of 0 to 6 people
+_SITTING, _LYING = 0.18, 0.05
+_AT_A_WALL, _BESIDE_ANOTHER = 0.15, 0.35
+_TOP_OF_THE_HEAD = 31  # a body part
+_ROOM_FOR_A_BODY = 0.42  # metres between two people's centres
+
+
+class Room(NamedTuple):
+    depth: np.ndarray  # uint16 millimetres
+    owners: np.ndarray  # uint8 per pixel: 0, or 1 + the index of the person it shows
+    camera: Camera
+    people: list[Figure]  # in the optical frame
+    up: np.ndarray
+
+
+class _Shell(NamedTuple):
+    """Walls around the camera, in a frame turned by `yaw`: x from left to right, z from far to 0."""
+
+    left: float
+    right: float
+    far: float
+    ceiling: float
+    yaw: float
+
+    def solids(self) -> list[Solid]:
+        planes = [Solid(0, y, 0, 60, 1, 60) for y in (-0.5, self.ceiling + 0.5)]
+        planes += [Solid(x, 0, 0, 1, 20, 60) for x in (self.left - 0.5, self.right + 0.5)]
+        return placed([*planes, Solid(0, 0, self.far - 0.5, 60, 20, 1)], 0, 0, self.yaw)
+
+    def wall_towards(self, bearing: float) -> tuple[float, float, float]:
+        """The distance to the wall in a direction, the cosine of its slant, and the yaw it faces."""
+        x, z = (
+            np.sin(np.radians(bearing + self.yaw)) + 1e-9,
+            -np.cos(np.radians(bearing + self.yaw)),
+        )
+        side = (self.right / x, x, self.yaw - 90) if x > 0 else (self.left / x, -x, self.yaw + 90)
+        return min(side, (self.far / z, -z, self.yaw)) if z < 0 else side
+
+
+def random_room(
+    rng: np.random.Generator, camera: Camera, rays: np.ndarray, library: PoseLibrary | None = None
+) -> Room:
+    """`rays` is `camera.ray_planes()`, which many rooms can share."""
+    u = rng.uniform
+    height = u(0.3, 1.5) if rng.random() < 0.7 else u(1.5, 2.5)
+    shell = _Shell(
+        -u(0.9, 6),
+        u(0.9, 6),
+        -np.exp(u(0.9, 2.2)),
+        max(u(2.3, 3.5), height + 0.2),
+        rng.normal(0, 25),
+    )
+    half_view = np.degrees(np.arctan(camera.width / 2 / camera.fx))
+    people, things = _populate(rng, shell, half_view, library)
+    things += _furnish(rng, shell, half_view, people)
+    pitch = np.degrees(np.arctan2(height - rng.normal(1.0, 0.2), u(2, 4))) + rng.normal(0, 3)
+    if not people and rng.random() < 0.5:
+        pitch += u(-15, 30)
+    axes = optical_axes(pitch, rng.normal(0, 4))
+
+    canvas = blank(camera)
+    groups = [shell.solids(), *things]
+    tags = [THINGS + number for number, group in enumerate(groups) for _ in group]
+    cast(canvas, [solid for group in groups for solid in group], tags, camera, rays, axes, height)
+    seen = [figure.moved(axes, -height * axes[:, 1]) for figure in people]
+    for number, figure in enumerate(seen, 1):
+        faces = figure.faces.copy()
+        faces[:, 3] = number + HAIR * (faces[:, 3] == _TOP_OF_THE_HEAD)
+        draw(canvas, figure._replace(faces=faces), camera)
+    depth, tags_seen = sense_room(canvas, camera, rng)
+    return Room(depth, np.where(tags_seen < THINGS, tags_seen % HAIR, 0), camera, seen, axes[:, 1])
+
+
+def _populate(
+    rng: np.random.Generator, shell: _Shell, half_view: float, library: PoseLibrary | None
+) -> tuple[list[Figure], list[list[Solid]]]:
+    """People in the world, and what they sit or lie on."""
+    u, bodies, count = rng.uniform, load_bodies(), rng.choice(len(_CROWD_ODDS), p=_CROWD_ODDS)
+    if not count:
+        return [], []
+    luck = rng.random(count)
+    sits, lies = luck < _SITTING, luck > 1 - _LYING
+    poses = _everyday(rng, count, library)
+    poses = choose(sits, sitting_poses(rng, count), poses)
+    toppled = (
+        turn(X, -90.0) @ turn(Y, rng.choice([0.0, 0.0, 90.0, -90.0, 180.0], count)) @ poses.pelvis
+    )
+    poses = choose(lies, poses._replace(pelvis=toppled), poses)
+    people, supports, places = [], [], np.empty((0, 2))
+    for i, figure in enumerate(bodies.figures(rng.integers(0, len(bodies), count), poses, rng)):
+        bearing = u(-1.05, 1.05) * half_view
+        wall, slant, facing = shell.wall_towards(bearing)
+        farthest = wall - (0.45 if sits[i] else u(0.16, 0.4)) / slant
+        distance = u(min(1.2, farthest), min(5.8, farthest))
+        yaw = u(-180, 180) if rng.random() < 0.55 else rng.normal(-bearing, 30)
+        if rng.random() < _AT_A_WALL + sits[i] / 4 and farthest < 5.8:
+            distance, yaw = farthest, rng.normal(facing, 15)
+        place = distance * np.array([np.sin(np.radians(bearing)), np.cos(np.radians(bearing))])
+        if people and rng.random() < _BESIDE_ANOTHER:
+            place = places[-1] + (rng.choice([-1, 1]) * u(0.42, 0.75), rng.normal(-0.05, 0.15))
+        if distance < 0.8 or (np.linalg.norm(places - place, axis=1) < _ROOM_FOR_A_BODY).any():
+            continue
+        figure = figure.moved(u(0.95, 1.15) * np.eye(3), 0 * Y).standing(*place, yaw)
+        hips = figure.joints[9:11].mean(axis=0)
+        if sits[i]:
+            seat = (furniture.chair, furniture.sofa)[rng.integers(2)](rng, max(hips[1] - 0.1, 0.25))
+            middle = hips + turn(Y, yaw) @ (0.06 * Z)
+            supports.append(placed(seat, middle[0], middle[2], yaw))
+        elif lies[i] and rng.random() < 0.5:
+            top = u(0.35, 0.6)
+            supports.append(placed(furniture.bed(rng, top), hips[0], hips[2], yaw))
+            figure = figure.moved(np.eye(3), (top - 0.03) * Y)
+        people.append(figure)
+        places = np.vstack([places, place])
+    return people, supports
+
+
+def _everyday(rng: np.random.Generator, count: int, library: PoseLibrary | None) -> Poses:
+    """Rooms hold more plain standing and walking than a sample by rarity does."""
+    if library is None:
+        return random_poses(rng, count)
+    plain = library.poses.take(rng.integers(0, len(library.poses.head), count))
+    return choose(rng.random(count) < 0.5, plain, library.draw(rng, count))
+
+
+def _furnish(
+    rng: np.random.Generator, shell: _Shell, half_view: float, people: list[Figure]
+) -> list[list[Solid]]:
+    things = []
+    trunks = np.array([figure.joints[2] for figure in people]).reshape(-1, 3)
+    for _ in range(rng.integers(1, 13)):
+        bearing = rng.uniform(-1.2, 1.2) * half_view
+        wall, slant, yaw = shell.wall_towards(bearing)
+        distance = wall - rng.uniform(0, 0.45) / slant
+        if rng.random() < 0.5:
+            distance, yaw = rng.triangular(min(1.1, wall / 2), wall, wall), rng.uniform(-180, 180)
+        x, z = distance * np.sin(np.radians(bearing)), -distance * np.cos(np.radians(bearing))
+        thing = placed(furniture.FURNITURE[rng.integers(len(furniture.FURNITURE))](rng), x, z, yaw)
+        if not _in_the_way(thing, np.vstack([trunks, np.zeros(3)])):
+            things.append(thing)
+    return things
+
+
+def _in_the_way(thing: list[Solid], places: np.ndarray) -> bool:
+    """Whether a solid stands where somebody does, or the camera; touching is welcome."""
+    table = np.array(thing, float)
+    local = np.einsum("sji,spj->spi", turn(Y, table[:, 8]), places - table[:, None, :3])
+    return bool((np.abs(local) < table[:, None, 3:6] / 2 + 0.15)[..., ::2].all(axis=-1).any())
