@@ -1,21 +1,24 @@
 """The pipeline, from a depth image to skeletons."""
 
+from itertools import islice
+
 import numpy as np
 
 from .camera import Camera
 from .depth import SATURATED, check_depth, millimetres
-from .errors import SettingError
 from .files import PathLike
 from .forest.model import Model, load_model
-from .methods.settings import VOTING, number, resolve_settings, whole_number
-from .methods.votes import Voter
-from .methods.walks import Walker
+from .methods.choice import build_method
+from .methods.confidence import calibrated
+from .methods.settings import number, resolve_settings, whole_number
 from .orientation import orient, orientation_plan
 from .people.finder import MAX_BODIES, Body, find_bodies
-from .people.patch import make_patch, to_camera
+from .people.patch import Patch, make_patch, to_camera
 from .person import Evidence, Person, id_mask, part_mask
 
 FARTHEST = (SATURATED - 1) / 1000
+SURE = 1.0  # the log odds of being a person that a body needs in a single frame
+_LEAST_EXPLAINED = 0.45  # of a body's pixels by its skeleton, or it is no person after all
 
 
 class PoseEstimator:
@@ -44,18 +47,10 @@ class PoseEstimator:
         self.model = model if isinstance(model, Model) else load_model(model)
         self.skeleton = self.model.skeleton
         self.joint_names = self.skeleton.names
+        given = {"trees": trees, "steps": steps, "step_size": step_size, "votes": votes}
         self.settings = resolve_settings(
-            self.model,
-            preset,
-            method=method,
-            trees=trees,
-            steps=steps,
-            step_size=step_size,
-            seed=seed,
-            votes=votes,
+            self.model, preset, method=method, refine=refine, seed=seed, **given
         )
-        if refine:
-            raise SettingError("refine needs refinement forests, and this model has none")
         near = number("min_depth", 0 if min_depth is None else min_depth, 0, FARTHEST)
         far = number("max_depth", FARTHEST if max_depth is None else max_depth, near, np.inf)
         self._near = max(round(near * 1000), 1)
@@ -63,18 +58,18 @@ class PoseEstimator:
         self.min_depth, self.max_depth = self._near / 1000, self._far / 1000
         most = MAX_BODIES if max_people is None else max_people
         self.max_people = whole_number("max_people", most, 1, MAX_BODIES)
-        settings, forest = self.settings, self.model.votes
-        self._method: Voter | Walker = (
-            Voter(forest, settings.method, settings.trees, settings.votes)
-            if forest and settings.method in VOTING
-            else Walker(self.model, settings)
-        )
+        self._method = build_method(self.model, self.settings)
+        calibration = self.model.calibration
+        weights = calibration.weights_of(self.settings.kind)
+        self._calibration = np.array(self.skeleton.parents), calibration.lengths, weights
         self._orientation_plan = orientation_plan(self.skeleton)
 
     def locate(self, body_depth: np.ndarray, camera: Camera) -> Person | None:
         """The skeleton of the one body in an image whose other pixels are invalid, or None."""
         check_depth(body_depth, camera)
-        return self._pose(body_depth, camera, camera.up, None, 1)
+        depth, size = millimetres(body_depth), self.skeleton.size
+        patch = make_patch(depth, camera.lens, camera.up, size, self._near, self._far)
+        return patch and self.person(self._examine(patch, None, None), 1)
 
     def detect(
         self,
@@ -89,41 +84,59 @@ class PoseEstimator:
         `mask` replaces the search for people: 0 or False for nobody, else a number per person.
         `up` points against gravity, in the optical frame.
         """
-        check_depth(depth, camera)
-        people: list[Person] = []
-        for body in find_bodies(
-            depth, camera, self.skeleton, mask=mask, up=up, near=self._near, far=self._far
-        ):
-            person = self._pose(body.depth, body.grid.camera, body.up, body, len(people) + 1)
-            if person is not None:
-                people.append(person)
-            if len(people) == self.max_people:
-                break
-        return people
+        bodies = self.bodies(depth, camera, mask, up, SURE)
+        found = islice(filter(None, map(self.examine, bodies)), self.max_people)
+        return [self.person(evidence, number) for number, evidence in enumerate(found, 1)]
 
-    def _pose(
-        self, depth: np.ndarray, camera: Camera, up: np.ndarray, body: Body | None, number: int
-    ) -> Person | None:
-        size = self.skeleton.size
-        patch = make_patch(millimetres(depth), camera.lens, up, size, self._near, self._far)
-        if patch is None:
-            return None
-        estimate = self._method(patch.pixels)
-        joints = to_camera(estimate.joints, patch.view)
-        orientations = orient(joints, self._orientation_plan, patch.view)
-        evidence = Evidence(estimate, patch, body, self.model)
-        return Person(joints, estimate.confidence, orientations, number, evidence)
+    # The stages of `detect`, between which a Tracker does its own work.
+
+    def bodies(
+        self,
+        depth: np.ndarray,
+        camera: Camera,
+        mask: np.ndarray | None,
+        up: np.ndarray | None,
+        least_belief: float,
+    ) -> list[Body]:
+        check_depth(depth, camera)
+        limits = {"near": self._near, "far": self._far, "least_belief": least_belief}
+        return find_bodies(depth, camera, self.skeleton, mask=mask, up=up, **limits)  # type: ignore[arg-type]
+
+    def examine(self, body: Body, last: np.ndarray | None = None) -> Evidence | None:
+        """A body's joints; None if it was taken for a person, but no skeleton explains its pixels."""
+        evidence = self._examine(body.patch, body, last)
+        return evidence if evidence.explained > _LEAST_EXPLAINED or body.belief == np.inf else None
+
+    def _examine(self, patch: Patch, body: Body | None, last: np.ndarray | None) -> Evidence:
+        estimate = self._method(patch.pixels, last)
+        confidence, explained = calibrated(
+            patch.pixels, estimate.joints, estimate.confidence, *self._calibration
+        )
+        return Evidence(estimate, confidence, explained, patch, body, self.model)
+
+    def person(self, evidence: Evidence, number: int, joints: np.ndarray | None = None) -> Person:
+        """With the evidence's own joints, unless others in the optical frame are given."""
+        view = evidence.patch.view
+        joints = to_camera(evidence.estimate.joints, view) if joints is None else joints
+        orientations = orient(joints, self._orientation_plan, view)
+        return Person(joints, evidence.confidence, orientations, number, evidence)
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that the first frame does not wait for it."""
-        camera = Camera(64, 64, 64, 64, 32, 32)
-        depth = np.zeros((64, 64), np.float32)
-        depth[12:52, 26:38] = self.skeleton.size
+        camera, depth = sample_frame(self.skeleton.size)
         # Without the depth range, which might hide the body.
-        estimator = PoseEstimator(self.model, method=self.settings.method)
-        estimator.detect(depth, camera)
+        estimator = PoseEstimator(
+            self.model, method=self.settings.method, refine=self.settings.refine
+        )
+        estimator.bodies(depth, camera, None, None, -np.inf)
         people = estimator.detect(depth, camera, mask=depth > 0)
         id_mask(people, depth)
         if self.model.votes:
             part_mask(people, depth, camera)
-        camera.project(np.ones(3))
+
+
+def sample_frame(size: float) -> tuple[Camera, np.ndarray]:
+    """A small image with a blob of a skeleton's size, which takes every path through the kernels."""
+    depth = np.zeros((64, 64), np.float32)
+    depth[12:52, 26:38] = size
+    return Camera(64, 64, 64, 64, 32, 32), depth

@@ -20,9 +20,16 @@ class Evidence(NamedTuple):
     """What a skeleton came from, kept in the cheapest form for the few who ask."""
 
     estimate: Estimate
+    confidence: np.ndarray  # calibrated
+    explained: float  # the share of the patch's pixels that lie along the skeleton
     patch: Patch
     body: Body | None  # None from `locate`, whose whole image is the body
     model: Model
+
+    def reordered(self, rows: np.ndarray) -> "Evidence":
+        """With other names for its joints."""
+        estimate = Estimate(*(None if field is None else field[rows] for field in self.estimate))  # type: ignore[arg-type]
+        return self._replace(estimate=estimate, confidence=self.confidence[rows])
 
     def cut_out(self, depth: np.ndarray) -> np.ndarray:
         return self.body.cut_out(depth) if self.body else millimetres(depth) % SATURATED

@@ -83,6 +83,13 @@ class Skeleton:
         twins |= {twin: name for name, twin in twins.items()}
         return np.array([self.names.index(twins.get(n, n)) for n in self.names]) if twins else None
 
+    @cached_property
+    def across(self) -> tuple[tuple[int, int], ...]:
+        """The y axes that run from a joint to its mirror twin, such as from hip to hip."""
+        pairs = [(self.names.index(j.y[0]), self.names.index(j.y[1])) for j in self.joints if j.y]
+        twins = self.mirrored
+        return tuple(pair for pair in pairs if twins is not None and twins[pair[0]] == pair[1])
+
     def subset(self, names: Collection[str]) -> "Skeleton":
         """Only these joints, each hanging on its nearest ancestor that remains."""
         parent_of = {joint.name: joint.parent for joint in self.joints}

@@ -33,6 +33,22 @@ class Sorted(NamedTuple):
     def leaf_spans(self) -> np.ndarray:
         return self.spans[~self.tree.is_split]
 
+    @property
+    def leaf_of_each(self) -> np.ndarray:
+        """Per sample, its leaf's number."""
+        spans, leaves = self.leaf_spans, np.empty_like(self.order)
+        by_start = np.argsort(spans[:, 0])
+        leaves[self.order] = np.repeat(by_start, np.diff(spans)[by_start, 0])
+        return leaves
+
+    def leaf_sums(self, values: np.ndarray) -> np.ndarray:
+        return self.sums(values)[~self.tree.is_split]
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Per node, the sum of its samples' values."""
+        running = np.cumsum(np.insert(values[self.order], 0, 0, axis=0), axis=0, dtype=np.float64)
+        return running[self.spans[:, 1]] - running[self.spans[:, 0]]
+
 
 def grow(
     crops: Crops,

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from ..people.patch import LEVELS_PER_PIXEL, ORIGIN, STRIDE
+from ..people.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
 from .tree import Tree
 
+_BATCH = 96  # pixels that descend in lockstep
 _BIAS = 256  # makes depth differences and thresholds positive
 _LEAF = 512  # a threshold that no difference reaches, plus the leaf's number within its tree
 
@@ -86,3 +87,31 @@ def descend(
 def leaf_of(nodes: np.ndarray, lane: np.record) -> int:
     """The number, within its tree, of the leaf that a lane has reached."""
     return np.int64(nodes[lane.node].threshold) - _LEAF
+
+
+@kernel
+def reach_leaves(
+    pixels: np.ndarray, layout: Layout, trees: int, spacing: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The places (P, 3) of the body's pixels on a lattice, and the leaves (trees, P) they reach."""
+    places, count = np.empty(((SIDE // spacing) ** 2, 3), np.float32), 0
+    for row in range(0, SIDE, spacing):
+        for column in range(0, SIDE, spacing):
+            level = pixels[ORIGIN + row * STRIDE + column]
+            if level != BACKGROUND:
+                places[count, 0], places[count, 1] = column + 0.5, row + 0.5
+                places[count, 2] = (level + 0.5) / LEVELS_PER_PIXEL
+                count += 1
+    leaves, lanes = np.empty((trees, count), np.uint32), np.empty(_BATCH, LANE)
+    nodes = layout.nodes
+    for tree in range(trees):
+        root, first_leaf = layout.roots[tree], layout.first_leaves[tree]
+        for first in range(0, count, _BATCH):
+            size = min(_BATCH, count - first)
+            for i in range(size):
+                at = first + i
+                place(lanes[i], root, places[at, 0], places[at, 1], places[at, 2])
+            descend(nodes, pixels, lanes, size, layout.depths[tree])
+            for i in range(size):
+                leaves[tree, first + i] = first_leaf + leaf_of(nodes, lanes[i])
+    return places[:count], leaves

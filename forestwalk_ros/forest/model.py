@@ -2,18 +2,33 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..errors import ModelError
 from ..files import PathLike, bundled
+from ..methods.confidence import CUES
 from ..people.patch import LEVELS_PER_PIXEL, SIDE
 from ..skeleton import Skeleton
 from .archive import read_archive, write_archive
-from .tree import pack_trees, unpack_trees
+from .tree import check_array, pack_trees, unpack_trees
 from .vote_forest import Tuning, VoteForest
 from .walk_forests import WalkForests
 
+_CONFIDENCE = "confidence."
 _PATCH = {"side": SIDE, "levels_per_pixel": LEVELS_PER_PIXEL}
+
+
+class Calibration(NamedTuple):
+    """What turns the cues of `methods.confidence` into probabilities."""
+
+    lengths: np.ndarray  # (J,) of the bone to each joint, in patch pixels
+    weights: Mapping[str, np.ndarray]  # per method, (J, CUES)
+
+    def weights_of(self, method: str) -> np.ndarray:
+        """A method that was never calibrated keeps its own confidence."""
+        return self.weights.get(method, np.tile(np.eye(CUES)[1], (len(self.lengths), 1)))
 
 
 class Model:
@@ -25,6 +40,7 @@ class Model:
         walks: WalkForests,
         votes: VoteForest | None = None,
         notes: Mapping[str, Any] | None = None,
+        calibration: Calibration | None = None,
     ) -> None:
         self.skeleton, self.walks, self.votes, self.notes = (
             skeleton,
@@ -32,6 +48,11 @@ class Model:
             votes,
             dict(notes or {}),
         )
+        joints = len(skeleton.joints)
+        self.calibration = calibration or Calibration(np.ones(joints), {})
+        check_array("bone lengths", self.calibration.lengths, (joints,), np.float64, 0.1, SIDE)
+        for weights in self.calibration.weights.values():
+            check_array("confidence weights", weights, (joints, CUES), np.float64, -1e6, 1e6)
 
     @property
     def trees(self) -> int:
@@ -46,6 +67,8 @@ class Model:
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         header = {"skeleton": self.skeleton.to_dict(), "patch": _PATCH, "notes": self.notes}
         arrays = pack_trees("walks", self.walks.trees)
+        arrays["bone_lengths"] = self.calibration.lengths
+        arrays |= {_CONFIDENCE + name: rows for name, rows in self.calibration.weights.items()}
         if self.votes:
             arrays |= pack_trees("votes", self.votes.trees)
             for method, tuning in self.votes.tunings.items():
@@ -69,7 +92,11 @@ def load_model(path: PathLike | None = None) -> Model:
             }
             votes = VoteForest(trees, joints, tunings)
         walks = WalkForests(unpack_trees("walks", arrays), joints)
-        return Model(skeleton, walks, votes, header["notes"])
+        weights = {
+            k.removeprefix(_CONFIDENCE): v for k, v in arrays.items() if k.startswith(_CONFIDENCE)
+        }
+        calibration = Calibration(arrays.get("bone_lengths", np.ones(joints)), weights)
+        return Model(skeleton, walks, votes, header["notes"], calibration)
 
 
 @cache

@@ -8,14 +8,17 @@ from ..forest.model import Model
 
 MAX_STEPS = 1024
 DEFAULT_VOTES, MAX_VOTES = 200, 10_000
-# Per method: steps, and step size as a share of the skeleton's size (jumps have none).
-_DEFAULTS = {"gfw": (32, 1 / 51.2), "rfw": (64, 1 / 51.2), "gfj": (8, 1 / 64), "rfj": (16, 1 / 64)}
+# Per method: steps, and the length of a whole walk in skeleton sizes. A walk that goes on after it
+# has arrived only drifts along the limb, so more steps are shorter by default.
+_DEFAULTS = {"gfw": (24, 0.375), "rfw": (64, 0.75), "gfj": (6, 0.0), "rfj": (12, 0.0)}
+_STEP_RANGE = 1 / 128, 1 / 20  # of a default step, in skeleton sizes
 VOTING = ("votes", "parts")
-METHODS = (*_DEFAULTS, *VOTING)
+WALKS = tuple(_DEFAULTS)
+METHODS = WALKS + VOTING
 PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"method": "gfj", "steps": 4},
-    "balanced": {"method": "gfw"},
-    "accurate": {"method": "gfw", "steps": 64},
+    "fast": {"method": "gfj"},
+    "balanced": {"method": "gfw", "refine": True},
+    "accurate": {"method": "gfw", "refine": True, "votes": 600},
 }
 
 
@@ -26,6 +29,12 @@ class Settings(NamedTuple):
     step_size: float  # metres
     seed: int
     votes: int  # N: the most per joint that mean shift gathers
+    refine: bool
+
+    @property
+    def kind(self) -> str:
+        """Which of the model's calibrations fits."""
+        return "refined" if self.refine else self.method
 
     @property
     def greedy(self) -> bool:
@@ -41,22 +50,34 @@ def resolve_settings(model: Model, preset: str | None, **given: Any) -> Settings
     chosen = dict(PRESETS[_one_of("preset", preset or "balanced", PRESETS)])
     if given.get("method") is not None:
         method = _one_of("method", given.pop("method"), METHODS)
-        chosen = chosen if chosen["method"] == method else {"method": method}
+        chosen = chosen | {"method": method} if preset else {"method": method}
+    if model.votes is None:
+        chosen.pop("refine", None)
     chosen |= {name: value for name, value in given.items() if value is not None}
-    steps, share = _DEFAULTS.get(chosen["method"], _DEFAULTS["gfw"])
+    steps, way = _DEFAULTS.get(chosen["method"], _DEFAULTS["gfw"])
     trees = model.trees
     if chosen["method"] in VOTING:
         if model.votes is None:
             raise SettingError(f"{chosen['method']} needs a voting forest, and this model has none")
         trees = len(model.votes.trees)
-    size = model.skeleton.size
+    refine = chosen.get("refine", False)
+    if refine not in (True, False) or (refine and model.votes is None):
+        raise SettingError(
+            f"refine is True, for a model with a voting forest, or False; not {refine!r}"
+        )
+    size, steps = (
+        model.skeleton.size,
+        whole_number("steps", chosen.get("steps", steps), 1, MAX_STEPS),
+    )
+    share = min(max(way / steps, _STEP_RANGE[0]), _STEP_RANGE[1])
     return Settings(
         chosen["method"],
         whole_number("trees", chosen.get("trees", trees), 1, trees),
-        whole_number("steps", chosen.get("steps", steps), 1, MAX_STEPS),
+        steps,
         number("step_size", chosen.get("step_size", share * size), size / 2560, size / 2.56),
         whole_number("seed", chosen.get("seed", 0), 0, 2**63 - 1),
         whole_number("votes", chosen.get("votes", DEFAULT_VOTES), 1, MAX_VOTES),
+        bool(refine) and chosen["method"] not in VOTING,
     )
 
 

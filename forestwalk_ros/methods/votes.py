@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..forest.layout import LANE, Layout, descend, leaf_of, place
+from ..forest.layout import Layout, reach_leaves
 from ..forest.mean_shift import find_modes
 from ..forest.vote_forest import FULL_WEIGHT, Tuning, VoteForest
 from ..jit import kernel, prefetch
-from ..people.patch import BACKGROUND, LEVELS_PER_PIXEL, MIDDLE, ORIGIN, SIDE, STRIDE
+from ..people.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
 from .estimate import Estimate
 
 HYPOTHESES = 3
 SPACING = 2  # between the pixels that vote
-_BATCH = 96  # descents in lockstep
+_STAYED, _LOYALTY = 7.0, 1.6  # a guess within so many pixels of the last counts so many times
 
 
 class Voter:
@@ -22,46 +22,21 @@ class Voter:
     ) -> None:
         tuning = tuning or forest.tunings[method]
         ballots = forest.ballots(method, tuning.threshold)
+        self._no_last = np.full((forest.joints, 3), np.nan)
         self._plan = (forest.layout, trees, *ballots, most, tuning)
 
-    def __call__(self, pixels: np.ndarray) -> Estimate:
-        joints, confidence, hypotheses = _vote(pixels, *self._plan)
+    def __call__(self, pixels: np.ndarray, last: np.ndarray | None = None) -> Estimate:
+        """A guess near a joint's `last` place (J, 3) is preferred to a somewhat better one."""
+        hypotheses = _vote(pixels, *self._plan)
+        joints, confidence = _choose(hypotheses, self._no_last if last is None else last)
         return Estimate(joints, confidence, None, hypotheses)
 
 
 def part_picture(forest: VoteForest, pixels: np.ndarray) -> np.ndarray:
     """The likeliest body part of each pixel of a patch: (SIDE, SIDE) uint8, 0 for background."""
     return _likeliest_parts(
-        *_reach_leaves(pixels, forest.layout, len(forest.trees), 1), forest.parts
+        *reach_leaves(pixels, forest.layout, len(forest.trees), 1), forest.parts
     )
-
-
-@kernel
-def _reach_leaves(
-    pixels: np.ndarray, layout: Layout, trees: int, spacing: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The places (P, 3) of the body's pixels on a lattice, and the leaves (trees, P) they reach."""
-    places, count = np.empty(((SIDE // spacing) ** 2, 3), np.float32), 0
-    for row in range(0, SIDE, spacing):
-        for column in range(0, SIDE, spacing):
-            level = pixels[ORIGIN + row * STRIDE + column]
-            if level != BACKGROUND:
-                places[count, 0], places[count, 1] = column + 0.5, row + 0.5
-                places[count, 2] = (level + 0.5) / LEVELS_PER_PIXEL
-                count += 1
-    leaves, lanes = np.empty((trees, count), np.uint32), np.empty(_BATCH, LANE)
-    nodes = layout.nodes
-    for tree in range(trees):
-        root, first_leaf = layout.roots[tree], layout.first_leaves[tree]
-        for first in range(0, count, _BATCH):
-            size = min(_BATCH, count - first)
-            for i in range(size):
-                at = first + i
-                place(lanes[i], root, places[at, 0], places[at, 1], places[at, 2])
-            descend(nodes, pixels, lanes, size, layout.depths[tree])
-            for i in range(size):
-                leaves[tree, first + i] = first_leaf + leaf_of(nodes, lanes[i])
-    return places[:count], leaves
 
 
 @kernel
@@ -73,9 +48,9 @@ def _vote(
     votes: np.ndarray,
     most: int,
     tuning: Tuning,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> np.ndarray:
     """Every pixel of a metric patch covers the same area, so no vote needs its depth squared."""
-    places, leaves = _reach_leaves(pixels, layout, trees, SPACING)
+    places, leaves = reach_leaves(pixels, layout, trees, SPACING)
     kept, counts, cast = _collect(places, leaves, starts, votes, len(tuning.shift), most)
     hypotheses = np.zeros((len(kept), HYPOTHESES, 4))
     modes = np.empty((HYPOTHESES, 4), np.float32)
@@ -88,7 +63,24 @@ def _vote(
             if rank < found:
                 density = modes[rank, 3] * cast[joint] / counts[joint] / (trees * FULL_WEIGHT)
                 hypotheses[joint, rank, 3] = density / (density + tuning.support[joint])
-    return hypotheses[:, 0, :3].copy(), hypotheses[:, 0, 3].astype(np.float32), hypotheses
+    return hypotheses
+
+
+@kernel
+def _choose(hypotheses: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    joints, confidence = np.empty((len(last), 3)), np.empty(len(last), np.float32)
+    for joint in range(len(last)):
+        best = -1.0
+        for guess in hypotheses[joint]:
+            square = 0.0
+            for axis in range(3):
+                square += (guess[axis] - last[joint, axis]) ** 2
+            odds = guess[3] / (1 - guess[3]) * (_LOYALTY if square < _STAYED**2 else 1)
+            if odds > best:
+                best, confidence[joint] = odds, guess[3]
+                for axis in range(3):
+                    joints[joint, axis] = guess[axis]
+    return joints, confidence
 
 
 @kernel

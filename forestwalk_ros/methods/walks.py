@@ -27,6 +27,7 @@ class Walker:
             0, settings.trees * WEIGHT_SUM, (shape[0], settings.steps)
         )
         self._no_starts = np.full((shape[0], 3), np.nan)
+        self._none_settled = np.zeros(shape[0], bool)
         self._plan = (
             layout.nodes,
             model.walks.moves(settings.jumps, settings.greedy),
@@ -40,15 +41,24 @@ class Walker:
             0.0 if settings.jumps else settings.step_size * SIDE / skeleton.size,
         )
 
-    def __call__(self, pixels: np.ndarray, starts: np.ndarray | None = None) -> Estimate:
-        """`starts` (J, 3) replaces each joint's parent as its starting point, unless it is NaN."""
-        return Estimate(*_walk(pixels, self._no_starts if starts is None else starts, *self._plan))
+    def __call__(
+        self,
+        pixels: np.ndarray,
+        starts: np.ndarray | None = None,
+        settled: np.ndarray | None = None,
+    ) -> Estimate:
+        """A row of `starts` (J, 3) that is not NaN replaces the joint's parent as its starting
+        point, and a joint that is `settled` stays there."""
+        starts = self._no_starts if starts is None else starts
+        settled = self._none_settled if settled is None else settled
+        return Estimate(*_walk(pixels, starts, settled, *self._plan))
 
 
 @kernel
 def _walk(
     pixels: np.ndarray,
     starts: np.ndarray,
+    settled: np.ndarray,
     nodes: np.ndarray,
     moves: np.ndarray,
     roots: np.ndarray,
@@ -64,7 +74,7 @@ def _walk(
     count, steps = draws.shape
     # A random move from the union of the leaves needs only the tree that it falls in.
     asked = roots.shape[1] if greedy else 1
-    joints, confidence = np.empty((count, 3)), np.empty(count, np.float32)
+    joints, confidence = np.empty((count, 3)), np.ones(count, np.float32)
     paths = np.empty((count, steps + 1, 3))
     lanes = np.empty(count * asked, LANE)
     done = 0
@@ -77,7 +87,11 @@ def _walk(
                 if np.isnan(start):
                     start = joints[parents[joint], axis] if level else MIDDLE
                 paths[joint, 0, axis] = min(max(start, 0.0), LAST_PLACE)
-        for step in range(steps):
+            if settled[joint]:
+                for axis in range(3):
+                    paths[joint, :, axis] = joints[joint, axis] = starts[joint, axis]
+        members = members[~settled[members]]
+        for step in range(steps if len(members) else 0):
             for i in range(len(members)):
                 joint = members[i]
                 x, y, z = paths[joint, step, 0], paths[joint, step, 1], paths[joint, step, 2]

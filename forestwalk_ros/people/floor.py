@@ -120,3 +120,20 @@ def _fit(points: np.ndarray, chosen: np.ndarray, up: np.ndarray) -> np.ndarray:
         norm = np.sqrt(nx * nx + ny * ny + nz * nz)
         nx, ny, nz = nx / norm, ny / norm, nz / norm
     return np.array((nx, ny, nz, -(nx * mx + ny * my + nz * mz)))
+
+
+@kernel
+def above_floor(
+    metres: np.ndarray, rays: np.ndarray, floor: np.ndarray, times: float
+) -> np.ndarray:
+    """Without the cells that are less than `times` its roughness above the floor."""
+    if floor[3] == 0:
+        return metres
+    result = np.empty_like(metres)
+    nx, ny, nz, d = floor.astype(np.float32)
+    depths, xs, ys, kept = metres.ravel(), rays[0].ravel(), rays[1].ravel(), result.ravel()
+    for i in range(len(depths)):
+        z = depths[i]
+        height = (nx * xs[i] + ny * ys[i] + nz) * z + d
+        kept[i] = z if height > np.float32(times) * roughness(z) else np.float32(0)
+    return result

@@ -36,6 +36,11 @@ class Patch(NamedTuple):
         """The pixels as a SIDE × SIDE image."""
         return self.pixels[ORIGIN:].reshape(-1, STRIDE)[:SIDE, :SIDE]
 
+    @property
+    def centre(self) -> np.ndarray:
+        """The body's, in the optical frame."""
+        return self.view[2] * self.view[3, 0]
+
     def resample(self, image: np.ndarray, camera: Camera) -> np.ndarray:
         """Another image of the same camera, such as labels, at the patch's pixels; 0 off the body."""
         return _sample_labels(self.pixels, self.view, image, camera.lens)

@@ -2,40 +2,60 @@
 
 import itertools
 import math
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ..camera import Camera
 from ..errors import SettingError
-from ..estimator import PoseEstimator
-from ..methods.settings import number
+from ..estimator import SURE, PoseEstimator, sample_frame
+from ..methods.settings import WALKS, number
 from ..person import Person
+from .finder import Body
+from .patch import SIDE, to_camera, to_patch
+from .tracks import Track
 
-MEMORY = 1.0  # seconds for which someone unseen keeps their id
-# How far a body may move and keep its id, in skeleton sizes: at once, and more per second.
-_REACH, _SPEED = 0.2, 0.8
-
-
-class _Track(NamedTuple):
-    place: list[float]
-    stamp: float
+MEMORY = 1.5  # seconds for which someone unseen keeps their id
+_KNOWN = -2.0  # the log odds that a body needs where somebody is expected
+_REACH, _DRIFT = 22.0, 35.0  # patch pixels from the expected place: at once, and more per second
+_STALE = 0.25  # seconds after which the last joints say nothing about the next
+_TRUSTED = 0.5  # the confidence from which a joint's last place is a guide to its next
+_FRESH_EVERY = 3  # frames; then a plain walk starts from its parent, which undoes a wrong pose
 
 
 class Tracker:
-    """Gives each person an id that lasts while they stay in view. Ids are never used twice."""
+    """Lasting ids and steady joints. Ids count up from 1, and are never used twice."""
 
     def __init__(self, estimator: PoseEstimator | None = None) -> None:
-        self.estimator = estimator or PoseEstimator()
         self._ids = itertools.count(1)
+        self._tracks: list[Track] = []
+        self.estimator = estimator or PoseEstimator()
         self.reset()
+
+    @property
+    def estimator(self) -> PoseEstimator:
+        """Another may be set at any time; people keep their ids."""
+        return self._estimator
+
+    @estimator.setter
+    def estimator(self, estimator: PoseEstimator) -> None:
+        self._estimator, self._unit = estimator, estimator.skeleton.size / SIDE
+        for track in self._tracks:
+            track.joints, track.turned = None, False
 
     def reset(self) -> None:
         """Forget everyone."""
-        self._tracks: dict[int, _Track] = {}
-        self._stamp = -math.inf
+        self._tracks, self._stamp = [], -math.inf
         self._viewpoint: tuple[Camera, bool] | None = None
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, so that the first frames do not wait for it."""
+        self._estimator.warm_up()
+        camera, depth = sample_frame(self._estimator.skeleton.size)
+        rehearsal = Tracker(
+            PoseEstimator(self._estimator.model, method=self._estimator.settings.method)
+        )
+        for stamp in (0.0, 0.1):
+            rehearsal.update(depth, camera, stamp, mask=depth > 0)
 
     def update(
         self,
@@ -47,41 +67,80 @@ class Tracker:
         up: np.ndarray | None = None,
         camera_pose: np.ndarray | None = None,
     ) -> list[Person]:
-        """As `PoseEstimator.detect`, with lasting ids. `stamp` is in seconds.
+        """As `PoseEstimator.detect`, for the next frame of a video. `stamp` is in seconds.
 
         `camera_pose` is the 4×4 matrix from the optical frame to any fixed one, for a camera that
         moves. Joints stay in the optical frame.
         """
         stamp = number("stamp", stamp, -1e12, 1e12)
-        pose = None if camera_pose is None else _checked_pose(camera_pose)
-        people = self.estimator.detect(depth, camera, mask=mask, up=up)
-        viewpoint = camera, pose is None
+        pose = np.eye(4) if camera_pose is None else _checked_pose(camera_pose)
+        bodies = self._estimator.bodies(depth, camera, mask, up, _KNOWN if self._tracks else SURE)
+        viewpoint = camera, camera_pose is None
         if stamp < self._stamp or viewpoint != self._viewpoint:
             self.reset()
         self._stamp, self._viewpoint = stamp, viewpoint
-        self._tracks = {i: t for i, t in self._tracks.items() if stamp - t.stamp <= MEMORY}
+        self._tracks = [track for track in self._tracks if stamp - track.stamp <= MEMORY]
 
-        centres = [person.joints.sum(axis=0) / len(person.joints) for person in people]
-        places = [(c if pose is None else pose[:3, :3] @ c + pose[:3, 3]).tolist() for c in centres]
-        ids = self._match(places, stamp)
-        self._tracks.update({i: _Track(place, stamp) for i, place in zip(ids, places, strict=True)})
-        return [replace(person, id=i) for person, i in zip(people, ids, strict=True)]
+        rotation, shift = pose[:3, :3], pose[:3, 3]
+        places = [rotation @ body.patch.centre + shift for body in bodies]
+        people: list[Person] = []
+        for body, place, known in zip(bodies, places, self._match(bodies, places), strict=True):
+            track = known or Track(place, stamp, self._unit)
+            if (known or body.belief > SURE) and len(people) < self._estimator.max_people:
+                people += self._advance(track, body, place, rotation, shift)
+        return people
 
-    def _match(self, places: list[list[float]], stamp: float) -> list[int]:
-        """The closest pairs of a person and a track go together first; the rest are new."""
-        size = self.estimator.skeleton.size
-        pairs = sorted(
-            (distance, index, track_id)
-            for index, place in enumerate(places)
-            for track_id, track in self._tracks.items()
-            if (distance := math.dist(place, track.place))
-            < size * (_REACH + _SPEED * (stamp - track.stamp))
-        )
-        ids: dict[int, int] = {}
-        for _, index, track_id in pairs:
-            if index not in ids and track_id not in ids.values():
-                ids[index] = track_id
-        return [ids.get(index) or next(self._ids) for index in range(len(places))]
+    def _match(self, bodies: list[Body], places: list[np.ndarray]) -> list[Track | None]:
+        """Each body's track, so that all together stray least from where they are expected."""
+        costs = np.ones((len(places), len(self._tracks)))
+        for column, track in enumerate(self._tracks):
+            unseen, expected = self._stamp - track.stamp, track.expected_place(self._stamp)
+            reach = (_REACH + _DRIFT * unseen) * self._unit
+            for row, place in enumerate(places):
+                # Sure bodies come before doubtful ones, and fresh tracks before old ones.
+                handicap = 0.25 * (bodies[row].belief <= SURE) + 0.15 * min(unseen, 1)
+                strayed = min(math.dist(place, expected) / reach, 1)
+                costs[row, column] = handicap + (1 - handicap) * strayed
+        matches: list[Track | None] = [None] * len(places)
+        for row, column in zip(*_assignment(costs), strict=True):
+            if costs[row, column] < 1 - 1e-9:
+                matches[row] = self._tracks[column]
+        return matches
+
+    def _advance(
+        self, track: Track, body: Body, place: np.ndarray, rotation: np.ndarray, shift: np.ndarray
+    ) -> list[Person]:
+        """The person that a body is, unless it turns out to be none."""
+        estimator, view, elapsed = self._estimator, body.patch.view, self._stamp - track.stamp
+        skeleton, last = estimator.skeleton, None
+        if elapsed > _STALE:
+            track.joints = None
+        if track.joints is not None:
+            last = to_patch((track.joints - shift) @ rotation, view)
+            last[track.confidence < _TRUSTED] = np.nan
+            if estimator.settings.kind in WALKS:
+                last[track.sightings % _FRESH_EVERY :: _FRESH_EVERY] = np.nan
+            last = last[skeleton.mirrored] if track.turned else last
+        if (evidence := estimator.examine(body, last)) is None:
+            return []
+        if not track.id:
+            track.id = next(self._ids)
+            self._tracks.append(track)
+        track.move_to(place, self._stamp)
+        joints = to_camera(evidence.estimate.joints, view) @ rotation.T + shift
+        if skeleton.across:
+            sureness = float(evidence.confidence.sum()) / len(joints)
+            track.face(joints, sureness, skeleton, -rotation @ view[1], elapsed)
+        if track.turned and (twins := skeleton.mirrored) is not None:
+            joints, evidence = joints[twins], evidence.reordered(twins)
+        joints = (track.smooth(joints, evidence.confidence, elapsed) - shift) @ rotation
+        return [estimator.person(evidence, track.id, joints.astype(np.float32))]
+
+
+def _assignment(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.optimize import linear_sum_assignment  # slow to import, and `detect` needs none
+
+    return linear_sum_assignment(costs)
 
 
 def _checked_pose(camera_pose: np.ndarray) -> np.ndarray:
@@ -91,4 +150,6 @@ def _checked_pose(camera_pose: np.ndarray) -> np.ndarray:
         raise SettingError("camera_pose must be a 4x4 matrix of numbers") from error
     if pose.shape != (4, 4) or not np.isfinite(pose).all():
         raise SettingError(f"camera_pose must be a finite 4x4 matrix; its shape is {pose.shape}")
+    if np.abs(pose[:3, :3].T @ pose[:3, :3] - np.eye(3)).max() > 1e-3:
+        raise SettingError("camera_pose must be a rotation and a translation, with no scale")
     return pose

@@ -4,7 +4,8 @@ import os
 from types import SimpleNamespace
 
 from ..estimator import PoseEstimator
-from ..forest.model import MAX_TREES, Model
+from ..forest.model import Model
+from ..forest.walk_forests import MAX_TREES
 from ..messages.camera_info import TRANSPORTS
 from ..methods.settings import MAX_STEPS, METHODS, PRESETS
 from ..people.finder import MAX_BODIES

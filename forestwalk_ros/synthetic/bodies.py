@@ -51,9 +51,13 @@ class Bodies:
         return len(self.vertices)
 
     def figures(
-        self, shapes: np.ndarray, poses: Poses, rng: np.random.Generator | None = None
+        self,
+        shapes: np.ndarray,
+        poses: Poses,
+        rng: np.random.Generator | None = None,
+        bulk: float = 1.0,
     ) -> Iterator[Figure]:
-        """Body `shapes[i]` in pose i; with `rng`, each in clothes of its own."""
+        """Body `shapes[i]` in pose i; with `rng`, each in clothes of its own, up to `bulk` thick."""
         heads = self.heads[shapes]
         rotations = self._bone_rotations(heads, self.tails[shapes], poses)
         places = np.zeros_like(heads)
@@ -65,7 +69,7 @@ class Bodies:
         carriers, landmarks = self._landmarks(heads, self.tails[shapes])
         joints = rotate(rotations[:, carriers], landmarks) + shifts[:, carriers]
         for shape, transform, its_joints in zip(shapes, transforms, joints, strict=True):
-            vertices, weights, faces = self._dressed(shape, rng)
+            vertices, weights, faces = self._dressed(shape, rng, bulk)
             blend = (weights @ transform.reshape(-1, 12).astype(np.float32)).reshape(-1, 3, 4)
             skin = np.einsum("vij,vj->vi", blend[:, :, :3], vertices) + blend[:, :, 3]
             yield Figure(skin, faces, its_joints)
@@ -124,13 +128,13 @@ class Bodies:
         return np.stack(rotations, axis=1)
 
     def _dressed(
-        self, shape: int, rng: np.random.Generator | None
+        self, shape: int, rng: np.random.Generator | None, bulk: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Rest vertices, skin weights and faces."""
         skin = self.vertices[shape]
         if rng is None:
             return skin.astype(np.float32), self.weights, self.faces
-        looseness = rng.random() * rng.uniform(0.5, 1.3, len(_GARMENTS))
+        looseness = bulk * rng.random() * rng.uniform(0.5, 1.3, len(_GARMENTS))
         folds = np.sin(skin @ rng.normal(0, 14, (3, 2)) + rng.uniform(0, 6.3, 2)).sum(axis=1)
         thickness = self.garments @ (looseness * list(_GARMENTS.values())) * (1 + 0.25 * folds)
         vertices = skin + self.normals * thickness[:, None]

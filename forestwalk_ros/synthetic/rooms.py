@@ -1,5 +1,7 @@
 """Random furnished rooms with up to six people, seen by any kind of depth camera."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from ..camera import Camera
 from . import furniture
 from .bodies import load_bodies
-from .poses import Poses, choose, random_poses, sitting_poses
+from .poses import Poses, choose, random_arms, random_poses, sitting_poses
 from .raster import Figure, blank, draw, optical_axes
 from .room_sensor import HAIR, THINGS, sense_room
 from .rotations import X, Y, Z, turn
@@ -15,8 +17,11 @@ from .solids import Solid, cast, placed
 from .variety import PoseLibrary
 
 _CROWD_ODDS = (0.18, 0.32, 0.22, 0.12, 0.07, 0.05, 0.04)  # of 0 to 6 people
+MAX_PEOPLE = len(_CROWD_ODDS) - 1
 _SITTING, _LYING = 0.18, 0.05
-_AT_A_WALL, _BESIDE_ANOTHER = 0.15, 0.35
+_AT_A_WALL, _BESIDE_ANOTHER = 0.2, 0.4
+_NO_BACKGROUND = 0.07  # as outdoors, in a hall, or when another node has removed it
+_WINTER_COATS = 1.5  # times the thickness of everyday clothes
 _TOP_OF_THE_HEAD = 31  # a body part
 _ROOM_FOR_A_BODY = 0.42  # metres between two people's centres
 
@@ -53,10 +58,22 @@ class _Shell(NamedTuple):
         return min(side, (self.far / z, -z, self.yaw)) if z < 0 else side
 
 
-def random_room(
-    rng: np.random.Generator, camera: Camera, rays: np.ndarray, library: PoseLibrary | None = None
+class _Extra(NamedTuple):
+    figure: Figure
+    sits: bool
+    lies: bool
+
+
+def random_rooms(
+    rng: np.random.Generator, count: int, camera: Camera, library: PoseLibrary | None = None
+) -> Iterator[Room]:
+    rays, extras = camera.ray_planes(), _extras(rng, library)
+    return (_room(rng, camera, rays, extras) for _ in range(count))
+
+
+def _room(
+    rng: np.random.Generator, camera: Camera, rays: np.ndarray, extras: Iterator[_Extra]
 ) -> Room:
-    """`rays` is `camera.ray_planes()`, which many rooms can share."""
     u = rng.uniform
     height = u(0.3, 1.5) if rng.random() < 0.7 else u(1.5, 2.5)
     shell = _Shell(
@@ -67,7 +84,7 @@ def random_room(
         rng.normal(0, 25),
     )
     half_view = np.degrees(np.arctan(camera.width / 2 / camera.fx))
-    people, things = _populate(rng, shell, half_view, library)
+    people, things = _populate(rng, shell, half_view, extras)
     things += _furnish(rng, shell, half_view, people)
     pitch = np.degrees(np.arctan2(height - rng.normal(1.0, 0.2), u(2, 4))) + rng.normal(0, 3)
     if not people and rng.random() < 0.5:
@@ -76,6 +93,8 @@ def random_room(
 
     canvas = blank(camera)
     groups = [shell.solids(), *things]
+    if rng.random() < _NO_BACKGROUND:
+        groups = [[], *things[: rng.integers(3)]]
     tags = [THINGS + number for number, group in enumerate(groups) for _ in group]
     cast(canvas, [solid for group in groups for solid in group], tags, camera, rays, axes, height)
     seen = [figure.moved(axes, -height * axes[:, 1]) for figure in people]
@@ -88,55 +107,60 @@ def random_room(
 
 
 def _populate(
-    rng: np.random.Generator, shell: _Shell, half_view: float, library: PoseLibrary | None
+    rng: np.random.Generator, shell: _Shell, half_view: float, extras: Iterator[_Extra]
 ) -> tuple[list[Figure], list[list[Solid]]]:
     """People in the world, and what they sit or lie on."""
-    u, bodies, count = rng.uniform, load_bodies(), rng.choice(len(_CROWD_ODDS), p=_CROWD_ODDS)
-    if not count:
-        return [], []
-    luck = rng.random(count)
-    sits, lies = luck < _SITTING, luck > 1 - _LYING
-    poses = _everyday(rng, count, library)
-    poses = choose(sits, sitting_poses(rng, count), poses)
-    toppled = (
-        turn(X, -90.0) @ turn(Y, rng.choice([0.0, 0.0, 90.0, -90.0, 180.0], count)) @ poses.pelvis
-    )
-    poses = choose(lies, poses._replace(pelvis=toppled), poses)
-    people, supports, places = [], [], np.empty((0, 2))
-    for i, figure in enumerate(bodies.figures(rng.integers(0, len(bodies), count), poses, rng)):
+    u, people, supports, places = rng.uniform, [], [], np.empty((0, 2))
+    last_yaw = 0.0
+    for figure, sits, lies in islice(extras, rng.choice(len(_CROWD_ODDS), p=_CROWD_ODDS)):
         bearing = u(-1.05, 1.05) * half_view
         wall, slant, facing = shell.wall_towards(bearing)
-        farthest = wall - (0.45 if sits[i] else u(0.16, 0.4)) / slant
+        farthest = wall - (0.45 if sits else u(0.13, 0.35)) / slant
         distance = u(min(1.2, farthest), min(5.8, farthest))
         yaw = u(-180, 180) if rng.random() < 0.55 else rng.normal(-bearing, 30)
-        if rng.random() < _AT_A_WALL + sits[i] / 4 and farthest < 5.8:
+        if rng.random() < _AT_A_WALL + sits / 4 and farthest < 5.8:
             distance, yaw = farthest, rng.normal(facing, 15)
         place = distance * np.array([np.sin(np.radians(bearing)), np.cos(np.radians(bearing))])
         if people and rng.random() < _BESIDE_ANOTHER:
-            place = places[-1] + (rng.choice([-1, 1]) * u(0.42, 0.75), rng.normal(-0.05, 0.15))
+            yaw = last_yaw + rng.normal(0, 20) if rng.random() < 0.5 else yaw
+            place = places[-1] + (rng.choice([-1, 1]) * u(0.42, 0.7), rng.normal(-0.03, 0.13))
         if distance < 0.8 or (np.linalg.norm(places - place, axis=1) < _ROOM_FOR_A_BODY).any():
             continue
-        figure = figure.moved(u(0.95, 1.15) * np.eye(3), 0 * Y).standing(*place, yaw)
+        figure = figure.moved(u(0.95, 1.2) * np.eye(3), 0 * Y).standing(*place, yaw)
         hips = figure.joints[9:11].mean(axis=0)
-        if sits[i]:
+        if sits:
             seat = (furniture.chair, furniture.sofa)[rng.integers(2)](rng, max(hips[1] - 0.1, 0.25))
             middle = hips + turn(Y, yaw) @ (0.06 * Z)
             supports.append(placed(seat, middle[0], middle[2], yaw))
-        elif lies[i] and rng.random() < 0.5:
+        elif lies and rng.random() < 0.5:
             top = u(0.35, 0.6)
             supports.append(placed(furniture.bed(rng, top), hips[0], hips[2], yaw))
             figure = figure.moved(np.eye(3), (top - 0.03) * Y)
         people.append(figure)
+        last_yaw = yaw
         places = np.vstack([places, place])
     return people, supports
 
 
-def _everyday(rng: np.random.Generator, count: int, library: PoseLibrary | None) -> Poses:
-    """Rooms hold more plain standing and walking than a sample by rarity does."""
-    if library is None:
-        return random_poses(rng, count)
-    plain = library.poses.take(rng.integers(0, len(library.poses.head), count))
-    return choose(rng.random(count) < 0.5, plain, library.draw(rng, count))
+def _extras(
+    rng: np.random.Generator, library: PoseLibrary | None, count: int = 64
+) -> Iterator[_Extra]:
+    """People without end. Rooms hold more plain standing and walking than a sample by rarity."""
+    bodies = load_bodies()
+    while True:
+        poses = random_poses(rng, count)
+        if library:
+            plain = library.poses.take(rng.integers(0, len(library.poses.head), count))
+            poses = choose(rng.random(count) < 0.55, plain, library.draw(rng, count))
+        at_rest = (rng.random(count) < 0.3)[:, None, None, None]
+        poses = poses._replace(arms=np.where(at_rest, random_arms(rng, count, 1.0), poses.arms))
+        luck = rng.random(count)
+        sits, lies = luck < _SITTING, luck > 1 - _LYING
+        poses = choose(sits, sitting_poses(rng, count), poses)
+        toppled = turn(X, -90.0) @ turn(Y, rng.choice([0.0, 0.0, 90.0, -90.0, 180.0], count))
+        poses = choose(lies, poses._replace(pelvis=toppled @ poses.pelvis), poses)
+        figures = bodies.figures(rng.integers(0, len(bodies), count), poses, rng, _WINTER_COATS)
+        yield from map(_Extra, figures, sits, lies)
 
 
 def _furnish(

@@ -18,16 +18,13 @@ _DOUBT = 20.0  # a node with this many samples goes half way from its parent's c
 
 
 def adapt_tree(tree: Tree, crops: Crops, samples: Samples) -> Tree:
-    _, order, spans = route(crops, samples.places, tree)
-    leaves = np.flatnonzero(~tree.is_split)
-    by_start = np.lexsort(spans[leaves].T[::-1])
-    leaf_of_sample = np.repeat(by_start, np.diff(spans[leaves[by_start]]).ravel())
+    routed = route(crops, samples.places, tree)
+    leaves, counts = np.flatnonzero(~tree.is_split), np.diff(routed.spans).ravel()
+    leaf_of_sample = routed.leaf_of_each
 
     def corrected(clusters: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        errors = truth[order] - leaf_means(clusters)[leaf_of_sample, 0, :3]
-        running = np.vstack([np.zeros(3), np.cumsum(errors, axis=0, dtype=np.float64)])
-        sums = running[spans[:, 1]] - running[spans[:, 0]]
-        shifts = _corrections(np.flatnonzero(tree.is_split), sums, np.diff(spans).ravel(), _DOUBT)
+        sums = routed.sums(truth - leaf_means(clusters)[leaf_of_sample, 0, :3])
+        shifts = _corrections(np.flatnonzero(tree.is_split), sums, counts, _DOUBT)
         result = clusters.copy()
         result[:, :, :3] = np.rint(clusters[:, :, :3] + shifts[leaves, None]).clip(-127, 127)
         return result

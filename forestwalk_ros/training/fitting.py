@@ -18,6 +18,7 @@ from ..forest.walk_forests import WalkForests
 from ..progress import Progress, silent
 from ..skeleton import Skeleton, load_skeleton
 from .adapt import adapt_tree
+from .calibration import calibrate
 from .checkpoint import Checkpoint
 from .patches import Patches, augmented, labelled_patches, pack
 from .settings import TrainSettings
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _MAX_COPIES = 40  # of one frame; more teach nothing new
 _POINTS_PER_PATCH = 50
 _VOTE_POINTS = 3  # times a walk tree's: one voting tree serves the whole body
+_HELD_OUT, _LEAST_TO_CALIBRATE = 5000, 100  # patches
 _ELSEWHERE = ("holdout", "jobs", "scheduler")  # settings that do not change the trees
 
 Job = tuple[int, int]  # joint and tree
@@ -81,14 +83,18 @@ def fit(
             grown[job] = tree
             progress("growing trees", len(grown), len(jobs))
 
+    held_out = _hold_out(patches)[1]
     votes = None
     if base:
         grown = {job: base.walks.tree(*job) for job in walking} | grown
-        votes = base.votes and shifted_forest(base.votes, _spread(patches))
+        votes = base.votes and shifted_forest(base.votes, _spread(patches, TUNING_FRAMES))
     elif voting:
-        votes = tuned_forest([grown[job] for job in voting], _spread(_for_voting(patches)[1]))
+        votes = tuned_forest([grown[job] for job in voting], _spread(held_out, TUNING_FRAMES))
     walks = WalkForests([grown[job] for job in walking], len(labelled))
-    return Model(skeleton, walks, votes, recipe)
+    model = Model(skeleton, walks, votes, recipe, base and base.calibration)
+    if len(held_out.joints) >= _LEAST_TO_CALIBRATE and not base:
+        model.calibration = calibrate(model, held_out)
+    return model
 
 
 def _collect(
@@ -111,14 +117,14 @@ def _with_joints(patches: Patches, kept: np.ndarray) -> Patches:
     return patches._replace(parts=table[patches.parts], joints=joints)
 
 
-def _for_voting(patches: Patches) -> tuple[Patches, Patches]:
-    """Those that the voting trees grow on, and the last few, which tune them."""
-    held = min(len(patches.joints) // 10, 10 * TUNING_FRAMES)
+def _hold_out(patches: Patches) -> tuple[Patches, Patches]:
+    """Those that trees grow on, and the last few, which tune the votes and the confidence."""
+    held = min(len(patches.joints) // 10, _HELD_OUT)
     return (patches.take(np.s_[:-held]), patches.take(np.s_[-held:])) if held else (patches,) * 2
 
 
-def _spread(patches: Patches) -> Patches:
-    return patches.take(np.s_[:: -(-len(patches.joints) // TUNING_FRAMES)])
+def _spread(patches: Patches, most: int) -> Patches:
+    return patches.take(np.s_[:: -(-len(patches.joints) // most)])
 
 
 def _make_tree(
@@ -137,12 +143,14 @@ def _make_tree(
         np.random.default_rng([settings.seed, *job]),
     )
     points = min(settings.points, _POINTS_PER_PATCH * len(joints))
+    growing = _hold_out(patches)[0]
     if job[0] == _VOTING:
-        growing = _for_voting(patches)[0]
         return job, train_vote_tree(
             growing, parents, _VOTE_POINTS * points, settings.vote_plan, rng
         )
-    samples = draw_samples(joints, job[0], parents[job[0]], points, rng)
+    if start or np.isnan(growing.joints[:, job[0]]).all():
+        growing = patches
+    samples = draw_samples(growing.joints, job[0], parents[job[0]], points, rng)
     if start:
-        return job, adapt_tree(start, patches.crops, samples)
-    return job, train_walk_tree(patches.crops, samples, settings.limits, int(rng.integers(2**31)))
+        return job, adapt_tree(start, growing.crops, samples)
+    return job, train_walk_tree(growing.crops, samples, settings.limits, int(rng.integers(2**31)))

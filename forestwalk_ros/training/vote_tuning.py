@@ -7,6 +7,7 @@ import numpy as np
 
 from ..forest.tree import Tree
 from ..forest.vote_forest import Tuning, VoteForest, are_short, kept_counts
+from ..methods.confidence import HIT
 from ..methods.settings import DEFAULT_VOTES
 from ..methods.votes import Voter
 from ..people.patch import padded
@@ -16,7 +17,6 @@ from .vote_trees import LONGEST_VOTE
 THRESHOLDS = {"votes": (7.0, 10.0, 15.0, 22.0, LONGEST_VOTE), "parts": (0.0, 0.1, 0.2, 0.35)}
 BANDWIDTHS = {"votes": (2.0, 2.8, 4.0, 5.6), "parts": (4.0, 5.6, 8.0, 11.0)}
 TUNING_FRAMES = 1000
-_HIT = 5.0  # patch pixels: a body's 10 cm
 _UNSURE = 0.15  # the share of estimates that get a confidence under a half
 
 
@@ -68,7 +68,7 @@ def _fitted(
             shift[joint] += bias
             low = np.quantile(confidence[usable], _UNSURE)
             support[joint] *= low / (1 - low)
-            scores[joint] = np.exp(-np.sum((errors[usable] - bias) ** 2, axis=1) / _HIT**2).sum()
+            scores[joint] = np.exp(-np.sum((errors[usable] - bias) ** 2, axis=1) / HIT**2).sum()
     return tuning._replace(shift=shift, support=support), scores
 
 

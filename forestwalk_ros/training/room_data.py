@@ -1,0 +1,70 @@
+"""Many random rooms in memory, in the form that the people forests read."""
+
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+
+from ..camera import Camera
+from ..forest.features import Crops
+from ..people.finder import Scene, lattice_depths, with_floor
+from ..people.grid import FOCAL, grid_for
+from ..people.probing import HOLE, UNSEEN, ZOOM, scene_picture
+from ..progress import Progress, silent
+from ..skeleton import JOINTS
+from ..synthetic.rooms import MAX_PEOPLE, random_rooms
+from ..synthetic.variety import PoseLibrary
+
+_CAMERA = Camera(240, 174, FOCAL, FOCAL, 119.5, 86.5)  # its own grid, so that nothing is resampled
+_BATCH = 200
+
+
+class Rooms(NamedTuple):
+    pictures: np.ndarray  # from `scene_picture`
+    depths: np.ndarray  # of the lattice's points, without the floor
+    owners: np.ndarray  # per cell: 0, or a person from 1
+    bellies: np.ndarray  # (rooms, 1 + MAX_PEOPLE, 3), by owner
+
+    @property
+    def camera(self) -> Camera:
+        return _CAMERA
+
+    @property
+    def crops(self) -> Crops:
+        count, height, width = self.pictures.shape
+        boxes = np.tile([0, 0, 0, width, height], (count, 1))
+        boxes[:, 0] = np.arange(count) * width * height
+        return Crops(self.pictures.ravel(), boxes, UNSEEN, ZOOM)
+
+    def scene(self, room: int) -> Scene:
+        return _scene(self.pictures[room, 1:-1, 1:-1] % HOLE * np.uint16(10))
+
+
+def render_rooms(
+    count: int, library: PoseLibrary | None, seed: int, progress: Progress = silent
+) -> Rooms:
+    starts = range(0, count, _BATCH)
+    rooms = Rooms(*(np.empty((count, *a.shape[1:]), a.dtype) for a in _render(1, None, [seed])))
+    tasks = (joblib.delayed(_render)(min(_BATCH, count - at), library, [seed, at]) for at in starts)
+    batches = joblib.Parallel(-1 if len(starts) > 4 else 1, return_as="generator")(tasks)
+    for at, batch in zip(starts, batches, strict=True):
+        for whole, part in zip(rooms, batch, strict=True):
+            whole[at : at + _BATCH] = part
+        progress("rendering rooms", min(at + _BATCH, count), count)
+    return rooms
+
+
+def _render(count: int, library: PoseLibrary | None, seed: list[int]) -> Rooms:
+    rows = []
+    for room in random_rooms(np.random.default_rng(seed), count, _CAMERA, library):
+        scene, bellies = _scene(room.depth), np.zeros((1 + MAX_PEOPLE, 3))
+        for owner, figure in enumerate(room.people, 1):
+            bellies[owner] = figure.joints[JOINTS.index("belly")]
+        picture = scene_picture(scene.metres, scene.grid.in_view)
+        rows.append((picture, lattice_depths(scene), room.owners, bellies))
+    return Rooms(*map(np.array, zip(*rows, strict=True)))
+
+
+def _scene(depth: np.ndarray) -> Scene:
+    grid = grid_for(_CAMERA, _CAMERA.up)
+    return with_floor(Scene(grid, depth, depth * np.float32(0.001), _CAMERA.up))
