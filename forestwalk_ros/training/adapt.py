@@ -7,34 +7,30 @@ thus learned at the root and reaches leaves that the new data never visits.
 
 import numpy as np
 
-from ..forest.grow import Crops, route
-from ..forest.tree import DIRECTION_UNIT, Tree, leaf_means
+from ..forest.features import Crops
+from ..forest.grow import route
+from ..forest.tree import Tree
+from ..forest.walk_forests import leaf_means
 from ..jit import kernel
-from ..people.patch import LEVELS_PER_PIXEL
-from .sampling import Samples
+from .walk_trees import Samples
 
 _DOUBT = 20.0  # a node with this many samples goes half way from its parent's correction to its own
 
 
 def adapt_tree(tree: Tree, crops: Crops, samples: Samples) -> Tree:
-    order, spans = route(crops, samples.places, tree)
-    leaves = np.flatnonzero(~tree.is_split)
-    by_start = np.lexsort(spans[leaves].T[::-1])
-    leaf_of_sample = np.repeat(by_start, np.diff(spans[leaves[by_start]]).ravel())
+    routed = route(crops, samples.places, tree)
+    leaves, counts = np.flatnonzero(~tree.is_split), np.diff(routed.spans).ravel()
+    leaf_of_sample = routed.leaf_of_each
 
     def corrected(clusters: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        errors = truth[order] - leaf_means(clusters)[leaf_of_sample, 0, :3]
-        running = np.vstack([np.zeros(3), np.cumsum(errors, axis=0, dtype=np.float64)])
-        sums = running[spans[:, 1]] - running[spans[:, 0]]
-        shifts = _corrections(np.flatnonzero(tree.is_split), sums, np.diff(spans).ravel(), _DOUBT)
+        sums = routed.sums(truth - leaf_means(clusters)[leaf_of_sample, 0, :3])
+        shifts = _corrections(np.flatnonzero(tree.is_split), sums, counts, _DOUBT)
         result = clusters.copy()
         result[:, :, :3] = np.rint(clusters[:, :, :3] + shifts[leaves, None]).clip(-127, 127)
         return result
 
-    return tree._replace(
-        directions=corrected(tree.directions, samples.directions * DIRECTION_UNIT),
-        offsets=corrected(tree.offsets, samples.offsets * LEVELS_PER_PIXEL),
-    )
+    targets = samples.targets.items()
+    return tree._replace(leaves={name: corrected(tree.leaves[name], t) for name, t in targets})
 
 
 @kernel
