@@ -3,10 +3,12 @@
   ros__parameters:
     model: ""              # empty: the bundled one
     preset: auto           # fast, balanced or accurate
-    method: auto           # gfw, rfw, gfj or rfj
+    method: auto           # gfw, rfw, gfj, rfj, votes or parts
     trees: 0               # here and below, 0 means the default
     steps: 0
     step_size: 0.0         # metres
+    votes: 0
+    refine: auto           # true or false
     seed: 0
     min_depth: 0.0         # metres
     max_depth: 0.0         # metres

@@ -13,6 +13,11 @@
     leaf_size: 20        # the fewest points in a leaf
     features: 96         # candidate features per node
     points: 1000000      # the most training points per tree
+    vote_trees: 3        # trees for votes and parts (0: none)
+    vote_leaves: 65536   # the most leaves in one of those
+    vote_depth: 20       # the most splits on the way to one
+    votes_per_leaf: 2    # K, for each joint
+    vote_objective: parts  # what their splits separate: parts or offsets
     augment: 20000       # add altered copies of the frames until there are about this many
     holdout: 0.2         # the share of the recordings kept for the report
     memory: 1024         # for frames; past it a random share is kept

@@ -89,7 +89,7 @@ def test_record_takes_the_depth_its_info_tf_and_the_labels():
 def test_rviz_shows_topics_that_the_node_has():
     config = yaml.safe_load(Path(plan.rviz_arguments({})[1]).read_text())
     displays = [entry for entry in config["Visualization Manager"]["Displays"] if "Topic" in entry]
-    assert len(displays) == 4
+    assert len(displays) == 5
     for display in displays:
         kind = TOPICS[display["Topic"]["Value"].removeprefix("forestwalk/")]
         assert display["Class"] == f"rviz_default_plugins/{kind.rpartition('/')[2]}"

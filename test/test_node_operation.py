@@ -64,7 +64,12 @@ def test_method_trees_and_steps_change_at_run_time(rig):
     assert rig.set(method="RFW", trees=1, steps=20, seed=3).successful
     assert_runs_as(rig, method="rfw", trees=1, steps=20, seed=3)
     assert rig.status().values["method"] == "rfw, 1 trees x 20 steps"
-    assert rig.set(method="auto", trees=0, steps=0, seed=0).successful
+    assert rig.set(method="votes", steps=0, seed=0, votes=50).successful
+    assert_runs_as(rig, method="votes", trees=1, votes=50)
+    assert rig.status().values["method"] == "votes, 1 trees, 50 votes"
+    assert rig.set(method="auto", trees=0, votes=0, refine=False).successful
+    assert_runs_as(rig, refine=False)
+    assert rig.set(refine="auto").successful
     assert_runs_as(rig)
 
 
@@ -114,6 +119,9 @@ def test_a_model_with_another_skeleton_takes_over_at_run_time(rig, tmp_path):
     rig.wait(lambda: len(rig.inbox["description"]) == 2)
     joints = json.loads(rig.inbox["description"][1].data)["joints"]
     assert [joint["name"] for joint in joints] == names
+    rig.listen("parts")
+    assert len(rig.ask(scene()[0])) == 1  # although this model has no body parts to show
+    rig.wait(lambda: "parts: body parts need a voting forest" in rig.log)
     assert rig.set(model="").successful
     assert_runs_as(rig)
 
@@ -200,6 +208,12 @@ def test_a_read_only_install_without_a_home_compiles_and_answers(tmp_path):
     with Rig(tmp_path, env=environment, cwd=tmp_path) as rig:
         assert len(rig.ready().plug().calibrate().ask(scene()[0])) == 1
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_no_kernel_is_left_for_the_first_frames():
+    # In a process of its own, where no other test has loaded one.
+    script = Path(__file__).with_name("late_kernels.py")
+    assert subprocess.check_output([sys.executable, script], text=True).split() == []
 
 
 def test_the_core_needs_no_ros_and_the_node_no_training_libraries():

@@ -28,7 +28,7 @@ from forestwalk_ros.messages.classes import header
 from forestwalk_ros.messages.outputs import TOPICS, Outputs
 from forestwalk_ros.messages.placement import Placement
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
-from forestwalk_ros.person import id_mask
+from forestwalk_ros.person import id_mask, part_mask
 from forestwalk_ros.recordings import Frame, open_recording
 from forestwalk_ros.ros.health import Health
 from forestwalk_ros.ros.local_graph import Peer, stay_on_localhost
@@ -104,13 +104,18 @@ def test_every_output_equals_the_python_interface_and_has_the_images_header(rig)
     for who, person in zip(ids, people, strict=True):
         assert (mask == who).sum() > 1000
         np.testing.assert_array_equal(mask == who, own_mask == person.id)
+    colours = np.frombuffer(rig.answer("parts", rig.stamp).data, np.uint8).reshape(-1, 3)
+    parts = part_mask(people, depth, CAMERA).ravel()
+    assert len(set(parts)) > 20 and not colours[parts == 0].any()
+    for part in set(parts) - {0}:
+        assert (colours[parts == part] == person_colour(int(part))).all()
     debug = rig.answer("debug_image", rig.stamp)
     picture = np.frombuffer(debug.data, np.uint8).reshape(*depth.shape, 3)
     assert debug.encoding == "rgb8"
     assert (picture == person_colour(ids[0])).all(axis=2).any()
     assert (picture == draw_people(depth, CAMERA, [], BODY)).mean() > 0.9
 
-    headers = [rig.answer(name, rig.stamp) for name in ("skeletons", "joints", "mask")]
+    headers = [rig.answer(name, rig.stamp) for name in ("skeletons", "joints", "mask", "parts")]
     for message in (*headers, debug, *markers.values(), *walks.values()):
         assert message.header == header(CLASSES, rig.stamp, FRAME)
 

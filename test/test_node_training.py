@@ -6,7 +6,7 @@ from live import CAMERA, CLASSES, COMPILING, FRAME, Rig, positions, scene
 from recorded import labelled_bag
 from rosbags.highlevel import AnyReader
 
-from forestwalk_ros import PoseEstimator
+from forestwalk_ros import PoseEstimator, Tracker
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.forest.model import load_model
 from forestwalk_ros.messages.classes import header
@@ -18,7 +18,7 @@ from forestwalk_ros.ros.launch_plan import node_plan, parameter_defaults
 from forestwalk_ros.ros.train_parameters import PARAMETERS
 from forestwalk_ros.synthetic.scenes import Actor
 
-QUICK = {"trees": 1, "points": 8000, "augment": 0, "features": 32}
+QUICK = {"trees": 1, "points": 8000, "augment": 0, "features": 32, "vote_trees": 0}
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,8 @@ def test_train_node_learns_from_bags_and_pose_node_runs_the_result(tmp_path, bag
     depth, joints = scene(Actor(0.05, 2.6, 3, "t_pose"))
     with Rig(tmp_path, {"model": output}) as rig:
         (found,) = positions(rig.ready().plug().calibrate().ask(depth))
-    np.testing.assert_array_equal(found, PoseEstimator(output).detect(depth, CAMERA)[0].joints)
+    (person,) = Tracker(PoseEstimator(output)).update(depth, CAMERA, 0)
+    np.testing.assert_array_equal(found, person.joints)
     assert np.linalg.norm(found - joints[0], axis=1).mean() < 0.1
 
     before = output.read_bytes()

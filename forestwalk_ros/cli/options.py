@@ -8,10 +8,17 @@ from ..recordings import SourceOptions
 
 _ESTIMATOR = (
     ("preset", str, "NAME", "a named trade of speed against accuracy"),
-    ("method", str.lower, "NAME", "gfw, rfw, gfj or rfj: greedy or random, walks or jumps"),
+    (
+        "method",
+        str.lower,
+        "NAME",
+        "gfw, rfw, gfj, rfj (greedy or random, walks or jumps), votes or parts",
+    ),
     ("trees", int, "N", "trees per joint"),
     ("steps", int, "N", "steps per joint"),
     ("step_size", float, "METRES", "the length of a step"),
+    ("votes", int, "N", "the most votes gathered per joint"),
+    ("refine", bool, None, "combine votes and walks (default: yes, unless a method is named)"),
     ("seed", int, "N", "the seed of the random methods (default: 0)"),
     ("min_depth", float, "METRES", "ignore what is nearer"),
     ("max_depth", float, "METRES", "ignore what is farther"),
@@ -47,7 +54,10 @@ def add_estimator_options(parser: argparse.ArgumentParser) -> None:
     """Add the keyword arguments of `PoseEstimator`; the model is each command's own matter."""
     group = parser.add_argument_group("estimator (defaults: those of PoseEstimator)")
     for name, kind, metavar, text in _ESTIMATOR:
-        group.add_argument(_flag(name), type=kind, metavar=metavar, help=text)
+        if kind is bool:
+            group.add_argument(_flag(name), action=argparse.BooleanOptionalAction, help=text)
+        else:
+            group.add_argument(_flag(name), type=kind, metavar=metavar, help=text)
 
 
 def estimator_settings(args: argparse.Namespace) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..camera import Camera
-from ..drawing import draw_people
-from ..person import Person, id_mask
+from ..drawing import draw_people, person_colour
+from ..person import Person, id_mask, part_mask
 from ..skeleton import Skeleton
 from .classes import Classes, header, image
 from .markers import MarkerLayer
@@ -22,9 +22,11 @@ TOPICS = {
     "joints": "geometry_msgs/msg/PoseArray",
     "markers": "visualization_msgs/msg/MarkerArray",
     "mask": "sensor_msgs/msg/Image",
+    "parts": "sensor_msgs/msg/Image",
     "debug_image": "sensor_msgs/msg/Image",
     "walks": "visualization_msgs/msg/MarkerArray",
 }
+_PART_COLOURS = np.array([(0, 0, 0), *map(person_colour, range(1, 256))], np.uint8)
 
 
 @dataclass
@@ -112,6 +114,11 @@ class Outputs:
         """A person's id for each pixel; 0 for nobody."""
         pixels = id_mask(result.people, result.depth)
         return image(self._classes, result.image_header, pixels, "mono16")
+
+    def parts(self, result: Result) -> Any:
+        """A colour for each pixel's body part; black for nobody."""
+        parts = part_mask(result.people, result.depth, result.camera)
+        return image(self._classes, result.image_header, _PART_COLOURS.take(parts, axis=0), "rgb8")
 
     def debug_image(self, result: Result) -> Any:
         """The skeletons over the depth."""

@@ -254,7 +254,7 @@ def _depth_topics(node: Node, own: str) -> list[str]:
         for topic, types in node.get_topic_names_and_types()
         if {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"} & set(types)
         and topic != own
-        and not topic.endswith(("/mask", "/debug_image"))
+        and not topic.endswith(("/mask", "/parts", "/debug_image"))
         and node.count_publishers(topic)
     ]
     return sorted(topics, key=lambda topic: ("depth" not in topic.lower(), topic))[:4]

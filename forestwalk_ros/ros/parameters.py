@@ -37,6 +37,8 @@ class Spec:
             (kind, type(value)) == (int, float) and value.is_integer()
         ):
             value = kind(value)
+        elif "true" in self.choices and isinstance(value, bool):
+            value = str(value)
         elif kind is list and isinstance(value, str):
             value = [value]
         if type(value) is not kind or (kind is list and not all(isinstance(v, str) for v in value)):
@@ -58,7 +60,8 @@ class Spec:
             description=self.description,
             additional_constraints=self._choice_text,
             read_only=self.read_only,
-            dynamic_typing=kind in (float, list),  # or rclpy would refuse 90 for 90.0
+            # Or rclpy would refuse what `checked` converts.
+            dynamic_typing=kind in (float, list) or "true" in self.choices,
         )
         if self.limits:
             low, high = map(kind, self.limits)

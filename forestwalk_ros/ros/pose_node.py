@@ -17,6 +17,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from ..depth import millimetres
 from ..errors import ForestwalkError
 from ..messages import rvl
+from ..methods.settings import VOTING
 from ..people.tracker import Tracker
 from ..recordings.frames import Frame
 from .depth_input import DepthInput, Job, image_topic
@@ -182,7 +183,11 @@ class PoseNode(LifecycleNode):
 
     def _method(self) -> str:
         settings = self._tracker.estimator.settings
-        return f"{settings.method}, {settings.trees} trees x {settings.steps} steps"
+        walk = "" if settings.method in VOTING else f" x {settings.steps} steps"
+        votes = f", {settings.votes} votes" if settings.refine or settings.method == "votes" else ""
+        return (
+            f"{'refined ' * settings.refine}{settings.method}, {settings.trees} trees{walk}{votes}"
+        )
 
 
 def _tracking_frame(settings: Settings) -> str:

@@ -7,8 +7,9 @@ from ..estimator import PoseEstimator
 from ..forest.model import Model
 from ..forest.walk_forests import MAX_TREES
 from ..messages.camera_info import TRANSPORTS
-from ..methods.settings import MAX_STEPS, METHODS, PRESETS
+from ..methods.settings import MAX_STEPS, MAX_VOTES, METHODS, PRESETS
 from ..people.finder import MAX_BODIES
+from ..people.tracker import Tracker
 from .parameters import Spec
 
 Settings = SimpleNamespace  # the parameters' values, as attributes
@@ -18,13 +19,20 @@ _ESTIMATOR = (
     Spec(
         "preset",
         "auto",
-        "A ready-made choice of method, trees and steps.",
+        "A ready-made choice of speed against accuracy.",
         choices=("auto", *PRESETS),
     ),
     Spec("method", "auto", "How joints are found. auto: the preset's.", choices=("auto", *METHODS)),
     Spec("trees", 0, "Trees per joint, up to the model's. 0: all.", (0, MAX_TREES)),
     Spec("steps", 0, "Steps or jumps per joint. 0: the method's default.", (0, MAX_STEPS)),
     Spec("step_size", 0.0, "Length of a step, in metres. 0: the method's default.", (0, 1)),
+    Spec("votes", 0, "The most votes gathered per joint. 0: the default.", (0, MAX_VOTES)),
+    Spec(
+        "refine",
+        "auto",
+        "Combine votes and walks. auto: the preset's.",
+        choices=("auto", "true", "false"),
+    ),
     Spec("seed", 0, "Seed of the random methods.", (0, 2**31 - 1)),
     Spec("min_depth", 0.0, "Nearer pixels are ignored, in metres.", (0, 60)),
     Spec("max_depth", 0.0, "Farther pixels are ignored, in metres. 0: no limit.", (0, 60)),
@@ -64,6 +72,8 @@ def build_estimator(settings: Settings, model: Model | None = None) -> PoseEstim
     """An estimator with its kernels ready. `model` saves loading `settings.model` again."""
     given = {name: getattr(settings, name) for name in ESTIMATOR_PARAMETERS - {"model"}}
     options = {name: value for name, value in given.items() if value not in ("auto", 0)}
+    if "refine" in options:
+        options["refine"] = options["refine"] == "true"
     estimator = PoseEstimator(model or os.path.expanduser(settings.model) or None, **options)
-    estimator.warm_up()
+    Tracker(estimator).warm_up()
     return estimator

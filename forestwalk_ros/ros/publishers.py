@@ -5,6 +5,7 @@ from typing import Any
 
 from rclpy.node import Node
 
+from ..errors import ForestwalkError
 from ..messages.body_frames import MAX_NAMES, BodyNames, body_transforms
 from ..messages.outputs import TOPICS, Outputs, Result
 from ..messages.placement import Placement
@@ -54,7 +55,10 @@ class Publishers:
         )
         for name, publisher in self._topics.items():
             if publisher.get_subscription_count():
-                publisher.publish(getattr(self._outputs, name)(result))
+                try:
+                    publisher.publish(getattr(self._outputs, name)(result))
+                except ForestwalkError as error:  # this model cannot fill this one topic
+                    self._health.fault(f"nothing on {publisher.topic_name}: {error}")
         if self._tf is not None:
             self._send_tf(self._outputs.skeleton, result, frame.stamp_ns)
 
