@@ -8,6 +8,7 @@ from recorded import CAMERA, labelled_bag, walk
 from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.forest.model import Model, load_model
+from forestwalk_ros.forest.walk_forests import WalkForests
 from forestwalk_ros.recordings.clips import write_clip
 from forestwalk_ros.synthetic.scenes import Actor
 from forestwalk_ros.training.evaluation import evaluate
@@ -105,7 +106,8 @@ def test_in_a_room_a_missed_person_is_all_misses(tmp_path, capsys, through):
 
 def test_models_are_compared_on_the_joints_they_share(tmp_path, capsys, estimates):
     bundled = load_model()
-    Model(bundled.skeleton.subset(JOINTS[:5]), bundled.forests[:5], {}).save(tmp_path / "top.npz")
+    walks = WalkForests([bundled.walks.tree(joint, 0) for joint in range(5)], 5)
+    Model(bundled.skeleton.subset(JOINTS[:5]), walks).save(tmp_path / "top.npz")
     data = clip(tmp_path / "data.npz", estimates)
     figures = evaluated(capsys, data, "--model", "bundled", "--model", tmp_path / "top.npz")
     (other,) = figures["other_models"]

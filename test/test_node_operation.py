@@ -20,6 +20,7 @@ import forestwalk_ros
 from forestwalk_ros import PoseEstimator, Tracker
 from forestwalk_ros.files import bundled
 from forestwalk_ros.forest.model import Model, load_model
+from forestwalk_ros.forest.walk_forests import WalkForests
 from forestwalk_ros.ros.launch_plan import parameter_defaults
 from forestwalk_ros.ros.pose_parameters import PARAMETERS
 from forestwalk_ros.synthetic.scenes import Actor
@@ -112,7 +113,8 @@ def test_the_depth_range_and_the_most_people(rig):
 def test_a_model_with_another_skeleton_takes_over_at_run_time(rig, tmp_path):
     small_model, names = tmp_path / "torso.npz", ["head", "chest", "belly"]
     model = load_model()
-    Model(model.skeleton.subset(names), model.forests[:3]).save(small_model)
+    walks = WalkForests([model.walks.tree(joint, 0) for joint in range(3)], 3)
+    Model(model.skeleton.subset(names), walks).save(small_model)
     rig.subscribe(CLASSES.String, "forestwalk/skeleton_description", "description", LATCHED)
     assert rig.set(model=str(small_model)).successful
     assert_runs_as(rig, small_model)
