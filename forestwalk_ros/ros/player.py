@@ -25,7 +25,7 @@ from .live_classes import CLASSES
 from .local_graph import Peer, node_command, running, stay_on_localhost, use_large_images
 
 _START_SECONDS = 600  # a first start compiles the kernels, perhaps on a small board
-_ANSWER_SECONDS = 5
+_ANSWER_SECONDS = 30
 _LONGEST_PAUSE = 0.5
 
 
