@@ -11,25 +11,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import ModelError
 from ..files import PathLike, bundled
 from .archive import read_archive, write_archive
-from .tree import Tree, check_array, pack_trees, unpack_trees
+from .tree import MAX_DIFFERENCE, Tree, check_array, pack_trees, unpack_trees
 
 CENTRE_UNIT = 0.02  # metres, as is a step of a probe
 ODDS_UNIT = 1 / 32
 CUES = 4  # that `verdict` weighs
 FORESTS = ("gate", "points", "centres", "judges")
 
-# A leaf has no `next`, and its values are in `probes`.
-_NODE = np.dtype(
-    [("probes", np.int8, 4), ("threshold", np.int16), ("own", np.int16), ("next", np.int32)]
-)
+# A node is four int8 probes, then a uint32 of its first child and its biased threshold. A leaf is
+# its own child, with a threshold that nothing reaches, and has its values in place of probes.
+THRESHOLD_BITS = 9
+BIAS = MAX_DIFFERENCE
+_LEAF = (1 << THRESHOLD_BITS) - 1
 
 
 class Nodes(NamedTuple):
     """A forest laid out for `people.probing`."""
 
-    nodes: np.ndarray
+    nodes: np.ndarray  # uint64
+    values: np.ndarray  # the same memory as int8 (nodes, 8)
     roots: np.ndarray
 
 
@@ -57,13 +60,16 @@ def load_people_forests() -> PeopleForests:
 
 def _lay_out(trees: Sequence[Tree]) -> Nodes:
     sizes = np.array([len(tree.is_split) for tree in trees], np.int64)
-    nodes, roots = np.zeros(sizes.sum(), _NODE), np.cumsum(sizes) - sizes
+    nodes, roots = np.zeros(sizes.sum(), np.uint64), np.cumsum(sizes) - sizes
+    if len(nodes) >> 32 - THRESHOLD_BITS:
+        raise ModelError("a forest has too many nodes")
+    values, links = nodes.view(np.int8).reshape(-1, 8), nodes.view(np.uint32)[1::2]
     for tree, root in zip(trees, roots, strict=True):
         tree.check()
         check_array("leaves", tree.leaves["values"], (tree.leaf_count, 3), np.int8)
         splits, leaves = root + np.flatnonzero(tree.is_split), root + np.flatnonzero(~tree.is_split)
-        nodes["probes"][splits], nodes["threshold"][splits] = tree.probes, tree.thresholds
-        nodes["own"][splits] = (tree.probes[:, :2] == tree.probes[:, 2:]).all(axis=1)
-        nodes["next"][splits] = root + 1 + 2 * np.arange(len(splits))
-        nodes["probes"][leaves, :3] = tree.leaves["values"]
-    return Nodes(nodes, roots)
+        values[splits, :4], values[leaves, :3] = tree.probes, tree.leaves["values"]
+        children = root + 1 + 2 * np.arange(len(splits))
+        links[splits] = children << THRESHOLD_BITS | tree.thresholds + BIAS
+        links[leaves] = leaves << THRESHOLD_BITS | _LEAF
+    return Nodes(nodes, values, roots)

@@ -114,9 +114,11 @@ def _smoothed_votes(
             if not surfaces[y, x]:
                 continue
             place = rays[0, y * SPACING, x * SPACING] * z, rays[1, y * SPACING, x * SPACING] * z, z
-            for axis in range(3):  # a point that nobody believes in still has a place
-                sums[y, x, axis] = (share + np.float32(1e-3)) * (place[axis] + answers[y, x, axis])
-            sums[y, x, 3], sums[y, x, 4] = share + np.float32(1e-3), 1
+            # A point that nobody believes in, or that was not asked, still has a place.
+            weight, is_known = share + np.float32(1e-4), answers[y, x, 4]
+            for axis in range(3):
+                sums[y, x, axis] = weight * (place[axis] + answers[y, x, axis])
+            sums[y, x, 3], sums[y, x, 4] = weight, is_known + np.float32(1e-2)
             for side, (v, u) in enumerate(((y, x - 1), (y - 1, x))):
                 if min(v, u) >= 0 and surfaces[v, u] == surfaces[y, x]:
                     step = z * SPACING / FOCAL + 2 * abs(z - depths[v, u])

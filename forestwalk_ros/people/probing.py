@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..forest.features import ZOOM_BITS, probe_scale, scaled
-from ..forest.people_forests import CENTRE_UNIT
+from ..forest.people_forests import BIAS, CENTRE_UNIT, THRESHOLD_BITS
 from ..forest.tree import MAX_DIFFERENCE
 from ..jit import kernel
 from .grid import FOCAL
@@ -28,36 +28,42 @@ def scene_picture(metres: np.ndarray, in_view: np.ndarray) -> np.ndarray:
 
 @kernel
 def descend_scene(
-    picture: np.ndarray,
-    zoom: int,
-    places: np.ndarray,
-    nodes: np.ndarray,
-    at: np.ndarray,
+    picture: np.ndarray, zoom: int, places: np.ndarray, nodes: np.ndarray, at: np.ndarray
 ) -> None:
-    """Move each `at[i]` from a root to the leaf of `places[i]`: int32 column, row and depth level.
+    """Move each uint32 `at[i]` from a root to the leaf of `places[:, i]`: column, row and level.
 
-    All descend in lockstep, and those that have arrived leave the queue: walls are soon done.
-    Probes past the picture read its border.
+    All descend in lockstep, in loops that either load or compute: the loads' cache misses overlap,
+    and the arithmetic becomes vector code. Probes past the picture read its border.
     """
-    flat, last_row, last_column = picture.ravel(), picture.shape[0] - 1, picture.shape[1] - 1
-    queue, scales = np.arange(len(at)).astype(np.uint32), np.empty(len(at), np.int32)
-    for i in range(len(at)):
-        scales[i] = probe_scale(zoom, places[i, 2])
-    count = len(at)
-    while count:
-        waiting = 0
-        for k in range(count):
-            queue[np.uint64(waiting)] = queue[k]
-            waiting += nodes[at[queue[k]]].next != 0
-        count = waiting
-        for k in range(count):
-            i = queue[k]
-            node, x, y, scale = nodes[at[i]], places[i, 0], places[i, 1], scales[i]
-            u = min(max(x + scaled(node.probes[0], scale), 0), last_column)
-            v = min(max(y + scaled(node.probes[1], scale), 0), last_row)
-            first = np.int64(flat[np.uint64(v * (last_column + 1) + u)])
-            u = min(max(x + scaled(node.probes[2], scale), 0), last_column)
-            v = min(max(y + scaled(node.probes[3], scale), 0), last_row)
-            second = np.int64(flat[np.uint64(v * (last_column + 1) + u)])
-            second += (places[i, 2] - second) * node.own
-            at[i] = node.next + (max(first - second, -MAX_DIFFERENCE) >= node.threshold)
+    i32, count = np.int32, len(at)
+    flat, width = picture.ravel(), i32(picture.shape[1])
+    last_column, last_row = i32(width - 1), i32(picture.shape[0] - 1)
+    xs, ys, levels = places[0], places[1], places[2]
+    scales, probes, links = np.empty(count, i32), np.empty(count, i32), np.empty(count, np.uint32)
+    firsts, seconds = np.empty(count, i32), np.empty(count, i32)
+    for i in range(count):
+        scales[i] = probe_scale(zoom, levels[i])
+
+    def address(i: int, shift: int) -> int:
+        x = i32(xs[i] + scaled(i32(np.int8(probes[i] >> shift)), scales[i]))
+        y = i32(ys[i] + scaled(i32(np.int8(probes[i] >> shift + 8)), scales[i]))
+        return i32(min(max(y, i32(0)), last_row) * width + min(max(x, i32(0)), last_column))
+
+    moved = True
+    while moved:
+        for i in range(count):
+            node = nodes[at[i]]
+            probes[i], links[i] = i32(node), np.uint32(node >> np.uint64(32))
+        for i in range(count):
+            firsts[i], seconds[i] = address(i, 0), address(i, 16)
+        for i in range(count):
+            firsts[i], seconds[i] = flat[np.uint32(firsts[i])], flat[np.uint32(seconds[i])]
+        changes = np.uint32(0)
+        for i in range(count):
+            second, level = seconds[i], levels[i]
+            second = level if np.int16(probes[i]) == np.int16(probes[i] >> 16) else second
+            value = min(max(i32(firsts[i] - second), i32(-MAX_DIFFERENCE)), i32(MAX_DIFFERENCE))
+            beyond = i32(value + BIAS) >= i32(links[i] & (1 << THRESHOLD_BITS) - 1)
+            child = np.uint32((links[i] >> THRESHOLD_BITS) + beyond)
+            changes, at[i] = np.uint32(changes | child ^ at[i]), child
+        moved = changes != 0

@@ -62,14 +62,14 @@ def opinion(pixels: np.ndarray, picture: np.ndarray, places: np.ndarray, judges:
     for anchor in range(ANCHORS):
         at = judges.roots[anchor::ANCHORS].astype(np.uint32)
         in_patch = anchor < 2
-        starts = np.empty((len(at), 3), np.int32)
-        starts[:, 0], starts[:, 1] = places[anchor, 0] + in_patch, places[anchor, 1] + in_patch
-        starts[:, 2] = places[anchor, 2]
+        starts = np.empty((3, len(at)), np.int32)
+        starts[0], starts[1] = places[anchor, 0] + in_patch, places[anchor, 1] + in_patch
+        starts[2] = places[anchor, 2]
         descend_scene(
             bordered if in_patch else picture, 0 if in_patch else ZOOM, starts, judges.nodes, at
         )
         for leaf in at:
-            total += judges.nodes[leaf].probes[0]
+            total += judges.values[leaf, 0]
     return total * ODDS_UNIT
 
 

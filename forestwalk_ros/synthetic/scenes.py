@@ -102,6 +102,17 @@ def demo_frames(
         yield frame / rate, depth, camera, joints
 
 
+def walking(metres: float) -> Poses:
+    """The pose of someone who has walked so far."""
+    phase = 2 * np.pi * metres / 1.3
+    swings, lifts = 22 * np.sin(phase) * np.array([1, -1]), np.cos(phase) * np.array([1, -1])
+    left, right = ((12, -1.5 * swing, 10, 22 - swing / 2) for swing in swings)
+    legs = tuple(
+        (swing + 6, 3, 8, 8 + 40 * max(lift, 0)) for swing, lift in zip(swings, lifts, strict=True)
+    )
+    return _standing(left, right, legs)
+
+
 def _standing(left: tuple, right: tuple, legs: tuple = ((0, 3, 8, 3),) * 2) -> Poses:
     return upright(
         arm(*np.array([left, right], float).T)[None], leg(*np.array(legs, float).T)[None]
