@@ -47,13 +47,13 @@ class PeopleForests:
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         arrays = {"verdict": self.verdict}
         for name, trees in self.trees.items():
-            arrays |= pack_trees(name, trees)
+            arrays |= pack_trees(name, trees) if trees else {}
         write_archive(path, {}, arrays, overwrite)
 
 
 @cache
-def load_people_forests() -> PeopleForests:
-    with read_archive(bundled("models/people.npz")) as (_, arrays):
+def load_people_forests(path: PathLike | None = None) -> PeopleForests:
+    with read_archive(path or bundled("models/people.npz")) as (_, arrays):
         trees = {name: unpack_trees(name, arrays) for name in FORESTS}
         return PeopleForests(trees, arrays["verdict"])
 

@@ -26,7 +26,7 @@ class Grid:
         ends = (np.linspace(0, size - 1, _BORDER) for size in (source.width, source.height))
         seen = (source.rays(np.dstack(np.meshgrid(*ends))) @ self.to_source).reshape(-1, 3)
         seen = FOCAL * np.nan_to_num(seen[:, :2]).clip(-_WIDEST, _WIDEST)
-        low, size = seen.min(axis=0), np.ptp(seen, axis=0).astype(int) + 1
+        low, size = seen.min(axis=0), (np.ptp(seen, axis=0) + 1.001).astype(int)
         self.camera = Camera(size[0], size[1], FOCAL, FOCAL, -low[0], -low[1])
         self.rays = self.camera.ray_planes()
         rays = self.camera.pixel_rays() @ self.to_source.T

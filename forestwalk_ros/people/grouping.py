@@ -9,13 +9,13 @@ from .grid import FOCAL
 from .segments import gap
 
 _POINT_AREA = (SPACING / FOCAL) ** 2  # of a lattice point at a depth of 1
-_SMOOTHING = 0.07  # metres along a surface
+_SMOOTHING = 0.12  # metres along a surface
 _HEIGHT_WEIGHT = 0.35  # votes are vague about height, and people seldom stand on each other
-_LEAST_CHANCE = 0.22  # of a point, to be part of a candidate
+_LEAST_CHANCE = 0.14  # of a point, to be part of a candidate
 _BANDWIDTH = 0.2
 _APART = 0.36  # metres between two people's centres
-_LEAST_SUPPORT = 0.02  # square metres of skin that agree on a centre
-_REACH, _JOINED_REACH = 0.6, 1.1  # from a vote to its centre: on another surface, or on the same
+_LEAST_SUPPORT = 0.012  # square metres of skin that agree on a centre
+_REACH, _JOINED_REACH = 0.7, 1.3  # from a vote to its centre: on another surface, or on the same
 
 
 @kernel
@@ -39,7 +39,7 @@ def group(
         for x in range(columns):
             area[surfaces[y, x]] += depths[y, x] ** 2
             person_area[surfaces[y, x]] += depths[y, x] ** 2 * votes[y, x, 3]
-    bars = _LEAST_CHANCE - np.maximum(person_area / np.maximum(area, 1e-9) - 0.45, 0)
+    bars = _LEAST_CHANCE - np.maximum(person_area / np.maximum(area, 1e-9) - 0.3, 0)
     members, points, found = (
         np.empty(depths.size, np.int64),
         np.empty((4, depths.size), np.float32),

@@ -20,6 +20,7 @@ _CROWD_ODDS = (0.18, 0.32, 0.22, 0.12, 0.07, 0.05, 0.04)  # of 0 to 6 people
 MAX_PEOPLE = len(_CROWD_ODDS) - 1
 _SITTING, _LYING = 0.18, 0.05
 _AT_A_WALL, _BESIDE_ANOTHER = 0.2, 0.4
+_CLOSE_UP = 0.1  # share of rooms with people in which the camera is among the furniture
 _NO_BACKGROUND = 0.07  # as outdoors, in a hall, or when another node has removed it
 _WINTER_COATS = 1.5  # times the thickness of everyday clothes
 _TOP_OF_THE_HEAD = 31  # a body part
@@ -85,10 +86,11 @@ def _room(
     )
     half_view = np.degrees(np.arctan(camera.width / 2 / camera.fx))
     people, things = _populate(rng, shell, half_view, extras)
-    things += _furnish(rng, shell, half_view, people)
+    close_up = rng.random() < (_CLOSE_UP if people else 4 * _CLOSE_UP)
+    things += _furnish(rng, shell, half_view, people, 2.6 if close_up else np.inf)
     pitch = np.degrees(np.arctan2(height - rng.normal(1.0, 0.2), u(2, 4))) + rng.normal(0, 3)
-    if not people and rng.random() < 0.5:
-        pitch += u(-15, 30)
+    if not people and (close_up or rng.random() < 0.3):
+        pitch += u(0, 35) if close_up else u(-15, 25)
     axes = optical_axes(pitch, rng.normal(0, 4))
 
     canvas = blank(camera)
@@ -164,7 +166,7 @@ def _extras(
 
 
 def _furnish(
-    rng: np.random.Generator, shell: _Shell, half_view: float, people: list[Figure]
+    rng: np.random.Generator, shell: _Shell, half_view: float, people: list[Figure], within: float
 ) -> list[list[Solid]]:
     things = []
     trunks = np.array([figure.joints[2] for figure in people]).reshape(-1, 3)
@@ -174,6 +176,8 @@ def _furnish(
         distance = wall - rng.uniform(0, 0.45) / slant
         if rng.random() < 0.5:
             distance, yaw = rng.triangular(min(1.1, wall / 2), wall, wall), rng.uniform(-180, 180)
+        if distance > within:
+            distance, yaw = rng.uniform(0.9, within), rng.uniform(-180, 180)
         x, z = distance * np.sin(np.radians(bearing)), -distance * np.cos(np.radians(bearing))
         thing = placed(furniture.FURNITURE[rng.integers(len(furniture.FURNITURE))](rng), x, z, yaw)
         if not _in_the_way(thing, np.vstack([trunks, np.zeros(3)])):

@@ -12,7 +12,6 @@ from ..forest.people_forests import CENTRE_UNIT, CUES, ODDS_UNIT, PeopleForests
 from ..forest.tree import Tree
 from ..people.classify import HOPELESS, SPACING, pass_gate
 from ..people.finder import candidates
-from ..people.grid import FOCAL
 from ..people.patch import padded
 from ..people.verify import ANCHORS, anchors, cues, opinion
 from ..progress import Progress, silent
@@ -22,19 +21,17 @@ from .patches import Labelled, pack
 from .room_data import Rooms
 
 _GATE = Limits(leaves=12_000, depth=18, leaf_size=30, features=128)
-_POINTS = Limits(leaves=20_000, depth=18, leaf_size=20, features=160)
+_POINTS = Limits(leaves=26_000, depth=18, leaf_size=20, features=160)
 _CENTRES = Limits(leaves=40_000, depth=20, leaf_size=15, features=128)
-_JUDGES = Limits(leaves=32, depth=7, leaf_size=20, features=384)
-_POINT_ROUNDS, _JUDGE_ROUNDS, _AT_ONCE = 6, 300, 2  # each round grows _AT_ONCE trees
-_DENSITY = 200  # points drawn on a square metre
+_JUDGES = Limits(leaves=64, depth=8, leaf_size=20, features=384)
+_POINT_ROUNDS, _JUDGE_ROUNDS, _AT_ONCE = 6, 500, 2  # each round grows _AT_ONCE trees
+_DRAWN = 0.55  # share of the points that the finder would ask about
 _PER_ROOM = 45  # points that a tree grows on
 _CENTRE_WEIGHTS = (1.0, 0.35, 0.7)  # sideways is what tells neighbours apart
 _NO_VERDICT = np.zeros(CUES)
 
 
-def train_point_forests(
-    rooms: Rooms, seed: int, progress: Progress = silent
-) -> dict[str, list[Tree]]:
+def train_point_forests(rooms: Rooms, seed: int, progress: Progress = silent) -> PeopleForests:
     """The gate, the boosted trees behind it, and the trees that point to a person's centre."""
     rng, crops, count = np.random.default_rng(seed), rooms.crops, _PER_ROOM * len(rooms.pictures)
     # The gate sees few points off people, as if most rooms were full: it must let everyone pass.
@@ -59,14 +56,14 @@ def train_point_forests(
             odds += added
         places, truth, odds = (array[odds > HOPELESS] for array in (places, truth, odds))
     progress("boosting points", _POINT_ROUNDS, _POINT_ROUNDS)
-    return {"gate": [gate], "points": points, "centres": centres}
+    return PeopleForests({"gate": [gate], "points": points, "centres": centres}, _NO_VERDICT)
 
 
 def train_judges(
-    rooms: Rooms, trees: dict[str, list[Tree]], seed: int, progress: Progress = silent
+    rooms: Rooms, first: PeopleForests, seed: int, progress: Progress = silent
 ) -> PeopleForests:
-    """From the candidates that `trees` find in rooms that they have not seen."""
-    found = list(_candidates(rooms, PeopleForests(trees, _NO_VERDICT), progress))
+    """From the candidates that the `first` stage finds in rooms that they have not seen."""
+    found = list(_candidates(rooms, first, progress))
     patches = pack((one.patch for one in found), 2**40, 0)
     truth = np.array([one.is_person for one in found])
     views = []
@@ -86,7 +83,7 @@ def train_judges(
                 truth[:learning],
                 odds[:learning],
                 _JUDGES,
-                learning // 5,
+                learning // 6,
                 0.2,
                 _child(rng),
             )
@@ -96,7 +93,7 @@ def train_judges(
             judges.append(tree)
             odds[:learning] += added
     progress("boosting judges", _JUDGE_ROUNDS, _JUDGE_ROUNDS)
-    forests = PeopleForests(trees | {"judges": judges}, _NO_VERDICT)
+    forests = PeopleForests(first.trees | {"judges": judges}, _NO_VERDICT)
     table = [
         cues(
             opinion(
@@ -119,11 +116,11 @@ def _draw_points(
     rng: np.random.Generator,
     most_others: float = np.inf,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Lattice points that pass the gate, with their owners: by area, so that far people count."""
+    """Lattice points that pass the gate, with their owners."""
     gate, places, owners = PeopleForests(trees, _NO_VERDICT).gate, [], []
     for room, (picture, depths) in enumerate(zip(rooms.pictures, rooms.depths, strict=True)):
-        rows, columns = np.nonzero(pass_gate(picture, depths, gate))
-        shares = _DENSITY * (depths[rows, columns].clip(1, 4) * SPACING / FOCAL) ** 2
+        rows, columns = np.nonzero(pass_gate(picture, depths, gate)[1])
+        shares = np.full(len(rows), _DRAWN)
         rows, columns = rows * SPACING, columns * SPACING
         owner = rooms.owners[room, rows, columns]
         if most_others < np.inf:

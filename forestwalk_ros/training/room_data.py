@@ -15,7 +15,7 @@ from ..skeleton import JOINTS
 from ..synthetic.rooms import MAX_PEOPLE, random_rooms
 from ..synthetic.variety import PoseLibrary
 
-_CAMERA = Camera(240, 174, FOCAL, FOCAL, 119.5, 86.5)  # its own grid, so that nothing is resampled
+_CAMERA = Camera(241, 174, FOCAL, FOCAL, 120, 86.5)  # its own grid, and so is its mirror image
 _BATCH = 200
 
 
@@ -41,15 +41,22 @@ class Rooms(NamedTuple):
 
 
 def render_rooms(
-    count: int, library: PoseLibrary | None, seed: int, progress: Progress = silent
+    count: int,
+    library: PoseLibrary | None,
+    seed: int,
+    progress: Progress = silent,
+    mirrored: bool = False,
 ) -> Rooms:
-    starts = range(0, count, _BATCH)
-    rooms = Rooms(*(np.empty((count, *a.shape[1:]), a.dtype) for a in _render(1, None, [seed])))
+    """With `mirrored`, each room is followed by its mirror image."""
+    starts, step = range(0, count, _BATCH), 1 + mirrored
+    shapes = _render(1, None, [seed])
+    rooms = Rooms(*(np.empty((count * step, *a.shape[1:]), a.dtype) for a in shapes))
     tasks = (joblib.delayed(_render)(min(_BATCH, count - at), library, [seed, at]) for at in starts)
     batches = joblib.Parallel(-1 if len(starts) > 4 else 1, return_as="generator")(tasks)
     for at, batch in zip(starts, batches, strict=True):
-        for whole, part in zip(rooms, batch, strict=True):
-            whole[at : at + _BATCH] = part
+        for copy in range(step):
+            for whole, part in zip(rooms, _mirror(batch) if copy else batch, strict=True):
+                whole[step * at + copy : step * (at + _BATCH) : step] = part
         progress("rendering rooms", min(at + _BATCH, count), count)
     return rooms
 
@@ -63,6 +70,10 @@ def _render(count: int, library: PoseLibrary | None, seed: list[int]) -> Rooms:
         picture = scene_picture(scene.metres, scene.grid.in_view)
         rows.append((picture, lattice_depths(scene), room.owners, bellies))
     return Rooms(*map(np.array, zip(*rows, strict=True)))
+
+
+def _mirror(rooms: Rooms) -> Rooms:
+    return Rooms(*(images[..., ::-1] for images in rooms[:3]), rooms.bellies * (-1, 1, 1))
 
 
 def _scene(depth: np.ndarray) -> Scene:
