@@ -24,7 +24,7 @@ _GATE = Limits(leaves=12_000, depth=18, leaf_size=30, features=128)
 _POINTS = Limits(leaves=26_000, depth=18, leaf_size=20, features=160)
 _CENTRES = Limits(leaves=40_000, depth=20, leaf_size=15, features=128)
 _JUDGES = Limits(leaves=64, depth=8, leaf_size=20, features=384)
-_POINT_ROUNDS, _JUDGE_ROUNDS, _AT_ONCE = 6, 500, 2  # each round grows _AT_ONCE trees
+_POINT_ROUNDS, _AT_ONCE = 6, 2  # each round grows _AT_ONCE trees
 _DRAWN = 0.55  # share of the points that the finder would ask about
 _PER_ROOM = 45  # points that a tree grows on
 _CENTRE_WEIGHTS = (1.0, 0.35, 0.7)  # sideways is what tells neighbours apart
@@ -60,7 +60,7 @@ def train_point_forests(rooms: Rooms, seed: int, progress: Progress = silent) ->
 
 
 def train_judges(
-    rooms: Rooms, first: PeopleForests, seed: int, progress: Progress = silent
+    rooms: Rooms, first: PeopleForests, seed: int, progress: Progress = silent, rounds: int = 500
 ) -> PeopleForests:
     """From the candidates that the `first` stage finds in rooms that they have not seen."""
     found = list(_candidates(rooms, first, progress))
@@ -73,8 +73,8 @@ def train_judges(
         views.append((patches.crops if anchor < 2 else rooms.crops, places))
     rng, odds, judges = np.random.default_rng(seed), np.zeros(len(found), np.float32), []
     learning = len(found) * 6 // 7
-    for done in range(_JUDGE_ROUNDS):
-        progress("boosting judges", done, _JUDGE_ROUNDS)
+    for done in range(rounds):
+        progress("boosting judges", done, rounds)
         jobs = [
             (
                 boosting_tree,
@@ -92,7 +92,7 @@ def train_judges(
         for tree, added in _in_parallel(jobs):
             judges.append(tree)
             odds[:learning] += added
-    progress("boosting judges", _JUDGE_ROUNDS, _JUDGE_ROUNDS)
+    progress("boosting judges", rounds, rounds)
     forests = PeopleForests(first.trees | {"judges": judges}, _NO_VERDICT)
     table = [
         cues(

@@ -1,0 +1,203 @@
+"""Growing trees, and the model file."""
+
+import numpy as np
+import pytest
+import reference
+from frames import VGA, cut_out, patch_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from forestwalk_ros import PoseEstimator
+from forestwalk_ros.errors import ModelError, OutputError
+from forestwalk_ros.forest.features import Crops, evaluate, sample_rows
+from forestwalk_ros.forest.grow import Limits, grow, route
+from forestwalk_ros.forest.model import load_model
+from forestwalk_ros.forest.objectives import ENTROPY, NEAR_OFFSETS, VARIANCE, Objective, gains
+from forestwalk_ros.forest.people_forests import PeopleForests
+from forestwalk_ros.forest.walk_forests import leaf_means
+from forestwalk_ros.people.probing import UNSEEN, ZOOM, descend_scene
+from forestwalk_ros.skeleton import BODY
+from forestwalk_ros.training.patches import Labelled, pack
+from forestwalk_ros.training.vote_trees import RESERVOIR, reservoir
+from forestwalk_ros.training.walk_trees import (
+    JOINT_RADII,
+    START_RADII,
+    cluster_leaves,
+    draw_samples,
+)
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+@pytest.fixture(scope="module")
+def patches():
+    pictures = [patch_of(cut_out(pose=pose)[0]).picture for pose in ("stand", "t_pose")]
+    joints = np.random.default_rng(0).uniform(40, 88, (15, 3))
+    return pack([Labelled(picture, picture, joints) for picture in pictures], 2**20, 0)
+
+
+@settings(max_examples=20)
+@given(seeds)
+def test_features_equal_the_plain_version(patches, seed):
+    rng = np.random.default_rng(seed)
+    places = rng.integers(0, (2, 128, 128, 255), (30, 4)).astype(np.int32)
+    probes = rng.integers(-63, 64, (9, 4)).astype(np.int32)
+    probes[:3, 2:] = probes[:3, :2]
+    values = np.empty((30, 9), np.float32)
+    rows = sample_rows(places, np.zeros((30, 3)))
+    evaluate(patches.crops, rows, probes[:, 0::2].T.ravel(), probes[:, 1::2].T.ravel(), values)
+    for (image, *place), got in zip(places.tolist(), values, strict=True):
+        picture = patches.crops.picture(image)
+        assert got.tolist() == [reference.feature(picture, one, *place) for one in probes]
+
+
+@settings(max_examples=20)
+@given(seeds, st.sampled_from([VARIANCE, ENTROPY, NEAR_OFFSETS]))
+def test_gains_equal_the_impurity_removed(seed, kind):
+    rng = np.random.default_rng(seed)
+    places, targets = rng.integers(0, (1, 20, 20, 40), (60, 4)), rng.integers(0, 4, (60, 3))
+    joints = rng.uniform(0, 20, (1, 2, 3)).astype(np.float32)
+    values, cuts = (
+        rng.normal(size=(60, 2)).astype(np.float32),
+        rng.normal(size=6).astype(np.float32),
+    )
+
+    def spread(vectors):
+        return np.sum((vectors - vectors.mean(axis=0)) ** 2) if len(vectors) else 0
+
+    def impurity(chosen):
+        if kind == VARIANCE:
+            return spread(targets[chosen])
+        if kind == ENTROPY:
+            counts = np.unique(targets[chosen, 0], return_counts=True)[1]
+            return -np.sum(counts * np.log(counts / max(chosen.sum(), 1)))
+        offsets = joints[0, :, None] - (places[chosen, 1:] + 0.5) / (1, 1, 2)
+        return sum(spread(one[np.linalg.norm(one, axis=1) < 10]) for one in offsets)
+
+    rows = sample_rows(places.astype(np.int32), targets)
+    scores, sizes = gains(Objective(kind, joints, 10.0), rows, values, cuts)
+    for c, cut in enumerate(cuts):
+        below = values[:, c % 2] < cut
+        expected = impurity(below | True) - impurity(below) - impurity(~below)
+        assert (scores[c], sizes[c]) == (pytest.approx(expected, abs=0.01), below.sum())
+
+
+def test_a_tree_keeps_its_limits_and_sends_samples_where_the_plain_descent_does(patches):
+    samples = draw_samples(patches.joints, 0, 1, 4000, np.random.default_rng(0))
+    targets = samples.targets["directions"]
+    grown = grow(patches.crops, samples.places, targets, Limits(100, 9, 12, 32), 0)
+    grown.tree.check()
+    assert grown.tree.leaf_count == 100 and grown.tree.depth() <= 9
+    assert np.diff(grown.leaf_spans).min() >= 12
+    means = grown.leaf_sums(targets) / np.diff(grown.leaf_spans)
+    assert np.var(targets - means[grown.leaf_of_each]) < 0.6 * np.var(targets)
+    assert (
+        route(patches.crops, samples.places, grown.tree).leaf_of_each == grown.leaf_of_each
+    ).all()
+    for (image, *place), leaf in zip(
+        samples.places[::40].tolist(), grown.leaf_of_each[::40], strict=True
+    ):
+        assert reference.leaf(grown.tree, patches.crops.picture(image), *place) == leaf
+
+
+def test_scene_trees_descend_as_they_were_grown():
+    rng = np.random.default_rng(0)
+    picture = np.pad(rng.integers(80, 500, (30, 40)).repeat(3, 0).repeat(3, 1), 1).astype(np.uint16)
+    x, y = rng.integers(1, (121, 91), (2000, 2)).T
+    places = np.column_stack([0 * x, x, y, picture[y, x]]).astype(np.int32)
+    crops = Crops(picture.ravel(), np.array([[0, 0, 0, 122, 92]]), UNSEEN, ZOOM)
+    grown = grow(crops, places, rng.normal(size=(2000, 3)), Limits(100, 12, 5, 16), 0)
+    tree = grown.tree._replace(
+        leaves={"values": np.arange(100, dtype=np.int8).repeat(3).reshape(-1, 3)}
+    )
+    forest, at = PeopleForests({"gate": [tree]}, np.zeros(4)).gate, np.zeros(2000, np.uint32)
+    descend_scene(picture, ZOOM, np.ascontiguousarray(places[:, 1:].T), forest.nodes, at)
+    assert (forest.values[at, 0] == grown.leaf_of_each).all()
+    for (_, *place), leaf in zip(places[::40].tolist(), grown.leaf_of_each[::40], strict=True):
+        scale = ZOOM // place[2] / 256
+        assert reference.leaf(tree, picture, *place, outside=UNSEEN, scale=scale) == leaf
+
+
+def test_points_lie_around_the_joint_or_its_parent_and_differ_between_trees(patches):
+    one, other = (
+        draw_samples(patches.joints, 7, 5, 2000, np.random.default_rng(s)) for s in (0, 1)
+    )
+    from_parent = patches.joints[0, 7] - one.offsets - patches.joints[0, 5]
+    near_joint = np.linalg.norm(one.offsets, axis=1) <= max(JOINT_RADII) + 1e-3
+    near_parent = np.linalg.norm(from_parent, axis=1) <= max(START_RADII) + 1e-3
+    assert (near_joint | near_parent).all() and near_parent.mean() > 0.15
+    assert (one.places != other.places).any()
+
+
+def test_a_leaf_holds_its_clusters_their_weights_and_so_its_mean():
+    vectors = np.repeat(
+        np.array([[30, 0, 0], [0, 30, 0], [0, 0, -30]], np.float32), [40, 20, 20], 0
+    )
+    clusters = cluster_leaves(vectors, np.array([[0, 80]]), 1)
+    assert sorted(clusters[0].tolist()) == [[0, 0, -30, 8], [0, 30, 0, 8], [30, 0, 0, 16]]
+    assert np.abs(leaf_means(clusters)[0, 0, :3] - vectors.mean(axis=0)).max() <= 0.5
+
+
+def test_a_reservoir_is_a_fair_sample():
+    draws = np.array([reservoir(4 * RESERVOIR) for _ in range(400)])
+    assert all(len(set(draw)) == RESERVOIR for draw in draws)
+    assert np.bincount(draws.ravel() // RESERVOIR) / draws.size == pytest.approx(0.25, abs=0.03)
+
+
+def test_a_model_is_the_same_after_saving_and_replaces_nothing(small_model, tmp_path):
+    small_model.save(path := tmp_path / "model.npz")
+    assert load_model(path).skeleton == BODY and load_model(path).notes == small_model.notes
+    for method in (None, "rfj", "parts"):
+        before, after = (
+            PoseEstimator(m, method=method).locate(cut_out()[0], VGA) for m in (small_model, path)
+        )
+        assert (before.joints == after.joints).all() and (
+            before.confidence == after.confidence
+        ).all()
+    with pytest.raises(OutputError, match="exists"):
+        small_model.save(path)
+
+
+@pytest.fixture(scope="module")
+def saved(small_model, tmp_path_factory):
+    small_model.save(path := tmp_path_factory.mktemp("model") / "model.npz")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("key", "damage", "words"),
+    [
+        ("format_version", lambda a: a + 1, "version 2"),
+        ("walks.probes", lambda a: a | 64, "probes"),
+        ("walks.is_split", lambda a: np.roll(a, 1), "nodes|probes"),
+        ("walks.thresholds", lambda a: a + 999, "thresholds"),
+        ("walks.directions", lambda a: a * 0, "weights"),
+        ("walks.offsets.lengths", lambda a: a + 1, "offsets"),
+        ("votes.votes", lambda a: a | 16, "joints"),
+        ("votes.vote_counts", lambda a: a + 1, "votes"),
+        ("tuning.votes.bandwidth", lambda a: a * np.nan, "bandwidths"),
+        ("confidence.gfw", lambda a: a[1:], "confidence"),
+        ("header", lambda a: "{}", "patch"),
+    ],
+)
+def test_a_damaged_model_is_refused_by_name(saved, tmp_path, key, damage, words):
+    arrays = dict(np.load(saved))
+    np.savez(tmp_path / "bad.npz", **arrays | {key: damage(arrays[key])})
+    with pytest.raises(ModelError, match=f"bad.npz is damaged.*({words})"):
+        PoseEstimator(tmp_path / "bad.npz")
+
+
+@settings(max_examples=25)
+@given(st.floats(0, 0.97), st.booleans())
+def test_a_cut_or_garbled_file_is_refused(saved, where, cut):
+    data = bytearray(saved.read_bytes())
+    at = int(where * len(data))
+    data[at:] = b"" if cut else bytes(255 - b for b in data[at : at + 200]) + data[at + 200 :]
+    saved.with_name("bad.npz").write_bytes(data)
+    with pytest.raises(ModelError, match="damaged"):
+        load_model(saved.with_name("bad.npz"))
+
+
+def test_a_missing_model_is_named(tmp_path):
+    with pytest.raises(ModelError, match=r"cannot read the model .*none\.npz"):
+        PoseEstimator(tmp_path / "none.npz")

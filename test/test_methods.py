@@ -1,0 +1,94 @@
+"""The fast kernels against the plain versions, on the bundled trees."""
+
+import numpy as np
+import pytest
+import reference
+from frames import VGA, cut_out, errors, patch_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+from forestwalk_ros import JOINTS, PoseEstimator, part_mask
+from forestwalk_ros.forest.mean_shift import find_modes
+from forestwalk_ros.forest.model import load_model
+from forestwalk_ros.methods.settings import METHODS, VOTING, resolve_settings
+from forestwalk_ros.methods.votes import Voter
+from forestwalk_ros.methods.walks import Walker
+
+
+@pytest.mark.parametrize("method", ["gfw", "rfw", "gfj", "rfj"])
+@pytest.mark.parametrize("trees", [1, 2])
+def test_walks_equal_the_papers_algorithms(method, trees):
+    model, patch = load_model(), patch_of(cut_out(pose="right_arm_up", yaw=20.0)[0])
+    settings = resolve_settings(model, None, method=method, trees=trees, steps=10, seed=4)
+    walker = Walker(model, settings)
+    joints, paths = reference.walk(model, settings, patch.picture, walker.draws)
+    estimate = walker(patch.pixels)
+    np.testing.assert_allclose(estimate.paths, paths, atol=1e-9)
+    np.testing.assert_allclose(estimate.joints, joints, atol=1e-9)
+
+
+def test_a_settled_joint_stays_and_its_children_start_there():
+    model, patch = load_model(), patch_of(cut_out()[0])
+    elbow, wrist = JOINTS.index("left_elbow"), JOINTS.index("left_wrist")
+    starts = np.full((15, 3), np.nan)
+    starts[elbow] = 70.0, 50.0, 64.0
+    walker = Walker(model, resolve_settings(model, None, method="gfw"))
+    estimate = walker(patch.pixels, starts, np.arange(15) == elbow)
+    assert (estimate.paths[elbow] == starts[elbow]).all()
+    assert (estimate.paths[wrist, 0] == starts[elbow]).all()
+
+
+@pytest.mark.parametrize("method", VOTING)
+def test_votes_equal_the_plain_version(method):
+    forest, patch = load_model().votes, patch_of(cut_out(pose="t_pose", distance=3.0)[0])
+    tuning = forest.tunings[method]
+    best = Voter(forest, method, len(forest.trees), 10_000)(patch.pixels).hypotheses[:, 0]
+    for joint, votes in enumerate(reference.cast_votes(forest, method, patch.picture)):
+        place, density = reference.densest_mode(
+            votes[:: 1 + len(votes) // 400], tuning.bandwidth[joint]
+        )
+        density *= (1 + len(votes) // 400) / (127 * len(forest.trees))
+        gap = np.linalg.norm(best[joint, :3] - tuning.shift[joint] - place)
+        assert gap < 0.3 * tuning.bandwidth[joint], JOINTS[joint]
+        assert best[joint, 3] == pytest.approx(
+            density / (density + tuning.support[joint]), abs=0.04
+        )
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(1.0, 5.0))
+def test_mean_shift_ranks_two_clusters_by_weight(seed, bandwidth):
+    rng = np.random.default_rng(seed)
+    centres = rng.uniform(0, 128, 3) + np.array([[0, 0, 0], [8 * bandwidth, 0, 0]])
+    points = np.repeat(centres, 40, axis=0) + rng.normal(0, bandwidth / 4, (80, 3))
+    votes = np.column_stack([points, np.repeat([1.0, 3.0], 40)])
+    modes = np.zeros((3, 4), np.float32)
+    assert find_modes(np.ascontiguousarray(votes.T, np.float32), 80, bandwidth, modes) == 2
+    place, density = reference.densest_mode(votes, bandwidth)
+    assert np.linalg.norm(modes[0, :3] - place) < 0.05 * bandwidth
+    assert modes[0, 3] == pytest.approx(density, rel=0.03)
+    assert np.linalg.norm(modes[1, :3] - centres[0]) < 0.3 * bandwidth
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_bundled_model_serves_every_method(method):
+    depth, truth = cut_out(pose="t_pose", distance=3.0)
+    person = PoseEstimator(method=method).locate(depth, VGA)
+    assert np.median(errors(person, truth)) < (0.1 if method == "rfj" else 0.06)
+    assert ((person.confidence >= 0) & (person.confidence <= 1)).all()
+
+
+def test_hypotheses_are_ranked_and_the_first_is_the_joint():
+    person = PoseEstimator(method="votes").locate(cut_out()[0], VGA)
+    assert person.hypotheses.shape == (15, 3, 4)
+    np.testing.assert_allclose(person.hypotheses[:, 0, :3], person.joints, atol=1e-6)
+    assert (np.diff(person.hypotheses[..., 3]) <= 0).all()
+    assert PoseEstimator(method="gfw").locate(cut_out()[0], VGA).hypotheses.shape == (15, 1, 4)
+
+
+def test_the_part_mask_covers_the_body_and_names_what_is_at_a_joint():
+    depth, truth = cut_out(pose="t_pose", distance=3.0)
+    mask = part_mask([PoseEstimator().locate(depth, VGA)], depth, VGA)
+    assert not mask[depth == 0].any() and (mask[depth > 0] > 0).mean() > 0.98
+    for name in ("head", "left_elbow", "right_knee"):
+        column, row = VGA.project(truth[JOINTS.index(name)]).round().astype(int)
+        assert mask[row, column] == 1 + JOINTS.index(name)

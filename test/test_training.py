@@ -1,0 +1,194 @@
+"""Training: from nothing, from the bundled model, for other skeletons, and on a cluster."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from frames import QUICK, VGA, cut_out, errors
+
+from forestwalk_ros import JOINTS, PoseEstimator
+from forestwalk_ros.cli.main import main
+from forestwalk_ros.errors import OutputError, SettingError
+from forestwalk_ros.forest.model import load_model
+from forestwalk_ros.skeleton import BODY, load_skeleton
+from forestwalk_ros.synthetic.generator import write_clips
+from forestwalk_ros.training import fitting
+from forestwalk_ros.training.examples import read_examples
+from forestwalk_ros.training.patches import augmented, labelled_patches, pack
+from forestwalk_ros.training.people import train_judges, train_point_forests
+from forestwalk_ros.training.room_data import render_rooms
+from forestwalk_ros.training.trainer import TrainSettings, fit, train
+
+TINY = replace(QUICK, points=3000, vote_trees=0)
+
+
+@pytest.fixture(scope="module")
+def examples(clips):
+    return list(read_examples(clips[0], BODY))
+
+
+def same_trees(one, other):
+    pairs = zip(one.walks.trees, other.walks.trees, strict=True)
+    return all(np.array_equal(a.arrays()[k], b.arrays()[k]) for a, b in pairs for k in a.arrays())
+
+
+@pytest.mark.parametrize("method", ["gfw", "gfj", "votes", "parts"])
+def test_a_small_model_has_learned_where_joints_are(small_model, method):
+    depth, truth = cut_out(distance=3.0)
+    assert (
+        np.median(errors(PoseEstimator(small_model, method=method).locate(depth, VGA), truth))
+        < 0.13
+    )
+
+
+def test_the_offsets_objective_trains_too(examples):
+    model = fit(examples, replace(QUICK, leaves=2, vote_objective="offsets", votes_per_leaf=1))
+    depth, truth = cut_out(distance=3.0)
+    assert np.median(errors(PoseEstimator(model, method="votes").locate(depth, VGA), truth)) < 0.15
+
+
+def test_a_model_without_votes_walks_and_says_what_it_lacks(examples):
+    model = fit(examples, TINY)
+    assert not PoseEstimator(model).settings.refine
+    for setting in ({"method": "votes"}, {"refine": True}):
+        with pytest.raises(SettingError, match="voting forest"):
+            PoseEstimator(model, **setting)
+
+
+def test_the_command_holds_out_whole_recordings_and_replaces_nothing(clips, tmp_path, capsys):
+    options = "--trees 1 --points 3000 --augment 0 --vote-trees 0".split()  # noqa: SIM905
+    command = ["train", str(clips[0].parent), "-o", str(tmp_path / "m.npz"), *options]
+    assert main(command) == 0 and "worse than bundled" in capsys.readouterr().out
+    assert sorted(p.name for p in tmp_path.iterdir()) == ["m.npz", "m.report.html"]
+    assert load_model(tmp_path / "m.npz").notes["frames"] == 250 * (len(clips) - 1)
+    with pytest.raises(OutputError, match="exists"):
+        train(clips, tmp_path / "m.npz")
+
+
+def test_a_killed_run_resumes_to_the_same_model(clips, tmp_path, monkeypatch):
+    def die(stage, done, total):
+        if stage == "growing trees" and done == 9:
+            raise KeyboardInterrupt
+
+    settings = replace(TINY, jobs=1)
+    with pytest.raises(KeyboardInterrupt):
+        train(clips[:2], tmp_path / "m.npz", settings=settings, progress=die)
+    assert not (tmp_path / "m.npz").exists()
+    whole = train(clips[:2], tmp_path / "whole.npz", settings=replace(settings, jobs=2)).model
+    grow, calls = fitting.train_walk_tree, []
+    monkeypatch.setattr(fitting, "train_walk_tree", lambda *a: calls.append(1) or grow(*a))
+    assert same_trees(train(clips[:2], tmp_path / "m.npz", settings=settings).model, whole)
+    assert len(calls) == 15 - 9
+
+
+def without(examples, names):
+    lost = np.isin(JOINTS, names)[:, None]
+    return [one._replace(joints=np.where(lost, np.nan, one.joints)) for one in examples]
+
+
+def test_a_joint_that_is_never_labelled_is_left_out(examples):
+    model = fit(without(examples, ["belly", "left_elbow"]), replace(TINY, vote_trees=1))
+    parents = {joint.name: joint.parent for joint in model.skeleton.joints}
+    assert len(parents) == 13 and parents["chest"] is parents["left_hip"] is None
+    assert parents["left_wrist"] == "left_shoulder"
+    assert PoseEstimator(model).locate(cut_out()[0], VGA).joints.shape == (13, 3)
+
+
+def test_adapting_learns_a_convention_and_keeps_what_is_unlabelled(examples):
+    lower = np.outer(np.array(JOINTS) == "chest", (0, 0.15, 0)).astype(np.float32)
+    shifted = [one._replace(joints=one.joints + lower) for one in without(examples, ["belly"])]
+    model, (depth, truth) = fit(shifted, replace(QUICK, adapt=True)), cut_out(distance=3.0)
+    assert model.skeleton == BODY and model.walks.tree(2, 0) is load_model().walks.tree(2, 0)
+    for method in (None, "gfw", "gfj", "parts"):
+        assert (
+            errors(PoseEstimator(model, method=method).locate(depth, VGA), truth + lower)[1] < 0.06
+        )
+
+
+def test_a_hand_trains_and_is_found_as_the_nearest_blob(tmp_path):
+    *learn, test = write_clips(tmp_path, 1050, skeleton="hand")
+    hand = load_skeleton("hand")
+    model = fit(
+        (e for path in learn for e in read_examples(path, hand)), replace(QUICK, skeleton="hand")
+    )
+    estimator, gaps = PoseEstimator(model), []
+    for example in read_examples(test, hand):
+        (found,) = estimator.detect(
+            np.where(example.depth, example.depth, 1500).astype(np.uint16), example.camera
+        )
+        gaps.append(errors(found, example.joints))
+    assert estimator.joint_names == hand.names and np.mean(np.array(gaps) < 0.02) > 0.65
+
+
+def test_memory_is_bounded_by_keeping_a_fair_share(examples):
+    patches = list(labelled_patches(examples, BODY))
+    numbered = (p._replace(joints=np.full((15, 3), n)) for n, p in enumerate(patches * 20))
+    kept = pack(numbered, 2**20, 0)
+    assert sum(array.nbytes for array in kept) <= 2**20
+    assert np.quantile(kept.joints[:, 0, 0], [0.25, 0.75]) == pytest.approx([1250, 3750], abs=600)
+
+
+def test_altered_copies_keep_joints_and_parts_on_their_pixels(examples):
+    patches, agree = pack(labelled_patches(examples[:20], BODY), 2**30, 0), []
+    for picture, parts, joints in augmented(patches, BODY, 8, 0):
+        for joint in (5, 6, 11, 12):
+            rows, columns = np.nonzero(parts == 1 + joint)
+            if len(rows) > 8:
+                assert (picture[rows, columns] < 255).all()
+                agree.append(
+                    np.hypot(columns.mean() - joints[joint, 0], rows.mean() - joints[joint, 1]) < 5
+                )
+    assert len(agree) > 200 and np.mean(agree) > 0.95
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"trees": 0}, {"holdout": 2.0}, {"vote_objective": "x"}, {"adapt": True, "skeleton": "hand"}],
+)
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises(SettingError, match=next(iter(setting))):
+        TrainSettings(**setting)
+
+
+def test_people_forests_learn_from_rooms():
+    first = train_point_forests(render_rooms(120, None, 1), 0)
+    forests = train_judges(render_rooms(120, None, 2, mirrored=True), first, 0, rounds=8)
+    assert len(forests.trees["judges"]) == 16 and forests.verdict[1] > 0
+
+
+def test_a_cluster_that_loses_a_worker_makes_the_same_model(examples, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        address, workers = cluster.scheduler_address, []
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host=127.0.0.1"]
+        try:
+            for name in "ab":  # each in a folder of its own, so that they share no files
+                (folder := tmp_path / name).mkdir()
+                options = (
+                    "--nthreads=1",
+                    "--no-nanny",
+                    "--no-dashboard",
+                    f"--local-directory={folder}",
+                )
+                environment = os.environ | {"TMPDIR": str(folder)}
+                workers.append(subprocess.Popen([*command, *options], cwd=folder, env=environment))
+            deadline = time.monotonic() + 90
+            while len(cluster.scheduler.workers) < 2 and time.monotonic() < deadline:
+                time.sleep(0.1)
+            assert len(cluster.scheduler.workers) == 2
+
+            def kill_one(stage, done, total):
+                if done == 4:
+                    workers[0].kill()
+
+            remote = fit(examples, replace(TINY, trees=2, scheduler=address), kill_one)
+            assert workers[0].wait(10) != 0 and workers[1].poll() is None
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    assert same_trees(remote, fit(examples, replace(TINY, trees=2)))
