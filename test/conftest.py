@@ -41,3 +41,22 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report():
     _fail_unless_excused((yield).get_result())
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """Four synthetic clips of cut-out bodies."""
+    from forestwalk_ros.synthetic.generator import write_clips
+
+    return write_clips(tmp_path_factory.mktemp("clips"), 1000)
+
+
+@pytest.fixture(scope="session")
+def small_model(clips):
+    from frames import QUICK
+
+    from forestwalk_ros.skeleton import BODY
+    from forestwalk_ros.training.examples import read_examples
+    from forestwalk_ros.training.fitting import fit
+
+    return fit((example for path in clips for example in read_examples(path, BODY)), QUICK)
