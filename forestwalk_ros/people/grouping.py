@@ -9,13 +9,13 @@ from .grid import FOCAL
 from .segments import gap
 
 _POINT_AREA = (SPACING / FOCAL) ** 2  # of a lattice point at a depth of 1
-_SMOOTHING = 0.07  # metres along a surface
+_SMOOTHING = 0.12  # metres along a surface
 _HEIGHT_WEIGHT = 0.35  # votes are vague about height, and people seldom stand on each other
-_LEAST_CHANCE = 0.22  # of a point, to be part of a candidate
+_LEAST_CHANCE = 0.14  # of a point, to be part of a candidate
 _BANDWIDTH = 0.2
 _APART = 0.36  # metres between two people's centres
-_LEAST_SUPPORT = 0.02  # square metres of skin that agree on a centre
-_REACH, _JOINED_REACH = 0.6, 1.1  # from a vote to its centre: on another surface, or on the same
+_LEAST_SUPPORT = 0.012  # square metres of skin that agree on a centre
+_REACH, _JOINED_REACH = 0.7, 1.3  # from a vote to its centre: on another surface, or on the same
 
 
 @kernel
@@ -39,7 +39,7 @@ def group(
         for x in range(columns):
             area[surfaces[y, x]] += depths[y, x] ** 2
             person_area[surfaces[y, x]] += depths[y, x] ** 2 * votes[y, x, 3]
-    bars = _LEAST_CHANCE - np.maximum(person_area / np.maximum(area, 1e-9) - 0.45, 0)
+    bars = _LEAST_CHANCE - np.maximum(person_area / np.maximum(area, 1e-9) - 0.3, 0)
     members, points, found = (
         np.empty(depths.size, np.int64),
         np.empty((4, depths.size), np.float32),
@@ -114,9 +114,11 @@ def _smoothed_votes(
             if not surfaces[y, x]:
                 continue
             place = rays[0, y * SPACING, x * SPACING] * z, rays[1, y * SPACING, x * SPACING] * z, z
-            for axis in range(3):  # a point that nobody believes in still has a place
-                sums[y, x, axis] = (share + np.float32(1e-3)) * (place[axis] + answers[y, x, axis])
-            sums[y, x, 3], sums[y, x, 4] = share + np.float32(1e-3), 1
+            # A point that nobody believes in, or that was not asked, still has a place.
+            weight, is_known = share + np.float32(1e-4), answers[y, x, 4]
+            for axis in range(3):
+                sums[y, x, axis] = weight * (place[axis] + answers[y, x, axis])
+            sums[y, x, 3], sums[y, x, 4] = weight, is_known + np.float32(1e-2)
             for side, (v, u) in enumerate(((y, x - 1), (y - 1, x))):
                 if min(v, u) >= 0 and surfaces[v, u] == surfaces[y, x]:
                     step = z * SPACING / FOCAL + 2 * abs(z - depths[v, u])
