@@ -5,7 +5,7 @@ import textbook
 from common import machine, pin_to_one_core, print_table, side_by_side
 
 from forestwalk_ros import Camera, PoseEstimator
-from forestwalk_ros.synthetic.poses import random_poses
+from forestwalk_ros.synthetic.stances import random_poses
 from forestwalk_ros.synthetic.scenes import Actor, render_room
 
 CAMERA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)

@@ -1,5 +1,6 @@
 """The pipeline, from a depth image to skeletons."""
 
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,8 @@ from .methods.choice import build_method
 from .methods.confidence import calibrated
 from .methods.settings import number, resolve_settings, whole_number
 from .orientation import orient, orientation_plan
-from .people.finder import MAX_BODIES, Body, find_bodies
+from .people.finder import MAX_BODIES, find_bodies
+from .people.scene import Body, Region, Scene
 from .people.patch import Patch, make_patch, to_camera
 from .person import Evidence, Person, id_mask, part_mask
 
@@ -97,10 +99,19 @@ class PoseEstimator:
         mask: np.ndarray | None,
         up: np.ndarray | None,
         least_belief: float,
+        narrow: Callable[[Scene], Region] | None = None,
     ) -> list[Body]:
         check_depth(depth, camera)
-        limits = {"near": self._near, "far": self._far, "least_belief": least_belief}
-        return find_bodies(depth, camera, self.skeleton, mask=mask, up=up, **limits)  # type: ignore[arg-type]
+        return find_bodies(
+            depth,
+            camera,
+            self.skeleton,
+            mask=mask,
+            up=up,
+            limits=(self._near, self._far),
+            least_belief=least_belief,
+            narrow=narrow,
+        )
 
     def examine(self, body: Body, last: np.ndarray | None = None) -> Evidence | None:
         """A body's joints; None if it was taken for a person, but no skeleton explains its pixels."""

@@ -12,8 +12,8 @@ from .errors import SettingError
 from .forest.model import Model
 from .methods.estimate import Estimate
 from .methods.votes import part_picture
-from .people.finder import Body
 from .people.patch import SIDE, Patch, to_camera, to_patch
+from .people.scene import Body
 
 
 class Evidence(NamedTuple):

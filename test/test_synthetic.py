@@ -9,7 +9,8 @@ from forestwalk_ros.errors import OutputError, RecordingError
 from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.bodies import load_bodies
 from forestwalk_ros.synthetic.generator import write_clips
-from forestwalk_ros.synthetic.poses import joined, random_poses, sided
+from forestwalk_ros.synthetic.poses import joined, sided
+from forestwalk_ros.synthetic.stances import random_poses
 from forestwalk_ros.synthetic.raster import Figure, blank, draw
 from forestwalk_ros.synthetic.rooms import random_rooms
 from forestwalk_ros.synthetic.rotations import rotate, unit

@@ -8,7 +8,8 @@ from forestwalk_ros.files import check_output
 from forestwalk_ros.forest.people_forests import load_people_forests
 from forestwalk_ros.synthetic.bvh import read_motions
 from forestwalk_ros.synthetic.variety import PoseLibrary
-from forestwalk_ros.training.people import train_judges, train_point_forests
+from forestwalk_ros.training.judges import find_candidates, train_judges
+from forestwalk_ros.training.point_forests import train_point_forests
 from forestwalk_ros.training.room_data import render_rooms
 
 
@@ -28,7 +29,9 @@ def main():
             train_point_forests(rooms, args.seed, progress).save(first_stage)
             del rooms
         rooms = render_rooms(args.rooms, library, 2 * args.seed + 2, progress, mirrored=True)
-        train_judges(rooms, load_people_forests(first_stage), args.seed, progress).save(args.output)
+        first = load_people_forests(first_stage)
+        found = find_candidates(rooms, first, progress)
+        train_judges(rooms, found, first, args.seed, progress).save(args.output)
     first_stage.unlink()
 
 

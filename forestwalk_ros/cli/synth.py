@@ -14,6 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--frames", type=int, default=2000, metavar="N", help="default: %(default)s")
     add("--motions", metavar="FOLDER", help="BVH files (default: poses of our own)")
     add("--skeleton", type=str.lower, choices=SKELETONS, default="body", help="default: body")
+    add(
+        "--held-out",
+        action="store_true",
+        help="for testing: only the bodies and motion files that are otherwise left out, facing any way",
+    )
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--jobs", type=int, default=joblib.cpu_count(), metavar="N", help="default: one per core")
     add("--overwrite", action="store_true", help="replace the clips of another run in the folder")
@@ -26,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
             args.frames,
             skeleton=args.skeleton,
             motions=args.motions,
+            held_out=args.held_out,
             seed=args.seed,
             jobs=args.jobs,
             overwrite=args.overwrite,

@@ -24,6 +24,7 @@ class Crops(NamedTuple):
     boxes: np.ndarray  # (images, 5): start in `pixels`, left, top, width, height
     outside: int = BACKGROUND  # what a probe reads outside the box
     zoom: int = 0  # for images in perspective: probes are scaled by zoom / level / 2^ZOOM_BITS
+    choices: np.ndarray = np.zeros((0, 4), np.int32)  # pairs of probes to try, if not any pair
 
     def picture(self, index: int) -> np.ndarray:
         start, left, top, width, height = self.boxes[index]
@@ -50,6 +51,18 @@ def random_probes(count: int) -> tuple[np.ndarray, np.ndarray]:
     own, centred = int(_OWN_DEPTH * count), int((_OWN_DEPTH + _CENTRED) * count)
     for i in range(centred):
         xs[count + i], ys[count + i] = (xs[i], ys[i]) if i < own else (np.int32(0), np.int32(0))
+    return xs, ys
+
+
+@kernel
+def draw_probes(crops: Crops, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `random_probes`, from the choices of `crops` if it has any."""
+    if not len(crops.choices):
+        return random_probes(count)
+    xs, ys = np.empty(2 * count, np.int32), np.empty(2 * count, np.int32)
+    for i in range(count):
+        pair = crops.choices[int(np.random.random() * len(crops.choices))]
+        xs[i], ys[i], xs[count + i], ys[count + i] = pair[0], pair[1], pair[2], pair[3]
     return xs, ys
 
 

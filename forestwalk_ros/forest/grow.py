@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from .features import Crops, evaluate, partition, random_probes, sample_rows
+from .features import Crops, draw_probes, evaluate, partition, sample_rows
 from .objectives import Objective, gains
 from .tree import Tree
 
@@ -154,7 +154,7 @@ def _choose(
     for trial in range(trials):
         for k in range(8):
             picked[trial, k] = rows[trial * len(rows) // trials, k]
-    xs, ys = random_probes(count)
+    xs, ys = draw_probes(crops, count)
     evaluate(crops, picked, xs, ys, values)
     # Thresholds are the values of random samples, and so follow each feature's distribution.
     cuts = np.empty(_THRESHOLDS * count, np.float32)

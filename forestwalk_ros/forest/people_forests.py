@@ -18,7 +18,7 @@ from .tree import MAX_DIFFERENCE, Tree, check_array, pack_trees, unpack_trees
 
 CENTRE_UNIT = 0.02  # metres, as is a step of a probe
 ODDS_UNIT = 1 / 32
-CUES = 4  # that `verdict` weighs
+SHEET = 896  # bytes that describe a candidate
 FORESTS = ("gate", "points", "centres", "judges")
 
 # A node is four int8 probes, then a uint32 of its first child and its biased threshold. A leaf is
@@ -37,12 +37,13 @@ class Nodes(NamedTuple):
 
 
 class PeopleForests:
-    """`verdict` holds the weights of a logistic regression on a candidate's cues."""
+    """A candidate's log odds are `verdict` times its sheet, the judges' sum and 1."""
 
-    def __init__(self, trees: Mapping[str, Sequence[Tree]], verdict: np.ndarray) -> None:
+    def __init__(self, trees: Mapping[str, Sequence[Tree]], verdict: np.ndarray = np.zeros(SHEET + 2)) -> None:
         self.trees, self.verdict = {name: trees.get(name, ()) for name in FORESTS}, verdict
-        check_array("verdict's weights", verdict, (CUES,), np.float64, -1e6, 1e6)
+        check_array("verdict's weights", verdict, (SHEET + 2,), np.float64, -1e6, 1e6)
         self.gate, self.points, self.centres, self.judges = map(_lay_out, self.trees.values())
+        self.point_forests = self.gate, self.points, self.centres
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         arrays = {"verdict": self.verdict}

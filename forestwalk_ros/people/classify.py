@@ -16,15 +16,18 @@ _WORTH_ASKING = 0.1  # the gate's mean probability around a point
 
 @kernel
 def classify(
-    picture: np.ndarray, depths: np.ndarray, gate: Nodes, forest: Nodes, centres: Nodes
+    picture: np.ndarray, depths: np.ndarray, top: int, left: int, gate: Nodes, forest: Nodes, centres: Nodes
 ) -> np.ndarray:
     """(rows, columns, 5): the way in metres to each point's centre, how likely it is a person, and
-    1 where that is known. Near points lie so close together that only some are asked."""
+    1 where that is known. Near points lie so close together that only some are asked.
+
+    The lattice of `depths` starts at the cell `top`, `left`.
+    """
     answers = np.zeros((depths.size, 5), np.float32)
-    asked, passed = pass_gate(picture, depths, gate)
+    asked, passed = pass_gate(picture, depths, top, left, gate)
     answers[:, 4] = asked.ravel()
     points = np.flatnonzero(passed)
-    places, odds = _places(picture, points, depths.shape[1]), np.zeros(len(points), np.int32)
+    places, odds = _places(picture, points, depths.shape[1], top, left), np.zeros(len(points), np.int32)
     for root in forest.roots:
         at, kept = np.full(len(points), root, np.uint32), np.uint64(0)
         descend_scene(picture, ZOOM, places, forest.nodes, at)
@@ -49,7 +52,7 @@ def classify(
 
 @kernel
 def pass_gate(
-    picture: np.ndarray, depths: np.ndarray, gate: Nodes
+    picture: np.ndarray, depths: np.ndarray, top: int, left: int, gate: Nodes
 ) -> tuple[np.ndarray, np.ndarray]:
     """The lattice points to ask, and those of them that one small tree, if any, does not rule out."""
     rows, columns = depths.shape
@@ -63,7 +66,7 @@ def pass_gate(
         return asked, asked
     points = np.flatnonzero(asked)
     at = np.zeros(len(points), np.uint32)
-    descend_scene(picture, ZOOM, _places(picture, points, columns), gate.nodes, at)
+    descend_scene(picture, ZOOM, _places(picture, points, columns, top, left), gate.nodes, at)
     # A point passes by its neighbours' mean, since one tree is noisy.
     excess = np.zeros((rows + 4, columns + 4), np.float32)
     for i, point in enumerate(points):
@@ -81,10 +84,10 @@ def pass_gate(
 
 
 @kernel
-def _places(picture: np.ndarray, points: np.ndarray, columns: int) -> np.ndarray:
+def _places(picture: np.ndarray, points: np.ndarray, columns: int, top: int, left: int) -> np.ndarray:
     places = np.empty((3, len(points)), np.int32)
     for i, point in enumerate(points):
         row, column = divmod(np.uint32(point), np.uint32(columns))
-        x, y = column * SPACING + 1, row * SPACING + 1
+        x, y = left + column * SPACING + 1, top + row * SPACING + 1
         places[0, i], places[1, i], places[2, i] = x, y, picture[y, x]
     return places

@@ -7,6 +7,9 @@ from ..jit import kernel
 _STEP = 6  # cells between the points that are tried
 _TRIES = 48
 _MIN_AREA = 0.4  # square metres in view
+# In the floor's roughness: what is lower joins no two surfaces, and what is lower is no foot.
+_CLEAR, _SOLE = 1.5, 0.6
+_FOOT = 0.12  # metres high
 
 
 @kernel
@@ -17,13 +20,14 @@ def roughness(z: float) -> float:
 
 @kernel
 def find_floor(
-    metres: np.ndarray, rays: np.ndarray, up: np.ndarray, min_cosine: float, cell_area: float
+    metres: np.ndarray, xs: np.ndarray, ys: np.ndarray, up: np.ndarray, min_cosine: float, cell_area: float
 ) -> np.ndarray:
     """(nx, ny, nz, d), so that n·p + d is a point's height; all 0 if there is no floor.
 
-    The normal is within acos(`min_cosine`) of `up`. `cell_area` is a cell's at a depth of 1.
+    The normal is within acos(`min_cosine`) of `up`. `xs`, `ys` and `cell_area` are the columns',
+    the rows' and a cell's, at a depth of 1.
     """
-    points, level = _sample(metres, rays, up, min_cosine)
+    points, level = _sample(metres, xs, ys, up, min_cosine)
     best, best_score = np.zeros(4), 0.0
     if len(level) < 8:
         return best
@@ -50,7 +54,7 @@ def find_floor(
 
 @kernel
 def _sample(
-    metres: np.ndarray, rays: np.ndarray, up: np.ndarray, min_cosine: float
+    metres: np.ndarray, xs: np.ndarray, ys: np.ndarray, up: np.ndarray, min_cosine: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Points (3, N) all over the image, and the numbers of those on a surface that faces up."""
     height, width = metres.shape
@@ -62,10 +66,10 @@ def _sample(
             z, beside, above = metres[y, x], metres[y, x + _STEP], metres[y - _STEP, x]
             if z == 0:
                 continue
-            px, py = rays[0, y, x] * z, rays[1, y, x] * z
+            px, py = xs[x] * z, ys[y] * z
             points[0, count], points[1, count], points[2, count] = px, py, z
-            ax, ay = rays[0, y, x + _STEP] * beside - px, rays[1, y, x + _STEP] * beside - py
-            bx, by = rays[0, y - _STEP, x] * above - px, rays[1, y - _STEP, x] * above - py
+            ax, ay = xs[x + _STEP] * beside - px, ys[y] * beside - py
+            bx, by = xs[x] * above - px, ys[y - _STEP] * above - py
             az, bz = beside - z, above - z
             nx, ny, nz = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
             facing = (nx * up[0] + ny * up[1] + nz * up[2]) / np.sqrt(nx * nx + ny * ny + nz * nz)
@@ -124,16 +128,30 @@ def _fit(points: np.ndarray, chosen: np.ndarray, up: np.ndarray) -> np.ndarray:
 
 @kernel
 def above_floor(
-    metres: np.ndarray, rays: np.ndarray, floor: np.ndarray, times: float
-) -> np.ndarray:
-    """Without the cells that are less than `times` its roughness above the floor."""
-    if floor[3] == 0:
-        return metres
-    result = np.empty_like(metres)
-    nx, ny, nz, d = floor.astype(np.float32)
-    depths, xs, ys, kept = metres.ravel(), rays[0].ravel(), rays[1].ravel(), result.ravel()
-    for i in range(len(depths)):
-        z = depths[i]
-        height = (nx * xs[i] + ny * ys[i] + nz) * z + d
-        kept[i] = z if height > np.float32(times) * roughness(z) else np.float32(0)
-    return result
+    metres: np.ndarray,
+    xs: np.ndarray,
+    ys: np.ndarray,
+    floor: np.ndarray,
+    top: int,
+    bottom: int,
+    left: int,
+    right: int,
+    near: float,
+    far: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of a region: the depths that are clear of the floor, those that may be a foot's too, and
+    which cells are as low as a foot."""
+    f32, part, columns = np.float32, metres[top:bottom, left:right], xs[left:right].copy()
+    things, soles = np.empty(part.shape, f32), np.empty(part.shape, f32)
+    is_low = np.empty(part.shape, np.bool_)
+    nx, ny, nz, d = f32(floor[0]), f32(floor[1]), f32(floor[2]), f32(floor[3] or np.inf)
+    for y in range(len(part)):
+        depths, slope = metres[top + y, left:], ny * ys[top + y] + nz
+        clear, with_soles, low = things[y], soles[y], is_low[y]
+        for x in range(len(columns)):
+            z = depths[x] if (depths[x] > f32(near)) & (depths[x] < f32(far)) else f32(0)
+            height = (nx * columns[x] + slope) * z + d
+            clear[x] = z if height > f32(_CLEAR) * roughness(z) else f32(0)
+            with_soles[x] = z if height > f32(_SOLE) * roughness(z) else f32(0)
+            low[x] = height < f32(_FOOT)
+    return things, soles, is_low

@@ -11,6 +11,7 @@ import numpy as np
 from ..camera import Camera
 
 FOCAL = 192.0  # cells; at 3.8 m a cell is as wide as a patch's pixel
+CELL_AREA = 1 / FOCAL**2  # at a depth of 1
 _WIDEST = math.tan(math.radians(60))
 _ROLL_STEP = 10  # degrees; the forest has seen what remains
 _BORDER = 5  # points along each edge of the image that bound the grid
@@ -28,7 +29,8 @@ class Grid:
         seen = FOCAL * np.nan_to_num(seen[:, :2]).clip(-_WIDEST, _WIDEST)
         low, size = seen.min(axis=0), (np.ptp(seen, axis=0) + 1.001).astype(int)
         self.camera = Camera(size[0], size[1], FOCAL, FOCAL, -low[0], -low[1])
-        self.rays = self.camera.ray_planes()
+        # x by column and y by row, at a depth of 1
+        self.rays = tuple(((np.arange(size[k]) + low[k]) / FOCAL).astype(np.float32) for k in (0, 1))
         rays = self.camera.pixel_rays() @ self.to_source.T
         self._pixels, self.in_view = _nearest(source, source.project(rays))
         if source.distortion:  # far outside the image, a lens model folds back into it

@@ -1,4 +1,4 @@
-"""From the scene trees' answers to bodies: smoothing, gathering by centre, and outlining."""
+"""From the scene trees' answers to bodies: smoothing them, and gathering by centre."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from ..forest.mean_shift import find_modes
 from ..jit import kernel
 from .classify import SPACING
 from .grid import FOCAL
-from .segments import gap
 
 _POINT_AREA = (SPACING / FOCAL) ** 2  # of a lattice point at a depth of 1
 _SMOOTHING = 0.12  # metres along a surface
@@ -22,17 +21,19 @@ _REACH, _JOINED_REACH = 0.7, 1.3  # from a vote to its centre: on another surfac
 def group(
     answers: np.ndarray,
     depths: np.ndarray,
-    rays: np.ndarray,
-    surfaces: np.ndarray,
+    xs: np.ndarray,
+    ys: np.ndarray,
+    cell_surfaces: np.ndarray,
     count: int,
     most: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Per lattice point its body from 1, or 0; and per body its area and mean chance.
 
-    `surfaces` numbers the `count` pieces of continuous depth.
+    `cell_surfaces` numbers the `count` pieces of continuous depth. `xs` and `ys` are the rays.
     """
     rows, columns = depths.shape
-    votes = _smoothed_votes(answers, depths, rays, surfaces)
+    surfaces = cell_surfaces[::SPACING, ::SPACING].copy()
+    votes = _smoothed_votes(answers, depths, xs, ys, surfaces)
     # A surface that is mostly person is all person: its hands and feet are what the trees miss.
     area, person_area = np.zeros(count), np.zeros(count)
     for y in range(rows):
@@ -102,7 +103,7 @@ def _centres(points: np.ndarray, most: int) -> np.ndarray:
 
 @kernel
 def _smoothed_votes(
-    answers: np.ndarray, depths: np.ndarray, rays: np.ndarray, surfaces: np.ndarray
+    answers: np.ndarray, depths: np.ndarray, xs: np.ndarray, ys: np.ndarray, surfaces: np.ndarray
 ) -> np.ndarray:
     """Each point's centre (with its height scaled) and share, averaged along its own surface."""
     rows, columns = depths.shape
@@ -113,7 +114,7 @@ def _smoothed_votes(
             z, share = depths[y, x], answers[y, x, 3]
             if not surfaces[y, x]:
                 continue
-            place = rays[0, y * SPACING, x * SPACING] * z, rays[1, y * SPACING, x * SPACING] * z, z
+            place = xs[x * SPACING] * z, ys[y * SPACING] * z, z
             # A point that nobody believes in, or that was not asked, still has a place.
             weight, is_known = share + np.float32(1e-4), answers[y, x, 4]
             for axis in range(3):
@@ -145,36 +146,3 @@ def _smoothed_votes(
                     sums[y, x, axis] *= weight / sums[y, x, 3]
                 sums[y, x, 3] /= sums[y, x, 4]
     return sums
-
-
-@kernel
-def outline(owners: np.ndarray, depths: np.ndarray, metres: np.ndarray) -> np.ndarray:
-    """The body of every cell: that of the lattice point around it which is closest in depth.
-
-    `metres` may hold cells that `depths` does not, such as soles that were taken with the floor.
-    """
-    rows, columns = owners.shape
-    height, width = metres.shape
-    labels = np.zeros((height, width), np.int32)
-    for top in range(rows):
-        below = min(top + 1, rows - 1)
-        for left in range(columns):
-            right = min(left + 1, columns - 1)
-            if (
-                not owners[top, left]
-                | owners[top, right]
-                | owners[below, left]
-                | owners[below, right]
-            ):
-                continue
-            corners = (top, left), (top, right), (below, left), (below, right)
-            for y in range(top * SPACING, min((top + 1) * SPACING, height)):
-                for x in range(left * SPACING, min((left + 1) * SPACING, width)):
-                    z = metres[y, x]
-                    least = np.float32(1.6) * gap(z) * (z > 0)
-                    for v, u in corners:
-                        away = abs(v * SPACING - y) + abs(u * SPACING - x)
-                        cost = abs(z - depths[v, u]) + np.float32(0.001) * away * z
-                        if cost < least:
-                            least, labels[y, x] = cost, owners[v, u]
-    return labels

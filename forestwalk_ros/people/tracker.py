@@ -10,7 +10,7 @@ from ..errors import SettingError
 from ..estimator import SURE, PoseEstimator, sample_frame
 from ..methods.settings import WALKS, number
 from ..person import Person
-from .finder import Body
+from .scene import Body
 from .patch import SIDE, to_camera, to_patch
 from .tracks import Track
 

@@ -12,6 +12,7 @@ from ..skeleton import BODY, JOINTS
 from .poses import Poses, sided
 from .raster import CORNERS, Figure, tube_faces
 from .rotations import X, Y, frame, inverse, rotate, swing, unit
+from .split import part_of
 
 _LIMB_BONES = {"arms": ("Arm", "ForeArm", "Hand"), "legs": ("UpLeg", "Leg", "Foot")}
 _LIMB_JOINTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -50,6 +51,10 @@ class Bodies:
     def __len__(self) -> int:
         return len(self.vertices)
 
+    def draw(self, rng: np.random.Generator, count: int, held_out: bool = False) -> np.ndarray:
+        """Random shapes, from those for training or from those held out."""
+        return rng.choice(part_of(len(self), held_out), count)
+
     def figures(
         self,
         shapes: np.ndarray,
@@ -59,7 +64,11 @@ class Bodies:
     ) -> Iterator[Figure]:
         """Body `shapes[i]` in pose i; with `rng`, each in clothes of its own, up to `bulk` thick."""
         heads = self.heads[shapes]
-        rotations = self._bone_rotations(heads, self.tails[shapes], poses)
+        shrugs = np.zeros((len(shapes), 2, 3))
+        if rng is not None:
+            shrugs += rng.normal(0, 0.05, shrugs.shape) + rng.normal(0, 0.05, (len(shapes), 1, 3))
+            shrugs[..., 1] += rng.uniform(0.1, 0.4, (len(shapes), 1)) * (shrugs[:, :1, 0] > 0.11)
+        rotations = self._bone_rotations(heads, self.tails[shapes], poses, shrugs * [0, 1, 1])
         places = np.zeros_like(heads)
         for bone, parent in enumerate(self.parents[1:], 1):
             reach = heads[:, bone] - heads[:, parent]
@@ -98,7 +107,9 @@ class Bodies:
                 marks[f"{side.lower()}_{joint}"] = bone[side + name], heads[:, bone[side + name]]
         return [marks[j][0] for j in JOINTS], np.stack([marks[j][1] for j in JOINTS], axis=1)
 
-    def _bone_rotations(self, heads: np.ndarray, tails: np.ndarray, poses: Poses) -> np.ndarray:
+    def _bone_rotations(
+        self, heads: np.ndarray, tails: np.ndarray, poses: Poses, shrugs: np.ndarray
+    ) -> np.ndarray:
         """World rotations (N, bones, 3, 3). Limbs only swing, which keeps the skin from twisting."""
         bone, pelvis = self.bone, poses.pelvis
         chest = pelvis @ poses.chest
@@ -115,7 +126,8 @@ class Bodies:
             # Motion capture holds the collars still, but a raised arm takes its collar along.
             outwards = X if side == "Left" else -X
             shrug = 0.45 * np.maximum(arms[:, 0, 1:2] + 0.2, 0) * Y + 0.2 * arms[:, 0] * [0, 0, 1]
-            posed[side + "Shoulder"] = chest @ swing(outwards, outwards + shrug - 0.06 * Y)
+            shrug += shrugs[:, index] - 0.06 * Y
+            posed[side + "Shoulder"] = chest @ swing(outwards, outwards + shrug)
             for names, trunk, limb in (("arms", chest, arms), ("legs", pelvis, legs)):
                 so_far = trunk
                 for part, name in enumerate(_LIMB_BONES[names]):

@@ -11,17 +11,20 @@ from ..errors import RecordingError
 from ..progress import Progress, silent
 from .poses import Poses, joined, sided
 from .rotations import X, frame, inverse, rotate, turn, unit
+from .split import part_of
 
 RATE = 15  # poses kept per second of motion; more would only repeat them
 _SIDES = {"left": r"left|^l(?!ow|e)|[._ ]l$", "right": r"right|^r|[._ ]r$"}
 
 
-def read_motions(folder: Path, progress: Progress = silent) -> Poses:
-    """The poses in every BVH file at or below `folder`."""
+def read_motions(folder: Path, progress: Progress = silent, held_out: bool = False) -> Poses:
+    """The poses in the BVH files at or below `folder`: those for training, or those held out."""
     paths = [folder] if folder.is_file() else sorted(folder.rglob("*.[bB][vV][hH]"))
     if not paths:
         raise RecordingError(f"{folder} holds no .bvh file (an archive must be unpacked first)")
-    clips = []
+    paths, clips = [paths[number] for number in part_of(len(paths), held_out)], []
+    if not paths:
+        raise RecordingError(f"{folder} holds too few .bvh files for any to be held out")
     for done, path in enumerate(paths, 1):
         clips.append(read_bvh(path))
         progress("reading motions", done, len(paths))

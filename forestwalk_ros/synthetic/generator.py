@@ -16,8 +16,9 @@ from ..progress import Progress, silent
 from ..recordings.clips import write_clip
 from ..skeleton import load_skeleton
 from .hands import hand_shots
-from .poses import Poses, random_poses
+from .poses import Poses
 from .shots import body_shots
+from .stances import varied_poses
 from .variety import PoseLibrary
 
 SKELETONS = ("body", "hand")
@@ -32,12 +33,13 @@ def write_clips(
     *,
     skeleton: str = "body",
     motions: PathLike | None = None,
+    held_out: bool = False,
     seed: int = 0,
     jobs: int = 1,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Render `frames` unrelated cut-out pictures. Clips left by the same call are not made again."""
+    """Render `frames` unrelated cut-out pictures. Clips that the same call left are kept."""
     whole_number("frames", frames, 1, MAX_FRAMES)
     whole_number("seed", seed, 0, 2**63 - 1)
     whole_number("jobs", jobs, 1, 1024)
@@ -47,9 +49,9 @@ def write_clips(
     if motions:
         from .bvh import read_motions  # pybvh is needed for this alone
 
-        library = PoseLibrary(read_motions(Path(motions), progress))
+        library = PoseLibrary(read_motions(Path(motions), progress, held_out))
         digest = hashlib.sha256(library.poses.arms.round(2).tobytes()).hexdigest()
-    recipe = {"frames": frames, "skeleton": skeleton, "motions": digest, "seed": seed}
+    recipe = {"frames": frames, "skeleton": skeleton, "motions": digest, "seed": [seed, held_out]}
     _claim(Path(folder), json.dumps(recipe | {"version": __version__}), overwrite)
 
     counts = np.diff([*range(0, frames, CLIP_FRAMES), frames])
@@ -57,11 +59,11 @@ def write_clips(
     missing = [clip for clip, path in enumerate(paths) if not path.exists()]
 
     def task(clip: int) -> tuple:
-        rng, count = np.random.default_rng([seed, clip]), int(counts[clip])
+        rng, count = np.random.default_rng([seed, clip, held_out]), int(counts[clip])
         if skeleton == "hand":
-            return joblib.delayed(_write)(paths[clip], rng, count, None)
-        poses = library.draw(rng, count) if library else random_poses(rng, count)
-        return joblib.delayed(_write)(paths[clip], rng, count, poses)
+            return joblib.delayed(_write)(paths[clip], rng, count, None, held_out)
+        poses = library.draw(rng, count) if library else varied_poses(rng, count)
+        return joblib.delayed(_write)(paths[clip], rng, count, poses, held_out)
 
     done = frames - int(counts[missing].sum())
     workers = joblib.Parallel(max(min(jobs, len(missing) // 4), 1), return_as="generator")
@@ -84,10 +86,10 @@ def _claim(folder: Path, recipe: str, overwrite: bool) -> None:
         draft.write_text(recipe)
 
 
-def _write(path: Path, rng: np.random.Generator, count: int, poses: Poses | None) -> int:
+def _write(path: Path, rng: np.random.Generator, count: int, poses: Poses | None, held_out: bool) -> int:
     focal = rng.uniform(190, 320)  # 80° to 53° across
     camera = Camera(320, 240, focal, focal, 159.5, 119.5)
-    shots = hand_shots(rng, count, camera) if poses is None else body_shots(rng, poses, camera)
+    shots = hand_shots(rng, count, camera) if poses is None else body_shots(rng, poses, camera, held_out)
     depth, parts, joints = map(np.array, zip(*shots, strict=True))
     names = load_skeleton("hand" if poses is None else "body").names
     write_clip(

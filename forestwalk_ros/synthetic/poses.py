@@ -1,10 +1,10 @@
-"""Body poses, free of any rig's names and proportions, and poses of our own making."""
+"""Body poses, free of any rig's names and proportions, and the limbs that they are made of."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .rotations import X, Y, Z, inverse, rotate, turn, unit
+from .rotations import X, Y, Z, rotate, turn, unit
 
 _MIRROR = np.array([-1.0, 1.0, 1.0])
 
@@ -89,48 +89,3 @@ def alike(arms: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """People often do the same with both arms, which two independent draws never would."""
     echo = unit(arms[:, :1] + rng.normal(0, 0.08, arms.shape))
     return np.where(rng.random((len(arms), 1, 1, 1)) < 0.35, echo, arms)
-
-
-def random_poses(rng: np.random.Generator, count: int) -> Poses:
-    """Standing, stepping, kicking, squatting, sitting and bending, within anatomical limits."""
-
-    def between(low: float, high: float) -> np.ndarray:
-        return rng.uniform(low, high, count)
-
-    stride, kick, squat, bow = between(-28, 28), between(10, 95), between(15, 110), between(15, 85)
-    still = np.zeros(count)
-    # share; lean of the pelvis; flexion of each hip; flexion of each knee
-    stances = (
-        (0.40, still, still, still, still, still),
-        (0.22, still, stride, -stride, between(0, 45), between(0, 25)),
-        (0.08, -kick / 8, kick, still, between(0, 100), still),
-        (0.10, squat / 3, squat * 1.2, squat * 1.2, squat * 1.2, squat * 1.2),
-        (0.12, between(-25, 10), *(between(65, 90),) * 2, between(55, 105), between(55, 105)),
-        (0.08, bow, bow * 1.2, bow * 1.2, bow / 2, bow / 2),
-    )
-    picked = rng.choice(len(stances), count, p=[stance[0] for stance in stances])
-    angles = np.array([stance[1:] for stance in stances])[picked, :, np.arange(count)]
-    angles += rng.normal(0, 3, angles.shape)
-    spread = rng.gamma(1.5, 4, (count, 1)) + rng.normal(-2, 1.5, (count, 2))
-    legs = leg(angles[:, 1:3], spread, rng.uniform(-5, 25, (count, 2)), np.abs(angles[:, 3:]))
-    pelvis = turn(X, angles[:, 0]) @ turn(Z, rng.normal(0, 2, count))
-    stoop = rng.normal(2, 6, count) + np.maximum(angles[:, 0], 0) * between(0, 0.5)
-    chest = turn(Y, rng.normal(0, 10, count)) @ turn(X, stoop) @ turn(Z, rng.normal(0, 4, count))
-    # The arms of someone who bends over follow gravity, not the chest.
-    sag = inverse(turn(X, (angles[:, 0] + stoop) * between(0.3, 1)))[:, None, None]
-    arms = rotate(sag, random_arms(rng, count, hanging=0.45))
-    return Poses(pelvis, chest, unit(Y + rng.normal(0, 0.08, (count, 3))), arms, legs)
-
-
-def sitting_poses(rng: np.random.Generator, count: int) -> Poses:
-    """On a seat, from leaning back to leaning forward, often with the hands in the lap."""
-    u, pair = rng.uniform, (count, 2)
-    lean = u(-28, 15, count)
-    flex = 85 + lean[:, None] + rng.normal(0, 6, pair)
-    legs = leg(
-        flex, u(-5, 22, (count, 1)), u(-10, 20, pair), u(50, 105, (count, 1)) + u(-8, 8, pair)
-    )
-    in_lap = arm(u(8, 35, pair), u(20, 80, pair), u(0, 45, pair), u(35, 95, pair))
-    arms = np.where(rng.random((*pair, 1, 1)) < 0.6, in_lap, random_arms(rng, count, 0.2))
-    chest = turn(Y, rng.normal(0, 10, count)) @ turn(X, u(0, 25, count))
-    return Poses(turn(X, lean), chest, unit(Y + rng.normal(0, 0.1, (count, 3))), arms, legs)

@@ -26,16 +26,16 @@ def sense_room(
     if kind == "stereo":  # edges melt into their background, and planes are wavy
         smooth = ndimage.gaussian_filter(disparity, u(0.5, 3) * pixel)
         disparity = np.where(np.abs(smooth - disparity) < u(0.03, 0.2), smooth, disparity)
-        disparity += u(0.001, 0.006) * _blotches(disparity.shape, u(6, 25) * pixel, rng)
+        disparity += u(0.001, 0.006) * blotches(disparity.shape, u(6, 25) * pixel, rng)
         sensor = sensor._replace(quantum=0.0003, edge_holes=u(1, 4), holes=u(2.5, 5))
         shadows &= rng.random() < 0.5
     elif kind == "time of flight":  # pixels on an edge fly between its two sides
-        flying = _blotches(disparity.shape, 2, rng) > u(0, 2)
+        flying = blotches(disparity.shape, 2, rng) > u(0, 2)
         disparity = np.where(flying, ndimage.uniform_filter(disparity, 2), disparity)
         sensor = sensor._replace(noise=sensor.noise / 3, quantum=0.0001, blur=0.03)
         shadows[:] = False
     else:
-        disparity += u(0, 0.002) * _blotches(disparity.shape, u(10, 50) * pixel, rng)
+        disparity += u(0, 0.002) * blotches(disparity.shape, u(10, 50) * pixel, rng)
     metres = (1 / np.maximum(disparity, 0.02)).astype(np.float32)
     depth, tags = sense(Canvas(metres, canvas.tags), sensor, rng)
 
@@ -43,7 +43,7 @@ def sense_room(
     dullness = np.where(rng.random(256) < 0.1, u(-2, 1.2, 256), -9)
     dullness[:THINGS] = u(-7, -1.6, THINGS) + np.repeat([0, 1], HAIR) * u(0, 6, THINGS)
     dullness[THINGS] = u(-10, -1)
-    lost = _blotches(depth.shape, u(3, 12) * pixel, rng) < dullness[tags]
+    lost = blotches(depth.shape, u(3, 12) * pixel, rng) < dullness[tags]
     lost |= shadows | (depth > 1000 * u(5, 14)) | (depth < 1000 * u(0.2, 0.6))
     if rng.random() < 0.3:  # depth registered to another camera has an empty border
         top, bottom, left, right = (u(0, 0.07, 4) * camera.height).astype(int) + 1
@@ -58,7 +58,7 @@ def _shadows(shift: np.ndarray, to_the_right: bool) -> np.ndarray:
     return (np.minimum.accumulate(seen_at[:, ::-1], axis=1)[:, ::-1] < seen_at)[flip]
 
 
-def _blotches(shape: tuple[int, ...], size: float, rng: np.random.Generator) -> np.ndarray:
+def blotches(shape: tuple[int, ...], size: float, rng: np.random.Generator) -> np.ndarray:
     """Smooth noise of about unit variance, in blotches of `size` pixels."""
 
     def spread(length: int) -> np.ndarray:

@@ -8,12 +8,14 @@ import numpy as np
 
 from ..camera import Camera
 from . import furniture
+from .accessories import dressed_up
 from .bodies import load_bodies
-from .poses import Poses, choose, random_arms, random_poses, sitting_poses
-from .raster import Figure, blank, draw, optical_axes
-from .room_sensor import HAIR, THINGS, sense_room
+from .poses import Poses, choose, random_arms
+from .raster import Canvas, Figure, blank, draw, optical_axes
+from .room_sensor import HAIR, THINGS, blotches, sense_room
 from .rotations import X, Y, Z, turn
 from .solids import Solid, cast, placed
+from .stances import random_poses, sitting_poses
 from .variety import PoseLibrary
 
 _CROWD_ODDS = (0.18, 0.32, 0.22, 0.12, 0.07, 0.05, 0.04)  # of 0 to 6 people
@@ -22,6 +24,7 @@ _SITTING, _LYING = 0.18, 0.05
 _AT_A_WALL, _BESIDE_ANOTHER = 0.2, 0.4
 _CLOSE_UP = 0.1  # share of rooms with people in which the camera is among the furniture
 _NO_BACKGROUND = 0.07  # as outdoors, in a hall, or when another node has removed it
+_BENT, _SOFT = 0.35, 0.25  # shares of rooms, and of things
 _WINTER_COATS = 1.5  # times the thickness of everyday clothes
 _TOP_OF_THE_HEAD = 31  # a body part
 _ROOM_FOR_A_BODY = 0.42  # metres between two people's centres
@@ -66,9 +69,9 @@ class _Extra(NamedTuple):
 
 
 def random_rooms(
-    rng: np.random.Generator, count: int, camera: Camera, library: PoseLibrary | None = None
+    rng: np.random.Generator, count: int, camera: Camera, library: PoseLibrary | None = None, held_out: bool = False
 ) -> Iterator[Room]:
-    rays, extras = camera.ray_planes(), _extras(rng, library)
+    rays, extras = camera.ray_planes(), _extras(rng, library, held_out)
     return (_room(rng, camera, rays, extras) for _ in range(count))
 
 
@@ -98,7 +101,9 @@ def _room(
     if rng.random() < _NO_BACKGROUND:
         groups = [[], *things[: rng.integers(3)]]
     tags = [THINGS + number for number, group in enumerate(groups) for _ in group]
-    cast(canvas, [solid for group in groups for solid in group], tags, camera, rays, axes, height)
+    solids, bent = [solid for group in groups for solid in group], _bent(rays, camera.fx, rng)
+    cast(canvas, solids, tags, camera, bent, axes, height)
+    _crumple(canvas, camera.fx, rng)
     seen = [figure.moved(axes, -height * axes[:, 1]) for figure in people]
     for number, figure in enumerate(seen, 1):
         faces = figure.faces.copy()
@@ -106,6 +111,23 @@ def _room(
         draw(canvas, figure._replace(faces=faces), camera)
     depth, tags_seen = sense_room(canvas, camera, rng)
     return Room(depth, np.where(tags_seen < THINGS, tags_seen % HAIR, 0), camera, seen, axes[:, 1])
+
+
+def _bent(rays: np.ndarray, focal: float, rng: np.random.Generator) -> np.ndarray:
+    """Rays for which straight edges are curved, as those of much real furniture are."""
+    if rng.random() > _BENT:
+        return rays
+    angle = rng.uniform(0.05, 0.16)
+    fields = [blotches(rays.shape[1:], angle * focal, rng) for _ in rays]
+    return rays + np.float32(angle * rng.uniform(0.03, 0.12)) * np.array(fields, np.float32)
+
+
+def _crumple(canvas: Canvas, focal: float, rng: np.random.Generator) -> None:
+    """Some things are soft: upholstered, draped with clothes, or heaped."""
+    angle = rng.uniform(0.025, 0.08)
+    relief = (rng.random(256) < _SOFT) * rng.uniform(0.05, 0.25, 256) * angle
+    relief[: THINGS + 1] = 0  # the walls and the floor
+    canvas.metres[:] *= 1 + relief[canvas.tags] * blotches(canvas.tags.shape, angle * focal, rng)
 
 
 def _populate(
@@ -145,7 +167,7 @@ def _populate(
 
 
 def _extras(
-    rng: np.random.Generator, library: PoseLibrary | None, count: int = 64
+    rng: np.random.Generator, library: PoseLibrary | None, held_out: bool, count: int = 64
 ) -> Iterator[_Extra]:
     """People without end. Rooms hold more plain standing and walking than a sample by rarity."""
     bodies = load_bodies()
@@ -161,8 +183,8 @@ def _extras(
         poses = choose(sits, sitting_poses(rng, count), poses)
         toppled = turn(X, -90.0) @ turn(Y, rng.choice([0.0, 0.0, 90.0, -90.0, 180.0], count))
         poses = choose(lies, poses._replace(pelvis=toppled @ poses.pelvis), poses)
-        figures = bodies.figures(rng.integers(0, len(bodies), count), poses, rng, _WINTER_COATS)
-        yield from map(_Extra, figures, sits, lies)
+        figures = bodies.figures(bodies.draw(rng, count, held_out), poses, rng, _WINTER_COATS)
+        yield from map(_Extra, (dressed_up(one, rng) for one in figures), sits, lies)
 
 
 def _furnish(

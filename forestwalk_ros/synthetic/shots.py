@@ -6,17 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..camera import Camera
+from .accessories import dressed_up, scraps
 from .bodies import load_bodies
 from .poses import Poses
-from .raster import Figure, blank, draw, optical_axes, tube_faces
+from .raster import Figure, blank, draw, optical_axes
 from .rotations import Y
 from .sensor import random_sensor, sense
 
 # Shares of people who face the camera, who are turned by up to 100°, and who face any way.
-FACINGS = (0.58, 0.3, 0.12)
-WHOLE_BODY = 0.85  # share of pictures in which the image's edge cuts off no joint
+FACINGS = (0.42, 0.28, 0.3)
+WHOLE_BODY = 0.83  # share of pictures in which the image's edge cuts off no joint
 STATURE = (0.96, 1.24)  # times the mesh's: for shoes, tall people, and focal lengths that are off
 PARTLY_HIDDEN = 0.1  # share in which something stands in front
+_SOLES_CUT = 0.4  # share in which the floor's removal takes some of the feet
+# Dark hair and shoes return no reading, and hands are too thin: the parts beyond those joints.
+_PART_LOST, _FAINT_PARTS = 0.12, (31, 31, 38, 39, 44, 45)
 _MIN_PIXELS = 150
 
 
@@ -26,18 +30,21 @@ class Shot(NamedTuple):
     joints: np.ndarray  # in the optical frame
 
 
-def body_shots(rng: np.random.Generator, poses: Poses, camera: Camera) -> Iterator[Shot]:
-    """Each pose on another person, from another place."""
-    bodies = load_bodies()
-    for figure in bodies.figures(rng.integers(0, len(bodies), len(poses.head)), poses, rng):
-        shot = _shot(figure, camera, rng)
+def body_shots(
+    rng: np.random.Generator, poses: Poses, camera: Camera, held_out: bool = False
+) -> Iterator[Shot]:
+    """Each pose on another person, from another place. Those `held_out` face any way."""
+    bodies, facings = load_bodies(), (0, 0, 1) if held_out else FACINGS
+    for figure in bodies.figures(bodies.draw(rng, len(poses.head), held_out), poses, rng):
+        figure = dressed_up(figure, rng)
+        shot = _shot(figure, camera, facings, rng)
         while np.count_nonzero(shot.depth) < _MIN_PIXELS:
-            shot = _shot(figure, camera, rng)
+            shot = _shot(figure, camera, facings, rng)
         yield shot
 
 
-def _shot(figure: Figure, camera: Camera, rng: np.random.Generator) -> Shot:
-    yaw = rng.choice([rng.normal(0, 20), rng.uniform(-100, 100), rng.uniform(-180, 180)], p=FACINGS)
+def _shot(figure: Figure, camera: Camera, facings: tuple, rng: np.random.Generator) -> Shot:
+    yaw = rng.choice([rng.normal(0, 20), rng.uniform(-100, 100), rng.uniform(-180, 180)], p=facings)
     stature = rng.uniform(*STATURE)
     figure = figure.moved(np.diag(stature * rng.uniform([0.95, 1, 0.95], [1.08, 1, 1.05])), 0 * Y)
     whole = rng.random() < WHOLE_BODY
@@ -53,14 +60,14 @@ def _shot(figure: Figure, camera: Camera, rng: np.random.Generator) -> Shot:
         if not whole or ((pixels >= 0) & (pixels < (camera.width, camera.height))).all():
             break
     canvas = blank(camera)
-    # Segmentation is never exact at the feet: it takes some of them, or leaves some floor.
-    if rng.random() < 0.25:
-        for ankle in placed.joints[-2:][placed.joints[-2:, 1] < 0.2]:
-            draw(canvas, _floor_scrap(ankle, rng).moved(axes, -height * axes[:, 1]), camera)
-    elif rng.random() < 0.5:
+    for scrap in scraps(placed, rng):
+        draw(canvas, scrap.moved(axes, -height * axes[:, 1]), camera)
+    if rng.random() < _SOLES_CUT:
         above = placed.vertices[:, 1] > rng.uniform(0, 0.07)
         seen = seen._replace(faces=seen.faces[above[seen.faces[:, :3]].sum(axis=1) > 1])
     draw(canvas, seen, camera)
+    if rng.random() < _PART_LOST:
+        canvas.metres[canvas.tags == rng.choice(_FAINT_PARTS)] = np.inf
     if rng.random() < PARTLY_HIDDEN:
         canvas.metres[hiding_box(np.isfinite(canvas.metres), rng.uniform(0.1, 0.45), rng)] = np.inf
     return Shot(*sense(canvas, random_sensor(rng), rng), seen.joints)
@@ -78,10 +85,3 @@ def hiding_box(body: np.ndarray, share: float, rng: np.random.Generator) -> tupl
     per_row = body[:, sideways].sum(axis=1)
     height = int(np.searchsorted(np.cumsum(per_row[::-1]), share * len(rows))) + 1
     return np.s_[max(len(body) - height, 0) :, sideways]
-
-
-def _floor_scrap(ankle: np.ndarray, rng: np.random.Generator) -> Figure:
-    angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
-    rim = np.stack([np.cos(angles), 0 * angles, 1.5 * np.sin(angles)], axis=-1)
-    rim *= rng.uniform(0.04, 0.16, (8, 1))
-    return Figure(np.vstack([0 * rim, rim]) + ankle * [1, 0, 1], tube_faces(2, 8), ankle[None])

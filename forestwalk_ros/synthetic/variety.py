@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from .poses import Poses, alike, choose, random_arms, random_poses
+from .poses import Poses, alike, choose, random_arms
 from .rotations import unit
+from .stances import varied_poses
 
-OWN_POSES = 0.25  # share of poses that are ours although there is motion capture
+OWN_POSES = 0.36  # share of poses that are ours although there is motion capture
 BORROWED_ARMS = 0.3  # share of arms that come from another frame
 OWN_ARMS = 0.2  # share of arms that are ours, on an upright captured body
-RARITY = (
-    0.5  # a kind of pose that n frames show is drawn n^(1 - RARITY) times as often as a lone one
-)
+# A kind of pose that n frames show is drawn n^(1 - RARITY) times as often as a lone one.
+RARITY = 0.5
 
 
 class PoseLibrary:
@@ -41,7 +41,7 @@ class PoseLibrary:
         poses = poses._replace(
             head=shaken(poses.head, 0.06), arms=shaken(arms, 0.06), legs=shaken(poses.legs, 0.03)
         )
-        return choose(rng.random(count) < OWN_POSES, random_poses(rng, count), poses)
+        return choose(rng.random(count) < OWN_POSES, varied_poses(rng, count), poses)
 
 
 def _odds(*features: np.ndarray, cell: float) -> np.ndarray:

@@ -1,5 +1,8 @@
 """Yes-or-no questions: boosted trees, and logistic regression."""
 
+from collections.abc import Sequence
+
+import joblib
 import numpy as np
 
 from ..forest.features import Crops
@@ -7,6 +10,7 @@ from ..forest.grow import Limits, grow, route
 from ..forest.people_forests import ODDS_UNIT
 from ..forest.tree import Tree
 
+AT_ONCE = 2  # trees that a round grows
 _CAUTION = 8.0  # a leaf's step is that of this much more curvature than it has
 
 
@@ -43,11 +47,24 @@ def boosting_tree(
     return tree._replace(leaves={"values": values}), added
 
 
-def logistic_fit(table: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Weights for the columns of `table`, by Newton's method, lightly held towards 0."""
-    weights, ridge = np.zeros(table.shape[1]), 0.1 * np.eye(table.shape[1])
+def logistic_fit(table: np.ndarray, truth: np.ndarray, ridge: float = 0.1) -> np.ndarray:
+    """Weights for the columns of `table`, by Newton's method, held towards 0 by `ridge`."""
+    weights, kind = np.zeros(table.shape[1]), table.dtype
     for _ in range(25):
-        expected = chance(table @ weights)
-        curvature = table.T @ (table * (expected * (1 - expected))[:, None]) + ridge
-        weights += np.linalg.solve(curvature, table.T @ (truth - expected) - ridge @ weights)
+        expected = chance(table @ weights.astype(kind))
+        scaled = table * np.sqrt(expected * (1 - expected))[:, None]
+        slope = table.T @ (truth - expected).astype(kind) - ridge * weights
+        step = np.linalg.solve(scaled.T @ scaled + ridge * np.eye(len(weights)), slope)
+        weights += step
+        if step @ slope < 1e-5 * len(truth):
+            break
     return weights
+
+
+def child_rng(rng: np.random.Generator) -> np.random.Generator:
+    return np.random.default_rng(rng.integers(2**63))
+
+
+def in_parallel(jobs: Sequence[tuple]) -> list:
+    """The results of calling each job's first item with the rest."""
+    return joblib.Parallel(len(jobs), backend="threading")((job[0], job[1:], {}) for job in jobs)

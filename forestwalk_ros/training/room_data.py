@@ -7,7 +7,9 @@ import numpy as np
 
 from ..camera import Camera
 from ..forest.features import Crops
-from ..people.finder import Scene, lattice_depths, with_floor
+from ..people.classify import SPACING
+from ..people.floor import above_floor
+from ..people.scene import Region, Scene
 from ..people.grid import FOCAL, grid_for
 from ..people.probing import HOLE, UNSEEN, ZOOM, scene_picture
 from ..progress import Progress, silent
@@ -68,7 +70,8 @@ def _render(count: int, library: PoseLibrary | None, seed: list[int]) -> Rooms:
         for owner, figure in enumerate(room.people, 1):
             bellies[owner] = figure.joints[JOINTS.index("belly")]
         picture = scene_picture(scene.metres, scene.grid.in_view)
-        rows.append((picture, lattice_depths(scene), room.owners, bellies))
+        things = above_floor(scene.metres, *scene.grid.rays, scene.floor, *Region())[0]
+        rows.append((picture, things[::SPACING, ::SPACING], room.owners, bellies))
     return Rooms(*map(np.array, zip(*rows, strict=True)))
 
 
@@ -78,4 +81,4 @@ def _mirror(rooms: Rooms) -> Rooms:
 
 def _scene(depth: np.ndarray) -> Scene:
     grid = grid_for(_CAMERA, _CAMERA.up)
-    return with_floor(Scene(grid, depth, depth * np.float32(0.001), _CAMERA.up))
+    return Scene(grid, depth * np.float32(0.001), _CAMERA.up).with_floor()

@@ -27,7 +27,7 @@ class TrainSettings:
     leaves: int = _setting(MAX_LEAVES, "the most leaves in a tree", "N", 2, MAX_LEAVES)
     depth: int = _setting(18, "the most splits on the way to a leaf", "N", 1, MAX_DEPTH)
     leaf_size: int = _setting(20, "the fewest points in a leaf", "N", 1, 500)
-    features: int = _setting(96, "candidate features per node", "N", 4, 4096)
+    features: int = _setting(96, "candidate features per node; twice as many for votes", "N", 4, 4096)
     points: int = _setting(1_000_000, "the most training points per tree", "N", 100, 20_000_000)
     vote_trees: int = _setting(3, "trees for votes and parts (0: none)", "N", 0, MAX_TREES)
     vote_leaves: int = _setting(65536, "the most leaves in one of those", "N", 2, 2**20)
@@ -63,5 +63,5 @@ class TrainSettings:
 
     @property
     def vote_plan(self) -> VotePlan:
-        limits = Limits(self.vote_leaves, self.vote_depth, self.leaf_size, self.features)
+        limits = Limits(self.vote_leaves, self.vote_depth, self.leaf_size, 2 * self.features)
         return VotePlan(limits, self.vote_objective, self.votes_per_leaf)

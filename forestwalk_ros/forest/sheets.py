@@ -1,0 +1,41 @@
+"""Trees on measurements instead of pixels.
+
+A sheet is a row of bytes, read as an image WIDTH wide from its first pixel. The same trees thus
+grow and descend on it: a split compares two entries, or one with its threshold.
+"""
+
+import numpy as np
+
+from ..errors import ModelError
+from .features import Crops
+from .tree import Tree
+
+WIDTH = 64
+
+
+def sheet_length(entries: int) -> int:
+    return -(-entries // WIDTH) * WIDTH
+
+
+def sheet_crops(sheets: np.ndarray, pairs: np.ndarray) -> Crops:
+    """uint8 `sheets` (N, length), whose splits compare one of the `pairs` (K, 2) of entries."""
+    count, length = sheets.shape
+    boxes = np.tile([0, 0, 0, WIDTH, length // WIDTH], (count, 1))
+    boxes[:, 0] = np.arange(count) * length
+    return with_pairs(Crops(sheets.ravel(), boxes), pairs)
+
+
+def with_pairs(crops: Crops, pairs: np.ndarray) -> Crops:
+    probes = np.dstack([pairs % WIDTH, pairs // WIDTH]).reshape(-1, 4)
+    return crops._replace(choices=probes.astype(np.int32))
+
+
+def sheet_places(rows: np.ndarray) -> np.ndarray:
+    places = np.zeros((len(rows), 4), np.int32)
+    places[:, 0] = rows
+    return places
+
+
+def check_on_sheet(tree: Tree, length: int) -> None:
+    if tree.probes.size and (tree.probes.min() < 0 or tree.probes[:, 1::2].max() >= length // WIDTH):
+        raise ModelError("a tree's probes lie outside its sheet")
