@@ -3,7 +3,7 @@
 #   make demo [BAG=path]     the live node on a recording; writes out/demo.gif
 #   make test [TESTS=...]    the tests; TESTS are arguments for pytest
 #   make lint                ruff and mypy
-#   make model MOTIONS=dir   remakes the bundled model from a folder of BVH files
+#   make model MOTIONS=dir   remakes the bundled models from a folder of BVH files
 #   make clean-kernels       forgets the compiled kernels
 #
 # ROS_PREFIX goes before each command that starts a node, such as a wrapper for a network sandbox.
@@ -12,8 +12,10 @@
 PYTHON ?= python3
 ROS_PREFIX ?=
 # The bundled model's recipe.
-SYNTH_OPTIONS ?= --frames 200000 --seed 0
-TRAIN_OPTIONS ?= --seed 0
+SYNTH_OPTIONS ?= --frames 300000
+TRAIN_OPTIONS ?= --memory 5000 --points 2400000 --leaves 17000 --vote-leaves 140000 \
+	--refine-poses 900000 --refine-leaves 640 --holdout 0.002 --no-label-check
+PEOPLE_OPTIONS ?=
 
 # A sourced ROS 2 brings rclpy, built against the system's numpy. Otherwise it comes as wheels.
 SOURCED := $(and $(ROS_DISTRO),$(shell $(PYTHON) -c 'import rclpy; print(1)' 2>/dev/null))
@@ -45,13 +47,22 @@ lint: $(VENV)/.has-lint
 
 setup: $(VENV)/.has-package
 
-# Run it again to resume. The report on held-out clips stays in out/model/.
-model: setup
-	$(if $(MOTIONS),,$(error name a folder of BVH files: make model MOTIONS=folder))
+# Run it again to resume, or delete out/model to start afresh. A report stays in there.
+model: out/model/people.npz out/model/body.npz
+	for name in people body; do \
+	    cp out/model/$$name.npz models/$$name.npz.new && mv models/$$name.npz.new models/$$name.npz; \
+	done
+
+NEED_MOTIONS = $(if $(MOTIONS),,$(error name a folder of BVH files: make model MOTIONS=folder))
+
+out/model/people.npz: | setup
+	$(NEED_MOTIONS)
+	$(BIN)/python tools/train_people.py -o $@ --motions "$(MOTIONS)" $(PEOPLE_OPTIONS)
+
+out/model/body.npz: | setup
+	$(NEED_MOTIONS)
 	$(FORESTWALK) synth -o out/model/clips --motions "$(MOTIONS)" $(SYNTH_OPTIONS)
-	$(FORESTWALK) train out/model/clips -o out/model/body.npz --overwrite $(TRAIN_OPTIONS)
-	cp out/model/body.npz models/body.npz.new
-	mv models/body.npz.new models/body.npz
+	$(FORESTWALK) train out/model/clips -o $@ $(TRAIN_OPTIONS)
 
 clean-kernels:
 	find forestwalk_ros -name '*.nb[ci]' -delete

@@ -1,13 +1,12 @@
 """What the benchmarks share."""
 
+import argparse
 import os
 import platform
-import time
 from pathlib import Path
 
-import numpy as np
-
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+IMAGES = Path(__file__).resolve().parents[1] / "docs/images"
 
 
 def pin_to_one_core():
@@ -25,20 +24,24 @@ def machine():
     return f"{processor}, Python {platform.python_version()}, numba {numba.__version__}"
 
 
-def side_by_side(jobs, inputs, rounds=5):
-    """Median microseconds per input of each named job. Jobs take turns, so drift hits all alike."""
-    times = {name: [] for name in jobs}
-    for _ in range(rounds + 1):
-        for name, job in jobs.items():
-            began = time.perf_counter()
-            for one in inputs:
-                job(one)
-            times[name].append((time.perf_counter() - began) / len(inputs) * 1e6)
-    return {name: float(np.median(taken[1:])) for name, taken in times.items()}
-
-
 def print_table(header, rows):
     cells = [[f"{c:.3f}" if isinstance(c, float) else str(c) for c in row] for row in rows]
     for row in [header, ["---"] * len(header), *cells]:
         print("| " + " | ".join(row) + " |")
     print(flush=True)
+
+
+def run_parts(description, parts, add_options=lambda add: None):
+    """Run the functions that the command line names, or all of them."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    named = {part.__name__: part for part in parts}
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(named)} (default: all)")
+    add_options(parser.add_argument)
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(named):
+        parser.error(f"no part is called {unknown.pop()}")
+    for name in args.parts or named:
+        print(f"## {name}\n")
+        named[name](args)

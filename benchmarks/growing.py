@@ -1,6 +1,6 @@
 """Growing one tree beside scikit-learn's DecisionTreeRegressor: python benchmarks/growing.py
 
-scikit-learn gets the same samples as a matrix of features that is computed beforehand and not timed,
+scikit-learn gets the same samples as a matrix of features, computed beforehand and not timed,
 and draws as many candidates per node from it as we do. Our time includes computing features.
 """
 

@@ -2,21 +2,24 @@
 
 import numpy as np
 import textbook
-from common import machine, pin_to_one_core, print_table, side_by_side
+from common import machine, pin_to_one_core, print_table
 
 from forestwalk_ros import Camera, PoseEstimator
-from forestwalk_ros.synthetic.stances import random_poses
+from forestwalk_ros.cli.bench import side_by_side
 from forestwalk_ros.synthetic.scenes import Actor, render_room
+from forestwalk_ros.synthetic.stances import random_poses
 
 CAMERA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
 FRAMES = 200
 CASES = (
     ("gfw 3 × 32", {"method": "gfw", "trees": 3, "steps": 32}, textbook.walks),
     ("rfw 1 × 128", {"method": "rfw", "trees": 1, "steps": 128}, textbook.walks),
+    ("gfj 1 × 8", {"method": "gfj", "trees": 1, "steps": 8}, None),
     ("votes", {"method": "votes"}, textbook.votes),
     ("parts", {"method": "parts"}, None),
     ("default", {}, None),
     ("preset fast", {"preset": "fast"}, None),
+    ("preset accurate", {"preset": "accurate"}, None),
 )
 
 
@@ -40,7 +43,7 @@ def main():
         if plain:
             loop = plain(estimator)
             jobs[name, "textbook"] = lambda depth, it=loop: it(depth, CAMERA)
-    times = side_by_side(jobs, images)
+    times = side_by_side({key: (job, images) for key, job in jobs.items()})
     errors = {key: np.array([job(depth) for depth in images]) - truth for key, job in jobs.items()}
     hits = {key: float((np.linalg.norm(e, axis=2) < 0.1).mean()) for key, e in errors.items()}
     rows = []
@@ -48,8 +51,12 @@ def main():
         ours, other = (name, "ours"), (name, "textbook")
         beside = ["", "", ""]
         if plain:
-            beside = [f"{times[other]:.0f}", hits[other], f"{times[other] / times[ours]:.1f}×"]
-        rows.append([name, f"{times[ours]:.0f}", hits[ours], *beside])
+            beside = [
+                f"{1000 * times[other]:.0f}",
+                hits[other],
+                f"{times[other] / times[ours]:.1f}×",
+            ]
+        rows.append([name, f"{1000 * times[ours]:.0f}", hits[ours], *beside])
     print(f"{machine()}; one core; {FRAMES} different 640×480 frames\n")
     print_table(["method", "µs", "within 10 cm", "textbook µs", "within 10 cm", "ratio"], rows)
 

@@ -1,15 +1,14 @@
-"""Finding people: python benchmarks/rooms.py [real] [synthetic] [composite] [crowd] [--motions DIR]
+"""Finding people: python benchmarks/rooms.py [real] [synthetic] [composite] [--motions DIR]
 
-`real` and `composite` read ../shared/data. `--pictures DIR` draws every real frame that has a fault.
+`real` and `composite` read ../shared/data. `--pictures DIR` draws every real frame with a fault.
 """
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import yaml
-from common import SHARED, machine, pin_to_one_core, print_table, side_by_side
+from common import SHARED, print_table, run_parts
 from PIL import Image
 
 from forestwalk_ros import Camera, PoseEstimator, Tracker, id_mask
@@ -18,7 +17,6 @@ from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.bvh import read_motions
 from forestwalk_ros.synthetic.raster import blank, draw
 from forestwalk_ros.synthetic.rooms import random_rooms
-from forestwalk_ros.synthetic.scenes import Actor, Box, render_room
 from forestwalk_ros.synthetic.variety import PoseLibrary
 from forestwalk_ros.training.scores import aligned
 
@@ -69,11 +67,13 @@ def _nearest(person, spots):
 
 
 def synthetic(args):
-    """A skeleton is on whoever owns most of its pixels. People under half visible are not counted."""
-    library = PoseLibrary(read_motions(args.motions)) if args.motions else None
+    """A skeleton is on whoever owns most of its pixels. People under half visible do not count."""
+    library = PoseLibrary(read_motions(args.motions, held_out=True)) if args.motions else None
     estimator, camera = PoseEstimator(), VGA.decimated(2)
     found, false, hits = [], [], []
-    for room in random_rooms(np.random.default_rng(HELD_OUT_SEED), args.rooms, camera, library):
+    for room in random_rooms(
+        np.random.default_rng(HELD_OUT_SEED), args.rooms, camera, library, True
+    ):
         people = estimator.detect(room.depth, camera)
         mask = id_mask(people, room.depth)
         owners = [np.bincount(room.owners[mask == p.id], minlength=1).argmax() for p in people]
@@ -96,7 +96,7 @@ def synthetic(args):
 
 
 def _visible(figure, room, owner):
-    """The share of a person's outline that is measured, against a view with no edge and no cover."""
+    """The share of a person's outline that is measured, against a view with no edge or cover."""
     camera = room.camera
     wide = replace(camera, width=3 * camera.width, height=3 * camera.height)
     wide = replace(wide, cx=camera.cx + camera.width, cy=camera.cy + camera.height)
@@ -106,7 +106,7 @@ def _visible(figure, room, owner):
 
 
 def composite(args):
-    """Real labelled people, set into the real empty rooms wherever they stand clear of the walls."""
+    """Real labelled people, set into the real empty rooms."""
     estimator, rows = PoseEstimator(), []
     backdrops = [
         f for p in sorted((SHARED / "data/rooms").glob("empty_*")) for f in list(Clip(p))[::6]
@@ -145,46 +145,11 @@ def _set_into(backdrop, frame):
     return np.where(body, frame.depth, (room + max(clearance, 0)) * (room > 0)).astype(np.uint16)
 
 
-def crowd(args):
-    pin_to_one_core()
-    boxes, rows = [Box(-2.2, 4.6, 0.9, 0.8, 0.5), Box(2.2, 4.5, 0.6, 1.1, 0.5)], []
-    for count in range(7):
-        frames = []
-        for step in range(30):
-            places = [
-                (0.72 * (k // 2 + 0.5) * (-1) ** k + 0.004 * step, 3.6 + 0.3 * (k % 3))
-                for k in range(count)
-            ]
-            actors = [Actor(x, z, 10.0 * k, "stand", k) for k, (x, z) in enumerate(places)]
-            frames.append(render_room(actors, VGA, wall=5.5, boxes=boxes, seed=step)[0])
-        tracker, stamps = Tracker(), iter(np.arange(10_000) / 30)
-        jobs = {
-            "detect": lambda depth, it=tracker: it.estimator.detect(depth, VGA),
-            "update": lambda depth, it=tracker, clock=stamps: it.update(depth, VGA, next(clock)),
-        }
-        found = float(np.mean([len(jobs["detect"](depth)) for depth in frames]))
-        rows.append(
-            [
-                count,
-                f"{found:.1f}",
-                *(f"{t / 1000:.2f}" for t in side_by_side(jobs, frames).values()),
-            ]
-        )
-    print(f"{machine()}; one core; 640×480\n")
-    print_table(["people", "found", "detect, ms", "Tracker.update, ms"], rows)
-
-
-def main():
-    parts = {job.__name__: job for job in (real, synthetic, composite, crowd)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--motions", type=Path)
-    parser.add_argument("--rooms", type=int, default=1000)
-    parser.add_argument("--pictures", type=Path)
-    args = parser.parse_args()
-    for part in args.parts:
-        parts[part](args)
+def options(add):
+    add("--motions", type=Path, help="BVH files, of which those held out are used")
+    add("--rooms", type=int, default=1000)
+    add("--pictures", type=Path)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, (real, synthetic, composite), options)

@@ -3,10 +3,8 @@
 `real` and `confidence` read ../shared/data.
 """
 
-import argparse
-
 import numpy as np
-from common import SHARED, print_table
+from common import SHARED, print_table, run_parts
 from scipy.ndimage import uniform_filter1d
 from scipy.stats import rankdata
 
@@ -89,7 +87,7 @@ def confidence(args):
 
 
 def _switches(frames):
-    """How often somebody's id changes. `frames` yields what the tracker gave, and the true joints."""
+    """How often somebody's id changes. `frames` yields the tracked people and the true joints."""
     ids, switches = {}, 0
     for people, truth in frames:
         for person in people:
@@ -156,16 +154,10 @@ def robot(args):
     print_table(["camera_pose", "id switches in 10 drives", "mean error, cm"], rows)
 
 
-def main():
-    parts = {job.__name__: job for job in (real, confidence, crossings, robot)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--clips", default="*", help="a pattern for the real clips' names")
-    parser.add_argument("--crossings", type=int, default=60)
-    args = parser.parse_args()
-    for part in args.parts:
-        parts[part](args)
+def options(add):
+    add("--clips", default="*", help="a pattern for the real clips' names")
+    add("--crossings", type=int, default=60)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, (real, confidence, crossings, robot), options)

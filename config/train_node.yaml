@@ -18,6 +18,8 @@
     vote_depth: 20       # the most splits on the way to one
     votes_per_leaf: 2    # K, for each joint
     vote_objective: parts  # what their splits separate: parts or offsets
+    refine_poses: 200000  # the most poses to train refinement on (0: none)
+    refine_leaves: 512   # the most leaves in one of its trees
     augment: 20000       # add altered copies of the frames until there are about this many
     holdout: 0.2         # the share of the recordings kept for the report
     memory: 1024         # for frames; past it a random share is kept

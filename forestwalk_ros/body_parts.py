@@ -13,7 +13,7 @@ _AROUND = 0.27  # of a bone's length from either end belongs to that end's joint
 
 
 def renumbered_parts(joints: np.ndarray, count: int) -> np.ndarray:
-    """A table from old part numbers to new, when joint j becomes `joints[j]` of `count` (-1: none)."""
+    """New part numbers by old, when joint j becomes `joints[j]` of `count` (-1: none)."""
     kinds = [np.where(joints < 0, 0, 1 + kind * count + joints) for kind in range(3)]
     return np.concatenate([[0], *kinds]).astype(np.uint8)
 

@@ -32,13 +32,13 @@ def millimetres(depth: np.ndarray) -> np.ndarray:
         depth = depth.filled(0)
     if depth.dtype.kind == "f":
         with np.errstate(over="ignore"):
-            depth = _from_metres(_frozen(depth, np.float32))
-    return _frozen(depth, np.uint16)
+            depth = _from_metres(frozen(depth, np.float32))
+    return frozen(depth, np.uint16)
 
 
-def _frozen(array: np.ndarray, dtype: type) -> np.ndarray:
-    # numba compiles again for each layout and for writable arrays, so all become one kind.
-    view = np.ascontiguousarray(array, dtype)
+def frozen(array: np.ndarray, dtype: type) -> np.ndarray:
+    """Contiguous and read-only: numba compiles again for each other layout."""
+    view: np.ndarray = np.ascontiguousarray(array, dtype)
     view = view.view() if view.flags.aligned else view.copy()
     view.flags.writeable = False
     return view

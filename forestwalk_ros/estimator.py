@@ -1,6 +1,6 @@
 """The pipeline, from a depth image to skeletons."""
 
-from collections.abc import Callable
+from copy import copy
 from itertools import islice
 
 import numpy as np
@@ -13,9 +13,10 @@ from .methods.choice import build_method
 from .methods.confidence import calibrated
 from .methods.settings import number, resolve_settings, whole_number
 from .orientation import orient, orientation_plan
-from .people.finder import MAX_BODIES, find_bodies
-from .people.scene import Body, Region, Scene
+from .people.finder import MAX_BODIES, find_bodies, warm_up_finder
+from .people.lookout import Lookout
 from .people.patch import Patch, make_patch, to_camera
+from .people.scene import Body
 from .person import Evidence, Person, id_mask, part_mask
 
 FARTHEST = (SATURATED - 1) / 1000
@@ -99,7 +100,7 @@ class PoseEstimator:
         mask: np.ndarray | None,
         up: np.ndarray | None,
         least_belief: float,
-        narrow: Callable[[Scene], Region] | None = None,
+        lookout: Lookout | None = None,
     ) -> list[Body]:
         check_depth(depth, camera)
         return find_bodies(
@@ -110,11 +111,11 @@ class PoseEstimator:
             up=up,
             limits=(self._near, self._far),
             least_belief=least_belief,
-            narrow=narrow,
+            lookout=lookout,
         )
 
     def examine(self, body: Body, last: np.ndarray | None = None) -> Evidence | None:
-        """A body's joints; None if it was taken for a person, but no skeleton explains its pixels."""
+        """A body's joints; None if it was taken for a person, but no skeleton explains it."""
         evidence = self._examine(body.patch, body, last)
         return evidence if evidence.explained > _LEAST_EXPLAINED or body.belief == np.inf else None
 
@@ -132,14 +133,19 @@ class PoseEstimator:
         orientations = orient(joints, self._orientation_plan, view)
         return Person(joints, evidence.confidence, orientations, number, evidence)
 
+    def without_limits(self) -> "PoseEstimator":
+        """The same, for any depth and any number of people."""
+        other = copy(self)
+        other._near, other._far, other.max_people = 1, SATURATED - 1, MAX_BODIES
+        return other
+
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that the first frame does not wait for it."""
         camera, depth = sample_frame(self.skeleton.size)
-        # Without the depth range, which might hide the body.
-        estimator = PoseEstimator(
-            self.model, method=self.settings.method, refine=self.settings.refine
-        )
-        estimator.bodies(depth, camera, None, None, -np.inf)
+        estimator = self.without_limits()
+        if self.skeleton.finder == "people":
+            warm_up_finder(depth, camera)
+        estimator.detect(millimetres(depth), camera)
         people = estimator.detect(depth, camera, mask=depth > 0)
         id_mask(people, depth)
         if self.model.votes:
@@ -147,7 +153,7 @@ class PoseEstimator:
 
 
 def sample_frame(size: float) -> tuple[Camera, np.ndarray]:
-    """A small image with a blob of a skeleton's size, which takes every path through the kernels."""
+    """A small image with a blob of a skeleton's size, for warming up."""
     depth = np.zeros((64, 64), np.float32)
     depth[12:52, 26:38] = size
     return Camera(64, 64, 64, 64, 32, 32), depth

@@ -8,6 +8,8 @@ from llvmlite import ir
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
+Integer = Any  # in a kernel, a numpy integer of the width that its code asks for
+
 
 def kernel(function: Callable[..., Any], **more: Any) -> Any:
     """Compile on first use, without the GIL, and keep the result on disk where that is possible.
@@ -28,7 +30,7 @@ def summing_kernel(function: Callable[..., Any]) -> Any:
 
 
 @intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """In a kernel: start loading `array[index]` into the cache. Any index is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -41,3 +43,6 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(array, numba.intp), generate
+
+
+prefetch: Callable[[Any, Any], None] = _prefetch  # type: ignore[assignment]

@@ -9,7 +9,7 @@ Vector = tuple[float, float, float]
 
 
 def orientation_plan(skeleton: Skeleton) -> np.ndarray:
-    """Rows of joint, parent, and the joints from and to for z and for y (-1: none); parents first."""
+    """Rows of joint, parent, and the two joints of z and of y (-1: none); parents first."""
     names = skeleton.names
     rows = []
     for joint in sum(skeleton.levels, ()):

@@ -28,8 +28,9 @@ class Evidence(NamedTuple):
 
     def reordered(self, rows: np.ndarray) -> "Evidence":
         """With other names for its joints."""
-        estimate = Estimate(*(None if field is None else field[rows] for field in self.estimate))  # type: ignore[arg-type]
-        return self._replace(estimate=estimate, confidence=self.confidence[rows])
+        return self._replace(
+            estimate=self.estimate.reordered(rows), confidence=self.confidence[rows]
+        )
 
     def cut_out(self, depth: np.ndarray) -> np.ndarray:
         return self.body.cut_out(depth) if self.body else millimetres(depth) % SATURATED
@@ -47,7 +48,7 @@ class Person:
 
     @property
     def paths(self) -> np.ndarray:
-        """(J, steps + 1, 3): the way that each joint's walk took, in the optical frame."""
+        """(J, places, 3): the way that each joint took, in its walk and then in refinement."""
         if self.evidence is None or (paths := self.evidence.estimate.paths) is None:
             return self.joints[:, None]
         return to_camera(paths.reshape(-1, 3), self.evidence.patch.view).reshape(paths.shape)
@@ -56,7 +57,8 @@ class Person:
     def hypotheses(self) -> np.ndarray:
         """(J, H, 4): x, y, z and confidence of each joint's guesses, best first.
 
-        `votes` and `parts` offer three, of which spare ones have a confidence of 0; walks offer one.
+        `votes` and `parts` offer three, of which spare ones have a confidence of 0; walks and
+        refinement offer one.
         """
         if self.evidence is None or (guesses := self.evidence.estimate.hypotheses) is None:
             return np.column_stack([self.joints, self.confidence])[:, None]

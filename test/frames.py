@@ -10,7 +10,9 @@ from forestwalk_ros.people.patch import make_patch
 from forestwalk_ros.synthetic.scenes import Actor, render_room
 from forestwalk_ros.training.settings import TrainSettings
 
-QUICK = TrainSettings(trees=1, vote_trees=1, points=30_000, features=32, leaf_size=10, augment=0)
+QUICK = TrainSettings(
+    trees=1, vote_trees=1, points=30_000, features=32, leaf_size=10, augment=0, refine_poses=4000
+)
 VGA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
 QVGA = Camera(320, 240, 262.5, 262.5, 159.5, 119.5)
 

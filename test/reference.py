@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from forestwalk_ros.forest.cascade import MOVE, SWITCH, TURN
 from forestwalk_ros.forest.walk_forests import WEIGHT_SUM, leaf_means
 from forestwalk_ros.people.patch import BACKGROUND, SIDE
 
@@ -86,3 +87,32 @@ def densest_mode(votes, bandwidth):
         )
         places = pull @ votes[:, :3] / pull.sum(axis=1, keepdims=True)
     return places[pull.sum(axis=1).argmax()], pull.sum(axis=1).max()
+
+
+def sights(picture, joints, neighbours, table):
+    """A cascade's pixels around each joint, as depth from that of its bone."""
+    share, along, across, right, down = table.transpose(1, 0, 2).astype(float)
+    bones = (joints[neighbours] - joints)[:, :, None].astype(float)
+    unit = bones[:, :2] / np.sqrt(np.sum(bones[:, :2] ** 2, axis=1, keepdims=True) + 9)
+    x, y, z = (joints[:, :, None] + share[:, None] * bones).transpose(1, 0, 2)
+    x = x + along * unit[:, 0] - across * unit[:, 1] + right
+    y = y + along * unit[:, 1] + across * unit[:, 0] + down
+    bordered = np.pad(picture, (0, 1), constant_values=BACKGROUND)
+    seen = bordered[y.clip(0, SIDE).astype(int), x.clip(0, SIDE).astype(int)]
+    return np.where(seen == BACKGROUND, seen, (seen - 2 * z + 128).clip(0, 254).astype(int))
+
+
+def obeyed(stage, sheet, pose, twins):
+    """The pose after one stage of a cascade."""
+    page, pose = sheet.reshape(-1, 64), pose.copy()
+    sums = sum(t.leaves["values"][leaf(t, page, 0, 0, 0)].astype(int) for t in stage.trees)
+    if stage.kind == MOVE:
+        pose[:, 0, :3] += sums.T / 16
+    elif stage.kind == SWITCH:
+        for now, found, rival in (pose[joint] for joint in np.flatnonzero(sums[0] > 0)):
+            now[:], found[:], rival[:] = rival, rival, [*now[:3], found[3]]
+    elif stage.kind == TURN:
+        return pose[twins] if sums[0, 0] > 0 else pose
+    else:
+        pose[:, 0, 3] = 1 / (1 + np.exp(-sums[0] / 32))
+    return pose

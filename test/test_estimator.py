@@ -158,6 +158,15 @@ def test_a_named_method_is_its_own_unless_refinement_is_asked_for():
     assert PoseEstimator(method="RFW", refine=True).settings.refine
 
 
+def test_steps_without_a_method_mean_a_walk():
+    assert PoseEstimator().settings.method == "votes"
+    assert (
+        PoseEstimator(steps=8).settings.method
+        == PoseEstimator(step_size=0.05).settings.method
+        == "gfw"
+    )
+
+
 def test_the_core_needs_no_ros():
     code = "import sys; from forestwalk_ros import *; assert 'rclpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

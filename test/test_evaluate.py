@@ -18,6 +18,8 @@ NAN, INF = np.nan, np.inf
 QUICK_TRAINING = (
     "--trees",
     "1",
+    "--refine-poses",
+    "0",
     "--points",
     "3000",
     "--augment",

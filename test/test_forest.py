@@ -110,7 +110,7 @@ def test_scene_trees_descend_as_they_were_grown():
     tree = grown.tree._replace(
         leaves={"values": np.arange(100, dtype=np.int8).repeat(3).reshape(-1, 3)}
     )
-    forest, at = PeopleForests({"gate": [tree]}, np.zeros(4)).gate, np.zeros(2000, np.uint32)
+    forest, at = PeopleForests({"gate": [tree]}).gate, np.zeros(2000, np.uint32)
     descend_scene(picture, ZOOM, np.ascontiguousarray(places[:, 1:].T), forest.nodes, at)
     assert (forest.values[at, 0] == grown.leaf_of_each).all()
     for (_, *place), leaf in zip(places[::40].tolist(), grown.leaf_of_each[::40], strict=True):
@@ -130,12 +130,11 @@ def test_points_lie_around_the_joint_or_its_parent_and_differ_between_trees(patc
 
 
 def test_a_leaf_holds_its_clusters_their_weights_and_so_its_mean():
-    vectors = np.repeat(
-        np.array([[30, 0, 0], [0, 30, 0], [0, 0, -30]], np.float32), [40, 20, 20], 0
-    )
-    clusters = cluster_leaves(vectors, np.array([[0, 80]]), 1)
-    assert sorted(clusters[0].tolist()) == [[0, 0, -30, 8], [0, 30, 0, 8], [30, 0, 0, 16]]
-    assert np.abs(leaf_means(clusters)[0, 0, :3] - vectors.mean(axis=0)).max() <= 0.5
+    vectors = np.repeat(np.array([[30, 0, 0], [0, 30, 0], [0, 0, -30]], np.float32), 20, 0)
+    clusters = cluster_leaves(vectors, np.array([[0, 60]]), 1)
+    assert sorted(clusters[0, :, :3].tolist()) == [[0, 0, -30], [0, 30, 0], [30, 0, 0]]
+    assert sorted(clusters[0, :, 3]) == [10, 11, 11]
+    assert np.abs(leaf_means(clusters)[0, 0, :3] - vectors.mean(axis=0)).max() <= 1
 
 
 def test_a_reservoir_is_a_fair_sample():
@@ -177,6 +176,11 @@ def saved(small_model, tmp_path_factory):
         ("votes.vote_counts", lambda a: a + 1, "votes"),
         ("tuning.votes.bandwidth", lambda a: a * np.nan, "bandwidths"),
         ("confidence.gfw", lambda a: a[1:], "confidence"),
+        ("cascade.probes", lambda a: a | 32, "outside its sheet"),
+        ("cascade.values", lambda a: a[1:], "moves"),
+        ("stages", lambda a: a + 9, "kind"),
+        ("sights", lambda a: a * np.nan, "sights"),
+        ("entry", lambda a: a[1:], "sights"),
         ("header", lambda a: "{}", "patch"),
     ],
 )

@@ -8,11 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forestwalk_ros import JOINTS, PoseEstimator, part_mask
+from forestwalk_ros.forest.cascade import sheet_size
 from forestwalk_ros.forest.mean_shift import find_modes
 from forestwalk_ros.forest.model import load_model
+from forestwalk_ros.methods.refine import Refiner, fill_sheet, kinship, starting_pose
 from forestwalk_ros.methods.settings import METHODS, VOTING, resolve_settings
 from forestwalk_ros.methods.votes import Voter
 from forestwalk_ros.methods.walks import Walker
+from forestwalk_ros.skeleton import BODY
+from forestwalk_ros.training.examples import read_examples
 
 
 @pytest.mark.parametrize("method", ["gfw", "rfw", "gfj", "rfj"])
@@ -27,15 +31,48 @@ def test_walks_equal_the_papers_algorithms(method, trees):
     np.testing.assert_allclose(estimate.joints, joints, atol=1e-9)
 
 
-def test_a_settled_joint_stays_and_its_children_start_there():
+def test_a_walk_starts_where_it_is_told_and_its_children_where_it_ends():
     model, patch = load_model(), patch_of(cut_out()[0])
     elbow, wrist = JOINTS.index("left_elbow"), JOINTS.index("left_wrist")
     starts = np.full((15, 3), np.nan)
     starts[elbow] = 70.0, 50.0, 64.0
-    walker = Walker(model, resolve_settings(model, None, method="gfw"))
-    estimate = walker(patch.pixels, starts, np.arange(15) == elbow)
-    assert (estimate.paths[elbow] == starts[elbow]).all()
-    assert (estimate.paths[wrist, 0] == starts[elbow]).all()
+    estimate = Walker(model, resolve_settings(model, None, method="gfw"))(patch.pixels, starts)
+    assert (estimate.paths[elbow, 0] == starts[elbow]).all()
+    assert (estimate.paths[wrist, 0] == estimate.joints[elbow]).all()
+
+
+@pytest.mark.parametrize("yaw", [20.0, 170.0])
+def test_each_stage_of_refinement_equals_the_plain_version(yaw):
+    model, patch = load_model(), patch_of(cut_out(pose="right_arm_up", distance=3.0, yaw=yaw)[0])
+    cascade, kin = model.cascade, kinship(BODY)
+    first = Voter(model.votes, "votes", 3, 200)(patch.pixels)
+    pose, sheet = starting_pose(first, cascade.entry), np.zeros(sheet_size(15), np.uint8)
+    for stage in cascade.stages:
+        fill_sheet(patch.pixels, pose, kin, stage.sights, sheet)
+        seen = reference.sights(patch.picture, pose[:, 0, :3], kin[1], stage.sights).ravel()
+        assert (seen == sheet[: len(seen)]).mean() > 0.99  # float32 rounds a few the other way
+        pose = reference.obeyed(stage, sheet, pose, kin[0])
+    refined = Refiner(cascade, BODY)(patch.pixels, first)
+    np.testing.assert_allclose(refined.joints, pose[:, 0, :3], atol=1e-4)
+    np.testing.assert_allclose(refined.confidence, pose[:, 0, 3], atol=1e-5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_refinement_improves_every_method(method, clips):
+    examples = list(read_examples(clips[0], BODY))
+    plain, refined = (
+        np.mean([errors(estimator.locate(e.depth, e.camera), e.joints) < 0.1 for e in examples])
+        for estimator in (PoseEstimator(method=method, refine=r) for r in (False, True))
+    )
+    assert refined > plain + 0.04
+
+
+def test_someone_seen_from_behind_has_their_left_on_the_left():
+    estimator, right = PoseEstimator(), []
+    for body in range(10):
+        depth, truth = cut_out(distance=3.0, yaw=155.0 + 5 * body, body=body)
+        right.append(errors(estimator.locate(depth, VGA), truth).mean() < 0.07)
+    assert sum(right) >= 9
 
 
 @pytest.mark.parametrize("method", VOTING)

@@ -18,7 +18,14 @@ from forestwalk_ros.ros.launch_plan import node_plan, parameter_defaults
 from forestwalk_ros.ros.train_parameters import PARAMETERS
 from forestwalk_ros.synthetic.scenes import Actor
 
-QUICK = {"trees": 1, "points": 8000, "augment": 0, "features": 32, "vote_trees": 0}
+QUICK = {
+    "trees": 1,
+    "points": 8000,
+    "augment": 0,
+    "features": 32,
+    "vote_trees": 0,
+    "refine_poses": 1000,
+}
 
 
 @pytest.fixture(scope="module")

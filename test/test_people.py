@@ -11,7 +11,7 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from forestwalk_ros import PoseEstimator, id_mask
-from forestwalk_ros.people.floor import find_floor
+from forestwalk_ros.people.scene import Scene
 from forestwalk_ros.people.segments import connect, gap
 from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.raster import optical_axes
@@ -115,7 +115,7 @@ def test_a_bad_mask_or_direction_is_named(estimator, argument):
 def test_the_floor_is_found_and_is_not_the_table(height, pitch):
     table = [Box(0, 2.0, 2.0, 0.7, 1.2)]
     depth, _ = render_room([], QVGA, camera_height=height, pitch=pitch, boxes=table, seed=0)
-    floor = find_floor(depth * np.float32(0.001), QVGA.ray_planes(), QVGA.up, 0.55, 1 / 262.5**2)
+    floor = Scene.of(depth, QVGA, QVGA.up, 1, 60_000).with_floor().floor
     assert floor == pytest.approx([*optical_axes(pitch)[:, 1], height], abs=0.04)
 
 

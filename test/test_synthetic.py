@@ -10,11 +10,11 @@ from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.bodies import load_bodies
 from forestwalk_ros.synthetic.generator import write_clips
 from forestwalk_ros.synthetic.poses import joined, sided
-from forestwalk_ros.synthetic.stances import random_poses
 from forestwalk_ros.synthetic.raster import Figure, blank, draw
 from forestwalk_ros.synthetic.rooms import random_rooms
 from forestwalk_ros.synthetic.rotations import rotate, unit
 from forestwalk_ros.synthetic.scenes import render_room, walking
+from forestwalk_ros.synthetic.stances import random_poses, rare_poses
 from forestwalk_ros.synthetic.variety import PoseLibrary
 
 CMU = ("{}Arm", "{}ForeArm", "{}Hand", "{}UpLeg", "{}Leg", "{}Foot"), ("Left", "Right")
@@ -36,8 +36,8 @@ def write_bvh(path, naming=CMU, scale=1.0, root_tilt=0):
         inner = (
             below()
             if below
-            else "End Site\n{\nOFFSET %f %f %f\n}\n" % tuple(scale * v for v in tip)
-        )  # noqa: UP031
+            else "End Site\n{{\nOFFSET {} {} {}\n}}\n".format(*np.multiply(scale, tip))
+        )
         return text + inner + "}\n" * len(joints)
 
     def limbs(first, offsets, tip, lift):
@@ -64,7 +64,8 @@ def write_bvh(path, naming=CMU, scale=1.0, root_tilt=0):
 
     body = limbs(3, [(9, -5, 0), (0, -42, 0), (0, -42, 0)], (0, -4, 14), 0)
     body += chain([("Spine", (0, 20, 0), 0)], None, top)
-    root = "ROOT Hips\n{\nOFFSET 0 0 0\nCHANNELS 6 Xposition Yposition Zposition Zrotation Yrotation Xrotation\n"
+    root = "ROOT Hips\n{\nOFFSET 0 0 0\n"
+    root += "CHANNELS 6 Xposition Yposition Zposition Zrotation Yrotation Xrotation\n"
     row = " ".join(map(str, [0, 90, 0, 0, 0, root_tilt, *angles]))
     path.write_text(
         f"HIERARCHY\n{root}{body}}}\nMOTION\nFrames: 2\nFrame Time: 0.0666667\n{row}\n{row}\n"
@@ -186,3 +187,20 @@ def test_synth_takes_a_folder_of_motions(read_motions, tmp_path):
     (path,) = write_clips(tmp_path / "out", 60, motions=tmp_path)
     joints = Clip(path).joints
     assert (joints[:, 7:9, 1].min(axis=1) < joints[:, 0, 1] - 0.2).mean() > 0.3
+
+
+def test_held_out_bodies_and_motions_are_never_trained_on(read_motions, tmp_path):
+    rng = np.random.default_rng(0)
+    usual, held_out = (set(load_bodies().draw(rng, 5000, flag)) for flag in (False, True))
+    assert not usual & held_out and len(usual | held_out) == len(load_bodies())
+    for number in range(20):
+        write_bvh(tmp_path / f"{number:02}.bvh")
+    assert [len(read_motions(tmp_path, held_out=flag).head) for flag in (False, True)] == [38, 2]
+
+
+def test_rare_poses_reach_the_floor_and_turn_upside_down():
+    figures = load_bodies().figures(np.zeros(300, int), rare_poses(np.random.default_rng(0), 300))
+    head, hip = np.array([f.standing(0, 3, 0).joints[[0, 9], 1] for f in figures]).T
+    assert (
+        (head < 0.4).mean() > 0.1 and (hip < 0.3).mean() > 0.1 and (head < hip - 0.4).mean() > 0.04
+    )

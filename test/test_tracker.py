@@ -7,6 +7,8 @@ import pytest
 from frames import QVGA, errors, joint
 
 from forestwalk_ros import PoseEstimator, Tracker
+from forestwalk_ros.people import finder
+from forestwalk_ros.people.scene import Region
 from forestwalk_ros.people.tracks import Track
 from forestwalk_ros.synthetic.raster import optical_axes
 from forestwalk_ros.synthetic.rotations import Y, turn
@@ -66,6 +68,22 @@ def test_a_jump_in_time_or_a_new_camera_resets_the_tracks(stamp, camera, same):
     tracker, depth = Tracker(), render_room([Actor()], QVGA)[0]
     (before,), (after,) = tracker.update(depth, QVGA, 10.0), tracker.update(depth, camera, stamp)
     assert (after.id == before.id) == same and np.isfinite(after.joints).all()
+
+
+@pytest.mark.parametrize("newcomer", [Actor(1.3, 3.6, body=2), Actor(0.1, 3.5, body=2)])
+def test_someone_who_appears_is_found_in_that_frame_and_someone_who_leaves_is_gone(newcomer):
+    first = Actor(-0.5, 2.8)
+    scenes = [[]] * 2 + [[first]] * 2 + [[first, newcomer]] * 2 + [[newcomer], []]
+    frames = play(Tracker(), scenes, boxes=[Box(-1.3, 3.0, 0.55, 1.8, 0.4)])
+    assert [len(people) for people, _ in frames] == list(map(len, scenes))
+
+
+def test_a_room_that_stays_as_it_was_is_searched_only_around_its_people(monkeypatch):
+    regions, search = [], finder.candidates
+    monkeypatch.setattr(finder, "candidates", lambda *a: regions.append(a[1]) or search(*a))
+    scenes = ([Actor(x, 3.0, 90, walking(x))] for x in np.arange(-0.5, 0.5, 1 / 30))
+    assert ids_by_actor(play(Tracker(), scenes)) == [[1]]
+    assert len(regions) == 30 and 4 <= regions.count(Region()) <= 6
 
 
 def test_the_first_frame_equals_detect_and_later_ones_jitter_less():

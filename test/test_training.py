@@ -14,16 +14,19 @@ from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.errors import OutputError, SettingError
 from forestwalk_ros.forest.model import load_model
+from forestwalk_ros.people.candidate import Candidate
+from forestwalk_ros.people.verify import belief
 from forestwalk_ros.skeleton import BODY, load_skeleton
 from forestwalk_ros.synthetic.generator import write_clips
-from forestwalk_ros.training import fitting
+from forestwalk_ros.training import cascade_training, fitting
 from forestwalk_ros.training.examples import read_examples
+from forestwalk_ros.training.judges import find_candidates, train_judges
 from forestwalk_ros.training.patches import augmented, labelled_patches, pack
-from forestwalk_ros.training.people import train_judges, train_point_forests
+from forestwalk_ros.training.point_forests import train_point_forests
 from forestwalk_ros.training.room_data import render_rooms
 from forestwalk_ros.training.trainer import TrainSettings, fit, train
 
-TINY = replace(QUICK, points=3000, vote_trees=0)
+TINY = replace(QUICK, points=3000, vote_trees=0, refine_poses=0)
 
 
 @pytest.fixture(scope="module")
@@ -54,13 +57,13 @@ def test_the_offsets_objective_trains_too(examples):
 def test_a_model_without_votes_walks_and_says_what_it_lacks(examples):
     model = fit(examples, TINY)
     assert not PoseEstimator(model).settings.refine
-    for setting in ({"method": "votes"}, {"refine": True}):
-        with pytest.raises(SettingError, match="voting forest"):
+    for setting, lacking in (({"method": "votes"}, "voting forest"), ({"refine": True}, "cascade")):
+        with pytest.raises(SettingError, match=lacking):
             PoseEstimator(model, **setting)
 
 
 def test_the_command_holds_out_whole_recordings_and_replaces_nothing(clips, tmp_path, capsys):
-    options = "--trees 1 --points 3000 --augment 0 --vote-trees 0".split()  # noqa: SIM905
+    options = "--trees 1 --points 3000 --augment 0 --vote-trees 0 --refine-poses 0".split()  # noqa: SIM905
     command = ["train", str(clips[0].parent), "-o", str(tmp_path / "m.npz"), *options]
     assert main(command) == 0 and "worse than bundled" in capsys.readouterr().out
     assert sorted(p.name for p in tmp_path.iterdir()) == ["m.npz", "m.report.html"]
@@ -83,6 +86,24 @@ def test_a_killed_run_resumes_to_the_same_model(clips, tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "train_walk_tree", lambda *a: calls.append(1) or grow(*a))
     assert same_trees(train(clips[:2], tmp_path / "m.npz", settings=settings).model, whole)
     assert len(calls) == 15 - 9
+
+
+def test_refinement_resumes_from_its_last_stage_and_needs_no_votes(examples, tmp_path, monkeypatch):
+    def die(stage, done, total):
+        if stage == "refining" and done == total - 1:
+            raise KeyboardInterrupt
+
+    settings = replace(TINY, refine_poses=500)
+    with pytest.raises(KeyboardInterrupt):
+        fit(examples, settings, die, tmp_path)
+    whole, boost, calls = fit(examples, replace(settings, jobs=1)), cascade_training.boost, []
+    monkeypatch.setattr(cascade_training, "boost", lambda *a: calls.append(1) or boost(*a))
+    resumed = fit(examples, settings, checkpoints=tmp_path)
+    one, other = (PoseEstimator(model).locate(cut_out()[0], VGA) for model in (whole, resumed))
+    assert len(calls) == 1 and (one.joints == other.joints).all()
+    assert (
+        PoseEstimator(resumed).settings.method == "gfw" and PoseEstimator(resumed).settings.refine
+    )
 
 
 def without(examples, names):
@@ -156,8 +177,13 @@ def test_a_bad_setting_is_named(setting):
 
 def test_people_forests_learn_from_rooms():
     first = train_point_forests(render_rooms(120, None, 1), 0)
-    forests = train_judges(render_rooms(120, None, 2, mirrored=True), first, 0, rounds=8)
-    assert len(forests.trees["judges"]) == 16 and forests.verdict[1] > 0
+    rooms = render_rooms(120, None, 2, mirrored=True)
+    found = find_candidates(rooms, first)
+    forests, says = train_judges(rooms, found, first, 0, rounds=9), []
+    for pixels, room, anchors, sheet in zip(found.patches.padded(), *found[1:4], strict=True):
+        says.append(belief(Candidate(pixels, anchors, sheet), rooms.pictures[room], forests) > 0)
+    assert len(forests.trees["judges"]) == 18 and found.are_people.sum() > 50
+    assert np.mean(says != found.are_people) < found.are_people.mean() / 2
 
 
 def test_a_cluster_that_loses_a_worker_makes_the_same_model(examples, tmp_path):

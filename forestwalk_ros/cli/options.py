@@ -18,7 +18,7 @@ _ESTIMATOR = (
     ("steps", int, "N", "steps per joint"),
     ("step_size", float, "METRES", "the length of a step"),
     ("votes", int, "N", "the most votes gathered per joint"),
-    ("refine", bool, None, "combine votes and walks (default: yes, unless a method is named)"),
+    ("refine", bool, None, "refine the whole pose (default: yes, unless a method is named)"),
     ("seed", int, "N", "the seed of the random methods (default: 0)"),
     ("min_depth", float, "METRES", "ignore what is nearer"),
     ("max_depth", float, "METRES", "ignore what is farther"),

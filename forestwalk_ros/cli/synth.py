@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--held-out",
         action="store_true",
-        help="for testing: only the bodies and motion files that are otherwise left out, facing any way",
+        help="a test set: bodies and motion files that are otherwise left out, facing any way",
     )
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--jobs", type=int, default=joblib.cpu_count(), metavar="N", help="default: one per core")

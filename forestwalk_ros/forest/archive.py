@@ -1,7 +1,7 @@
 """The file that forests are kept in: an `.npz` of flat arrays, with a version and no pickle."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,10 @@ def write_archive(
 
 
 @contextmanager
-def read_archive(path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
-    """The header and the arrays. Whatever goes wrong in the block is blamed on the file."""
+def read_archive(
+    path: PathLike, wanted: Callable[[str], bool] = bool
+) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+    """The header and the `wanted` arrays. Any error in the block is blamed on the file."""
     try:
         with Path(path).open("rb") as stream:
             if stream.read(2) != b"PK":
@@ -38,8 +40,9 @@ def read_archive(path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, np.
                     raise ModelError(f"it unpacks to more than {MAX_BYTES >> 20} MB")
                 if (version := int(file["format_version"])) != FORMAT_VERSION:
                     raise ModelError(f"its format is version {version}; upgrade forestwalk_ros")
-                arrays = {name: file[name] for name in file.files}
-        yield json.loads(str(arrays.pop("header"))), arrays
+                arrays = {name: file[name] for name in file.files if wanted(name)}
+                header = json.loads(str(file["header"]))
+        yield header, arrays
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from error
     except Exception as error:  # zipfile, zlib, json and numpy each have their own kinds

@@ -5,17 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, prefetch
 from ..people.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
 from .tree import Tree
 
 _BATCH = 96  # pixels that descend in lockstep
-_BIAS = 256  # makes depth differences and thresholds positive
-_LEAF = 512  # a threshold that no difference reaches, plus the leaf's number within its tree
+_BIAS = 255  # makes depth differences and thresholds positive
+# A node's `link` is the distance to its first child, then its biased threshold in these bits.
+_THRESHOLD_BITS = 9
+_LEAF = (1 << _THRESHOLD_BITS) - 1  # a threshold that no difference reaches, and no child
+_DIGIT = 64  # a leaf's probes spell its number in this base, and so stay inside any image
 
-_PROBES = [("first", np.int16), ("second", np.int16)]
-_NODE = np.dtype([*_PROBES, ("threshold", np.uint16), ("child", np.uint16)])
-_WIDE_NODE = np.dtype([*_PROBES, ("threshold", np.uint32), ("child", np.uint32)])
+_NODE = np.dtype([("first", np.int16), ("second", np.int16), ("link", np.uint32)])
 # One descent: where it is in the nodes, and its walker's pixel and depth level.
 LANE = np.dtype([("node", np.uint32), ("pixel", np.int32), ("level", np.int32)])
 
@@ -29,31 +30,30 @@ class Layout(NamedTuple):
     depths: np.ndarray  # per tree
 
 
-def lay_out(trees: Sequence[Tree]) -> Layout:
+def lay_out(trees: Sequence[Tree], stride: int = STRIDE) -> Layout:
     sizes = np.array([len(tree.is_split) for tree in trees])
     roots = np.cumsum(sizes) - sizes
-    nodes = np.zeros(sizes.sum(), _NODE if sizes.max() < 2**16 else _WIDE_NODE)
+    nodes = np.zeros(sizes.sum(), _NODE)
     for tree, root in zip(trees, roots, strict=True):
-        _fill(nodes[root:], *map(np.ascontiguousarray, tree[:3]))
+        _fill(nodes[root:], *map(np.ascontiguousarray, tree[:3]), stride)
     leaves = (sizes + 1) // 2
     return Layout(nodes, roots, np.cumsum(leaves) - leaves, np.array([t.depth() for t in trees]))
 
 
 @kernel
 def _fill(
-    nodes: np.ndarray, is_split: np.ndarray, probes: np.ndarray, thresholds: np.ndarray
+    nodes: np.ndarray, is_split: np.ndarray, probes: np.ndarray, thresholds: np.ndarray, stride: int
 ) -> None:
     split = 0
     for i in range(len(is_split)):
         node = nodes[i]
         if is_split[i]:
-            node.first = probes[split, 1] * STRIDE + probes[split, 0]
-            node.second = probes[split, 3] * STRIDE + probes[split, 2]
-            node.threshold = thresholds[split] + _BIAS
-            node.child = 2 * split + 1 - i
+            node.first = probes[split, 1] * stride + probes[split, 0]
+            node.second = probes[split, 3] * stride + probes[split, 2]
+            node.link = (2 * split + 1 - i) << _THRESHOLD_BITS | thresholds[split] + _BIAS
             split += 1
         else:
-            node.threshold = _LEAF + i - split
+            node.first, node.second, node.link = (i - split) % _DIGIT, (i - split) // _DIGIT, _LEAF
 
 
 @kernel
@@ -80,13 +80,15 @@ def descend(
             first = np.int64(pixels[np.uint64(lane.pixel + node.first)])
             second = np.int64(pixels[np.uint64(lane.pixel + node.second)])
             second += (lane.level - second) * (node.first == node.second)
-            lane.node += node.child + np.uint32(first - second + _BIAS >= np.int64(node.threshold))
+            beyond = first - second + _BIAS >= np.int64(node.link & _LEAF)
+            lane.node += np.uint32(node.link >> _THRESHOLD_BITS) + np.uint32(beyond)
+            prefetch(nodes, lane.node)
 
 
 @kernel
 def leaf_of(nodes: np.ndarray, lane: np.record) -> int:
     """The number, within its tree, of the leaf that a lane has reached."""
-    return np.int64(nodes[lane.node].threshold) - _LEAF
+    return nodes[lane.node].first + _DIGIT * nodes[lane.node].second
 
 
 @kernel

@@ -1,7 +1,7 @@
-"""A model: a skeleton, a walk forest per joint, and a forest that votes (docs/model.md)."""
+"""A model: a skeleton, a walk forest per joint, a voting forest and a cascade (docs/model.md)."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..methods.confidence import CUES
 from ..people.patch import LEVELS_PER_PIXEL, SIDE
 from ..skeleton import Skeleton
 from .archive import read_archive, write_archive
+from .cascade import Cascade
 from .tree import check_array, pack_trees, unpack_trees
 from .vote_forest import Tuning, VoteForest
 from .walk_forests import WalkForests
@@ -32,27 +33,30 @@ class Calibration(NamedTuple):
 
 
 class Model:
-    """`votes` is None for a model that was trained for walks and jumps alone."""
+    """`votes` and `cascade` are None in a model that was trained without them."""
 
     def __init__(
         self,
         skeleton: Skeleton,
-        walks: WalkForests,
+        walks: WalkForests | Callable[[], WalkForests],
         votes: VoteForest | None = None,
+        cascade: Cascade | None = None,
         notes: Mapping[str, Any] | None = None,
         calibration: Calibration | None = None,
     ) -> None:
-        self.skeleton, self.walks, self.votes, self.notes = (
-            skeleton,
-            walks,
-            votes,
-            dict(notes or {}),
-        )
+        self.skeleton, self._walks, self.votes, self.cascade = skeleton, walks, votes, cascade
+        self.notes = dict(notes or {})
         joints = len(skeleton.joints)
+        if cascade and cascade.joints != joints:
+            raise ModelError(f"it refines {cascade.joints} joints, but has {joints}")
         self.calibration = calibration or Calibration(np.ones(joints), {})
         check_array("bone lengths", self.calibration.lengths, (joints,), np.float64, 0.1, SIDE)
         for weights in self.calibration.weights.values():
             check_array("confidence weights", weights, (joints, CUES), np.float64, -1e6, 1e6)
+
+    @cached_property
+    def walks(self) -> WalkForests:
+        return self._walks() if callable(self._walks) else self._walks
 
     @property
     def trees(self) -> int:
@@ -61,14 +65,15 @@ class Model:
 
     @property
     def leaf_count(self) -> int:
-        trees = [*self.walks.trees, *(self.votes.trees if self.votes else ())]
-        return sum(tree.leaf_count for tree in trees)
+        forests = self.walks, self.votes, self.cascade
+        return sum(tree.leaf_count for forest in forests if forest for tree in forest.trees)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         header = {"skeleton": self.skeleton.to_dict(), "patch": _PATCH, "notes": self.notes}
         arrays = pack_trees("walks", self.walks.trees)
         arrays["bone_lengths"] = self.calibration.lengths
         arrays |= {_CONFIDENCE + name: rows for name, rows in self.calibration.weights.items()}
+        arrays |= self.cascade.arrays() if self.cascade else {}
         if self.votes:
             arrays |= pack_trees("votes", self.votes.trees)
             for method, tuning in self.votes.tunings.items():
@@ -78,9 +83,27 @@ class Model:
 
 def load_model(path: PathLike | None = None) -> Model:
     """The model in a file, checked so that no kernel can go out of bounds; or the bundled one."""
-    if path is None:
-        return _bundled_model()
-    with read_archive(path) as (header, arrays):
+    return _bundled_model() if path is None else _read_model(path)
+
+
+@cache
+def _bundled_model() -> Model:
+    """Its walk forests, which are half of it, are read when a method first needs them."""
+
+    def walks() -> WalkForests:
+        with read_archive(path, lambda name: name.startswith("walks.")) as (_, arrays):
+            return WalkForests(unpack_trees("walks", arrays), len(model.skeleton.joints))
+
+    path = bundled("models/body.npz")
+    model = _read_model(path, walks)
+    return model
+
+
+def _read_model(path: PathLike, later: Callable[[], WalkForests] | None = None) -> Model:
+    with read_archive(path, lambda name: not (later and name.startswith("walks."))) as (
+        header,
+        arrays,
+    ):
         if header["patch"] != _PATCH:
             raise ModelError(f"its patch is {header['patch']}, not {_PATCH}")
         skeleton = Skeleton.from_dict(header["skeleton"])
@@ -91,14 +114,10 @@ def load_model(path: PathLike | None = None) -> Model:
                 for method in ("votes", "parts")
             }
             votes = VoteForest(trees, joints, tunings)
-        walks = WalkForests(unpack_trees("walks", arrays), joints)
+        walks = later or WalkForests(unpack_trees("walks", arrays), joints)
+        cascade = Cascade.from_arrays(arrays) if "stages" in arrays else None
         weights = {
             k.removeprefix(_CONFIDENCE): v for k, v in arrays.items() if k.startswith(_CONFIDENCE)
         }
-        calibration = Calibration(arrays.get("bone_lengths", np.ones(joints)), weights)
-        return Model(skeleton, walks, votes, header["notes"], calibration)
-
-
-@cache
-def _bundled_model() -> Model:
-    return load_model(bundled("models/body.npz"))
+        calibration = Calibration(arrays["bone_lengths"], weights)
+        return Model(skeleton, walks, votes, cascade, header["notes"], calibration)

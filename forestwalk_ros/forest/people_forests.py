@@ -13,6 +13,7 @@ import numpy as np
 
 from ..errors import ModelError
 from ..files import PathLike, bundled
+from ..jit import kernel
 from .archive import read_archive, write_archive
 from .tree import MAX_DIFFERENCE, Tree, check_array, pack_trees, unpack_trees
 
@@ -39,7 +40,9 @@ class Nodes(NamedTuple):
 class PeopleForests:
     """A candidate's log odds are `verdict` times its sheet, the judges' sum and 1."""
 
-    def __init__(self, trees: Mapping[str, Sequence[Tree]], verdict: np.ndarray = np.zeros(SHEET + 2)) -> None:
+    def __init__(
+        self, trees: Mapping[str, Sequence[Tree]], verdict: np.ndarray = np.zeros(SHEET + 2)
+    ) -> None:
         self.trees, self.verdict = {name: trees.get(name, ()) for name in FORESTS}, verdict
         check_array("verdict's weights", verdict, (SHEET + 2,), np.float64, -1e6, 1e6)
         self.gate, self.points, self.centres, self.judges = map(_lay_out, self.trees.values())
@@ -64,13 +67,32 @@ def _lay_out(trees: Sequence[Tree]) -> Nodes:
     nodes, roots = np.zeros(sizes.sum(), np.uint64), np.cumsum(sizes) - sizes
     if len(nodes) >> 32 - THRESHOLD_BITS:
         raise ModelError("a forest has too many nodes")
-    values, links = nodes.view(np.int8).reshape(-1, 8), nodes.view(np.uint32)[1::2]
+    values, links = nodes.view(np.int8).reshape(-1, 8), nodes.view(np.uint32).reshape(-1, 2)
     for tree, root in zip(trees, roots, strict=True):
         tree.check()
         check_array("leaves", tree.leaves["values"], (tree.leaf_count, 3), np.int8)
-        splits, leaves = root + np.flatnonzero(tree.is_split), root + np.flatnonzero(~tree.is_split)
-        values[splits, :4], values[leaves, :3] = tree.probes, tree.leaves["values"]
-        children = root + 1 + 2 * np.arange(len(splits))
-        links[splits] = children << THRESHOLD_BITS | tree.thresholds + BIAS
-        links[leaves] = leaves << THRESHOLD_BITS | _LEAF
+        _fill(values, links, root, *map(np.ascontiguousarray, (*tree[:3], tree.leaves["values"])))
     return Nodes(nodes, values, roots)
+
+
+@kernel
+def _fill(
+    values: np.ndarray,
+    links: np.ndarray,
+    root: int,
+    is_split: np.ndarray,
+    probes: np.ndarray,
+    thresholds: np.ndarray,
+    leaves: np.ndarray,
+) -> None:
+    split = 0
+    for i in range(len(is_split)):
+        if is_split[i]:
+            for k in range(4):
+                values[root + i, k] = probes[split, k]
+            links[root + i, 1] = (root + 1 + 2 * split) << THRESHOLD_BITS | thresholds[split] + BIAS
+            split += 1
+        else:
+            for k in range(3):
+                values[root + i, k] = leaves[i - split, k]
+            links[root + i, 1] = (root + i) << THRESHOLD_BITS | _LEAF

@@ -9,6 +9,7 @@ from ..errors import ModelError
 from ..people.patch import MAX_PROBE
 
 MAX_DEPTH = 24
+LARGEST = 2**19  # leaves
 MAX_DIFFERENCE = 255  # in depth levels; a larger one counts as this
 
 
@@ -42,6 +43,8 @@ class Tree(NamedTuple):
     def check(self) -> None:
         """Raise unless descending this tree is safe."""
         splits = int(np.count_nonzero(self.is_split))
+        if splits >= LARGEST:
+            raise ModelError(f"a tree has more than {LARGEST} leaves")
         check_array("nodes", self.is_split, (2 * splits + 1,), np.bool_)
         check_array("probes", self.probes, (splits, 4), np.int8, -MAX_PROBE, MAX_PROBE)
         limit = MAX_DIFFERENCE

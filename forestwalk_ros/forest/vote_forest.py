@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import ModelError
+from ..jit import kernel
 from ..people.patch import LEVELS_PER_PIXEL, SIDE
 from .layout import Layout, lay_out
 from .tree import Tree, check_array
@@ -74,25 +75,33 @@ class VoteForest:
             part, weight = self.parts.reshape(-1, 2).T
             of_a_joint = (part >= 1) & (part <= self.joints)
             votes = np.zeros((len(part), 5), np.int8)
-            votes[:, 0], votes[:, 4] = (part - 1) * of_a_joint, weight
-            passes = of_a_joint & (weight > threshold[votes[:, 0]] * FULL_WEIGHT)
-            counts = np.full(len(self.parts), LEAF_PARTS)
+            votes[:, 0], votes[:, 4] = (part - 1) * of_a_joint, weight * of_a_joint
+            counts = np.full(len(self.parts), LEAF_PARTS, np.uint16)
+            longest, least = np.zeros_like(threshold), threshold * FULL_WEIGHT
         else:
             counts, votes = (
                 np.concatenate([tree.leaves[name] for tree in self.trees])
                 for name in ("vote_counts", "votes")
             )
-            passes = are_short(votes, threshold)
-        return Ballots(
-            np.append(0, kept_counts(counts, passes).cumsum()), np.ascontiguousarray(votes[passes])
-        )
+            longest, least = threshold, np.zeros_like(threshold)
+        return Ballots(*passing(counts, np.asfortranarray(votes), longest, least))
 
 
-def are_short(votes: np.ndarray, threshold: np.ndarray) -> np.ndarray:
-    squares = sum(votes[:, axis].astype(np.int32) ** 2 for axis in (1, 2, 3))
-    return squares <= ((threshold * LEVELS_PER_PIXEL) ** 2)[votes[:, 0]]
-
-
-def kept_counts(counts: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """How many of each leaf's rows are kept."""
-    return np.diff(np.append(0, kept.cumsum())[np.append(0, counts.cumsum(dtype=np.int64))])
+@kernel
+def passing(
+    counts: np.ndarray, votes: np.ndarray, longest: np.ndarray, least: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `Ballots`: those that are per joint at most `longest` pixels, and weigh over `least`."""
+    starts, kept = np.zeros(len(counts) + 1, np.uint32), np.empty((len(votes) + 1, 5), np.int8)
+    first, total = 0, 0
+    for leaf in range(len(counts)):
+        for vote in range(first, first + counts[leaf]):
+            for k in range(5):
+                kept[total, k] = votes[vote, k]
+            joint, square = kept[total, 0], 0
+            for axis in range(1, 4):
+                square += kept[total, axis] * np.int64(kept[total, axis])
+            is_short = square <= (longest[joint] * LEVELS_PER_PIXEL) ** 2
+            total += is_short & (kept[total, 4] > least[joint])
+        first, starts[leaf + 1] = first + counts[leaf], total
+    return starts, kept[:total]

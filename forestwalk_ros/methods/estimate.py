@@ -10,7 +10,11 @@ class Estimate(NamedTuple):
 
     joints: np.ndarray  # (J, 3)
     confidence: np.ndarray  # (J,) float32
-    paths: np.ndarray | None = None  # of walks and jumps: (J, steps + 1, 3), from the start
-    hypotheses: np.ndarray | None = (
-        None  # of votes and parts: (J, H, 4), with confidence, best first
-    )
+    paths: np.ndarray | None = None  # of walks, jumps and refinement: (J, places, 3)
+    hypotheses: np.ndarray | None = None  # of votes and parts: (J, H, 4), best first
+    facing: float = 1.0  # the log odds that left and right are the right way round
+
+    def reordered(self, rows: np.ndarray) -> "Estimate":
+        """With other names for its joints."""
+        paths, hypotheses = (None if rest is None else rest[rows] for rest in self[2:4])
+        return Estimate(self.joints[rows], self.confidence[rows], paths, hypotheses, self.facing)

@@ -16,9 +16,9 @@ VOTING = ("votes", "parts")
 WALKS = tuple(_DEFAULTS)
 METHODS = WALKS + VOTING
 PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"method": "gfj"},
-    "balanced": {"method": "gfw", "refine": True},
-    "accurate": {"method": "gfw", "refine": True, "votes": 600},
+    "fast": {"method": "gfj", "refine": True},
+    "balanced": {"method": "votes", "refine": True},
+    "accurate": {"method": "votes", "refine": True, "votes": 600},
 }
 
 
@@ -47,28 +47,28 @@ class Settings(NamedTuple):
 
 def resolve_settings(model: Model, preset: str | None, **given: Any) -> Settings:
     """What is given, else what the preset says, else the method's default; all checked."""
+    given = {name: value for name, value in given.items() if value is not None}
     chosen = dict(PRESETS[_one_of("preset", preset or "balanced", PRESETS)])
-    if given.get("method") is not None:
-        method = _one_of("method", given.pop("method"), METHODS)
-        chosen = chosen | {"method": method} if preset else {"method": method}
-    if model.votes is None:
+    if "method" in given:
+        given["method"] = _one_of("method", given["method"], METHODS)
+        chosen = chosen if preset else {}
+    elif chosen["method"] in VOTING and (not model.votes or {"steps", "step_size"} & set(given)):
+        chosen["method"] = "gfw"
+    if not model.cascade:
         chosen.pop("refine", None)
-    chosen |= {name: value for name, value in given.items() if value is not None}
+    chosen |= given
     steps, way = _DEFAULTS.get(chosen["method"], _DEFAULTS["gfw"])
-    trees = model.trees
-    if chosen["method"] in VOTING:
-        if model.votes is None:
-            raise SettingError(f"{chosen['method']} needs a voting forest, and this model has none")
+    if chosen["method"] not in VOTING:
+        trees = model.trees
+    elif model.votes:
         trees = len(model.votes.trees)
+    else:
+        raise SettingError(f"{chosen['method']} needs a voting forest, and this model has none")
     refine = chosen.get("refine", False)
-    if refine not in (True, False) or (refine and model.votes is None):
-        raise SettingError(
-            f"refine is True, for a model with a voting forest, or False; not {refine!r}"
-        )
-    size, steps = (
-        model.skeleton.size,
-        whole_number("steps", chosen.get("steps", steps), 1, MAX_STEPS),
-    )
+    if refine not in (True, False) or (refine and not model.cascade):
+        raise SettingError(f"refine is True, for a model with a cascade, or False; not {refine!r}")
+    size = model.skeleton.size
+    steps = whole_number("steps", chosen.get("steps", steps), 1, MAX_STEPS)
     share = min(max(way / steps, _STEP_RANGE[0]), _STEP_RANGE[1])
     return Settings(
         chosen["method"],
@@ -77,7 +77,7 @@ def resolve_settings(model: Model, preset: str | None, **given: Any) -> Settings
         number("step_size", chosen.get("step_size", share * size), size / 2560, size / 2.56),
         whole_number("seed", chosen.get("seed", 0), 0, 2**63 - 1),
         whole_number("votes", chosen.get("votes", DEFAULT_VOTES), 1, MAX_VOTES),
-        bool(refine) and chosen["method"] not in VOTING,
+        bool(refine),
     )
 
 

@@ -92,7 +92,7 @@ def _collect(
     joints: int,
     most: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Per joint: at most `most` evenly spaced votes as (4, most), how many, and how many were cast."""
+    """Per joint: at most `most` evenly spaced votes as (4, most), their count, and that of all."""
     spans, total = np.empty((leaves.size, 2), np.uint32), 0
     for i, leaf in enumerate(leaves.ravel()):
         spans[i, 0], spans[i, 1] = starts[leaf], starts[leaf + 1]

@@ -27,7 +27,6 @@ class Walker:
             0, settings.trees * WEIGHT_SUM, (shape[0], settings.steps)
         )
         self._no_starts = np.full((shape[0], 3), np.nan)
-        self._none_settled = np.zeros(shape[0], bool)
         self._plan = (
             layout.nodes,
             model.walks.moves(settings.jumps, settings.greedy),
@@ -41,24 +40,15 @@ class Walker:
             0.0 if settings.jumps else settings.step_size * SIDE / skeleton.size,
         )
 
-    def __call__(
-        self,
-        pixels: np.ndarray,
-        starts: np.ndarray | None = None,
-        settled: np.ndarray | None = None,
-    ) -> Estimate:
-        """A row of `starts` (J, 3) that is not NaN replaces the joint's parent as its starting
-        point, and a joint that is `settled` stays there."""
-        starts = self._no_starts if starts is None else starts
-        settled = self._none_settled if settled is None else settled
-        return Estimate(*_walk(pixels, starts, settled, *self._plan))
+    def __call__(self, pixels: np.ndarray, last: np.ndarray | None = None) -> Estimate:
+        """A row of `last` (J, 3) that is not NaN replaces the joint's parent as its start."""
+        return Estimate(*_walk(pixels, self._no_starts if last is None else last, *self._plan))
 
 
 @kernel
 def _walk(
     pixels: np.ndarray,
     starts: np.ndarray,
-    settled: np.ndarray,
     nodes: np.ndarray,
     moves: np.ndarray,
     roots: np.ndarray,
@@ -87,11 +77,7 @@ def _walk(
                 if np.isnan(start):
                     start = joints[parents[joint], axis] if level else MIDDLE
                 paths[joint, 0, axis] = min(max(start, 0.0), LAST_PLACE)
-            if settled[joint]:
-                for axis in range(3):
-                    paths[joint, :, axis] = joints[joint, axis] = starts[joint, axis]
-        members = members[~settled[members]]
-        for step in range(steps if len(members) else 0):
+        for step in range(steps):
             for i in range(len(members)):
                 joint = members[i]
                 x, y, z = paths[joint, step, 0], paths[joint, step, 1], paths[joint, step, 2]
@@ -126,7 +112,7 @@ def _walk(
 
 @kernel
 def _settle(path: np.ndarray, step_size: float, joint: np.ndarray) -> float:
-    """Put the mean of the positions visited into `joint`, and return a confidence from their spread.
+    """Put the mean of the positions visited into `joint`, and return a confidence by their spread.
 
     The first quarter is the way there, and would pull the mean towards the start.
     """

@@ -19,7 +19,9 @@ _CROWN_AREA = _CROWN * 0.02**2
 # the second difference of depth, then an edge on one side, and on both.
 _STEPS = np.array([(1, 0), (2, 0), (4, 0), (7, 0), (12, 0), (2, 2), (5, 5)])
 _KINDS = 10
-_KIND_OF = np.searchsorted([-9, -3.5, -1.5, 1.5, 3.5, 7.5, 15], np.arange(-512, 512)).astype(np.uint8)
+_KIND_OF = np.searchsorted([-9, -3.5, -1.5, 1.5, 3.5, 7.5, 15], np.arange(-512, 512)).astype(
+    np.uint8
+)
 _CURVES = len(_STEPS) * _KINDS * (_KINDS + 2)  # the sheet's first entries
 
 
@@ -29,7 +31,9 @@ class Candidate(NamedTuple):
     sheet: np.ndarray  # uint8 (SHEET,)
 
 
-def describe(body: Body, scene: Scene, picture: np.ndarray, area: float, chance: float) -> Candidate:
+def describe(
+    body: Body, scene: Scene, picture: np.ndarray, area: float, chance: float
+) -> Candidate:
     """`chance` is the mean of its points', and `picture` the scene's."""
     pixels, (top, _, left, *_) = body.patch.pixels, body.region
     where = body.cells, top, left, picture, *scene.grid.rays, scene.floor
@@ -59,17 +63,25 @@ def _describe(
         for kind in range(5):
             rest[side * 5 + kind] = rims[side, kind] / max(rims[side].sum(), 1e-6)
             rest[15 + side * 5 + kind] = rims[side, kind] / 8
-    rest[30:35] = lowest / 2, highest / 3, (highest - lowest) / 3, floor[3] / 3, 1.0 * (floor[3] > 0)
+    rest[30:35] = (
+        lowest / 2,
+        highest / 3,
+        (highest - lowest) / 3,
+        floor[3] / 3,
+        1.0 * (floor[3] > 0),
+    )
     rest[35:39] = area / 2, chance, 1 - chance, anchors[2, 2] / 1000
     sheet = np.empty(SHEET, np.uint8)
     for i in range(SHEET):  # as square roots, in which rare and common things vary alike
-        sheet[i] = np.int32(np.sqrt(min(max(shares[i], np.float32(0)), np.float32(1))) * np.float32(255))
+        sheet[i] = np.int32(
+            np.sqrt(min(max(shares[i], np.float32(0)), np.float32(1))) * np.float32(255)
+        )
     return anchors, sheet
 
 
 @kernel
 def _survey_patch(pixels: np.ndarray, crown: np.ndarray, curves: np.ndarray) -> None:
-    """Fill `crown`, and per step the shares of the pixels by kind: along and across, then each alone."""
+    """Fill `crown`, and per step the pixels' shares by kind: along and across, then each alone."""
     body, count = np.empty(SIDE * SIDE, np.uint32), 0
     for y in range(SIDE):
         line, lowest = pixels[ORIGIN + y * STRIDE :], np.uint8(BACKGROUND)
@@ -80,7 +92,11 @@ def _survey_patch(pixels: np.ndarray, crown: np.ndarray, curves: np.ndarray) -> 
             count += line[x] != BACKGROUND
     x_sum = y_sum = z_sum = 0
     for at in body[: min(count, _CROWN)]:
-        x_sum, y_sum, z_sum = x_sum + at % STRIDE, y_sum + (at - ORIGIN) // STRIDE, z_sum + pixels[at]
+        x_sum, y_sum, z_sum = (
+            x_sum + at % STRIDE,
+            y_sum + (at - ORIGIN) // STRIDE,
+            z_sum + pixels[at],
+        )
     crowned = max(min(count, _CROWN), 1)
     crown[0], crown[1], crown[2] = x_sum // crowned, y_sum // crowned, z_sum // crowned
 

@@ -16,7 +16,13 @@ _WORTH_ASKING = 0.1  # the gate's mean probability around a point
 
 @kernel
 def classify(
-    picture: np.ndarray, depths: np.ndarray, top: int, left: int, gate: Nodes, forest: Nodes, centres: Nodes
+    picture: np.ndarray,
+    depths: np.ndarray,
+    top: int,
+    left: int,
+    gate: Nodes,
+    forest: Nodes,
+    centres: Nodes,
 ) -> np.ndarray:
     """(rows, columns, 5): the way in metres to each point's centre, how likely it is a person, and
     1 where that is known. Near points lie so close together that only some are asked.
@@ -27,7 +33,10 @@ def classify(
     asked, passed = pass_gate(picture, depths, top, left, gate)
     answers[:, 4] = asked.ravel()
     points = np.flatnonzero(passed)
-    places, odds = _places(picture, points, depths.shape[1], top, left), np.zeros(len(points), np.int32)
+    places, odds = (
+        _places(picture, points, depths.shape[1], top, left),
+        np.zeros(len(points), np.int32),
+    )
     for root in forest.roots:
         at, kept = np.full(len(points), root, np.uint32), np.uint64(0)
         descend_scene(picture, ZOOM, places, forest.nodes, at)
@@ -54,7 +63,7 @@ def classify(
 def pass_gate(
     picture: np.ndarray, depths: np.ndarray, top: int, left: int, gate: Nodes
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The lattice points to ask, and those of them that one small tree, if any, does not rule out."""
+    """The lattice points to ask, and those that one small tree, if any, does not rule out."""
     rows, columns = depths.shape
     asked = np.empty(depths.shape, np.bool_)
     for y in range(rows):
@@ -84,7 +93,9 @@ def pass_gate(
 
 
 @kernel
-def _places(picture: np.ndarray, points: np.ndarray, columns: int, top: int, left: int) -> np.ndarray:
+def _places(
+    picture: np.ndarray, points: np.ndarray, columns: int, top: int, left: int
+) -> np.ndarray:
     places = np.empty((3, len(points)), np.int32)
     for i, point in enumerate(points):
         row, column = divmod(np.uint32(point), np.uint32(columns))

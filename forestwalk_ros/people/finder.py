@@ -1,7 +1,7 @@
 """Cutting the bodies out of a scene."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from ..depth import SATURATED
 from ..errors import SettingError
 from ..forest.people_forests import PeopleForests, load_people_forests
 from ..skeleton import BODY, Skeleton
-from .candidate import Candidate, describe
+from .candidate import describe
 from .classify import SPACING, classify
 from .floor import above_floor
 from .grid import CELL_AREA
 from .grouping import group
+from .lookout import Lookout
 from .outline import outline
 from .probing import scene_picture
 from .scene import KNOWN_TILT, UNKNOWN_TILT, Body, Region, Scene
@@ -35,9 +36,9 @@ def find_bodies(
     up: np.ndarray | None = None,
     limits: tuple[int, int] = (1, SATURATED - 1),
     least_belief: float = 0.0,
-    narrow: Callable[[Scene], Region] | None = None,
+    lookout: Lookout | None = None,
 ) -> list[Body]:
-    """Nearest first, among the pixels within `limits` millimetres. `narrow` says where to search."""
+    """Nearest first, among the pixels within `limits` millimetres. A `lookout` saves work."""
     scene = Scene.of(depth, camera, camera.up if up is None else _direction(up), *limits)
     if mask is not None:
         labels, count = _label_mask(scene.metres, scene.grid.sample(_checked(mask, depth.shape)))
@@ -48,7 +49,7 @@ def find_bodies(
         if abs(scene.up[0]) > _ASKEW * -scene.up[1] and scene.up[1] < -0.5:
             scene = Scene.of(depth, camera, scene.grid.to_source @ scene.up, *limits)
             scene = scene.with_floor(KNOWN_TILT)
-        return _search(scene, narrow(scene) if narrow else Region(), skeleton.size, least_belief)
+        return _search(scene, lookout, skeleton.size, least_belief)
     areas = np.bincount(labels.ravel(), scene.metres.ravel() ** 2, count) * CELL_AREA
     largest = 1 + np.argsort(-areas[1:], kind="stable")[:MAX_BODIES]
     largest = largest[areas[largest] > (skeleton.size / 25) ** 2]
@@ -56,11 +57,16 @@ def find_bodies(
     return _nearest_first([body for body in bodies if body])
 
 
-def _search(scene: Scene, region: Region, size: float, least_belief: float) -> list[Body]:
+def _search(scene: Scene, lookout: Lookout | None, size: float, least_belief: float) -> list[Body]:
+    people: list[Body] = []
+    region = lookout.region(scene) if lookout else Region()
+    if region.top == region.bottom:
+        return people
     forests, picture = load_people_forests(), scene_picture(scene.metres, scene.grid.in_view)
-    people = []
-    for body, candidate in candidates(scene, region, picture, forests):
-        if (odds := belief(candidate, picture, forests)) > least_belief:
+    for body, area, chance in candidates(scene, region, picture, forests):
+        if (odds := lookout.recognise(body) if lookout else None) is None:
+            odds = belief(describe(body, scene, picture, area, chance), picture, forests)
+        if odds > least_belief:
             # The judges read a patch of the bundled body's size, whatever the model's is.
             patch = body.patch if size == BODY.size else scene.patch(body.cells, body.region, size)
             people += [Body(body.cells, body.region, body.grid, patch, odds)] if patch else []
@@ -69,10 +75,8 @@ def _search(scene: Scene, region: Region, size: float, least_belief: float) -> l
 
 def candidates(
     scene: Scene, region: Region, picture: np.ndarray, forests: PeopleForests
-) -> Iterator[tuple[Body, Candidate]]:
-    """What may be people. `picture` is from `scene_picture`."""
-    if region.top == region.bottom:
-        return
+) -> Iterator[tuple[Body, float, float]]:
+    """What may be people, each with its area and the mean chance of its points."""
     xs, ys = scene.grid.rays
     things, soles, is_low = above_floor(scene.metres, xs, ys, scene.floor, *region)
     depths = things[::SPACING, ::SPACING].copy()
@@ -83,7 +87,16 @@ def candidates(
     labels = outline(owners, depths, soles, is_low)
     for label, (area, chance) in enumerate(summaries.tolist(), 1):
         if area > _LEAST_AREA and (body := scene.body(labels, label, BODY.size, region)):
-            yield body, describe(body, scene, picture, area, chance)
+            yield body, area, chance
+
+
+def warm_up_finder(depth: np.ndarray, camera: Camera) -> None:
+    """Run every kernel of the search on an image of a blob, whether or not that is a candidate."""
+    scene = Scene.of(depth, camera, camera.up, 1, SATURATED - 1).with_floor()
+    _search(scene, None, BODY.size, 0.0)
+    picture = scene_picture(scene.metres, scene.grid.in_view)
+    if body := scene.body((scene.metres > 0).astype(np.int32), 1, BODY.size):
+        belief(describe(body, scene, picture, 1.0, 1.0), picture, load_people_forests())
 
 
 def _nearest_first(bodies: list[Body]) -> list[Body]:

@@ -20,7 +20,12 @@ def roughness(z: float) -> float:
 
 @kernel
 def find_floor(
-    metres: np.ndarray, xs: np.ndarray, ys: np.ndarray, up: np.ndarray, min_cosine: float, cell_area: float
+    metres: np.ndarray,
+    xs: np.ndarray,
+    ys: np.ndarray,
+    up: np.ndarray,
+    min_cosine: float,
+    cell_area: float,
 ) -> np.ndarray:
     """(nx, ny, nz, d), so that n·p + d is a point's height; all 0 if there is no floor.
 

@@ -9,6 +9,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..camera import Camera
+from ..depth import frozen, millimetres
+from ..jit import kernel
 
 FOCAL = 192.0  # cells; at 3.8 m a cell is as wide as a patch's pixel
 CELL_AREA = 1 / FOCAL**2  # at a depth of 1
@@ -30,7 +32,9 @@ class Grid:
         low, size = seen.min(axis=0), (np.ptp(seen, axis=0) + 1.001).astype(int)
         self.camera = Camera(size[0], size[1], FOCAL, FOCAL, -low[0], -low[1])
         # x by column and y by row, at a depth of 1
-        self.rays = tuple(((np.arange(size[k]) + low[k]) / FOCAL).astype(np.float32) for k in (0, 1))
+        self.rays = tuple(
+            ((np.arange(size[k]) + low[k]) / FOCAL).astype(np.float32) for k in (0, 1)
+        )
         rays = self.camera.pixel_rays() @ self.to_source.T
         self._pixels, self.in_view = _nearest(source, source.project(rays))
         if source.distortion:  # far outside the image, a lens model folds back into it
@@ -40,10 +44,16 @@ class Grid:
         """The grid's cells from an image of `source`; any value where they are not `in_view`."""
         return image.ravel().take(self._pixels)
 
+    def sample_depth(self, depth: np.ndarray) -> np.ndarray:
+        """The same for depth, as `millimetres`. The usual kinds are not converted as a whole."""
+        is_usual = type(depth) is np.ndarray and depth.dtype == np.float32
+        source = frozen(depth, np.float32) if is_usual else millimetres(depth)
+        return millimetres(_gather(source, self._pixels))
+
     def enlarge(self, cells: np.ndarray) -> np.ndarray:
         """An image of `source` from the grid's cells."""
         indices, covered = self._cells
-        return cells.ravel().take(indices) * covered
+        return _gather(frozen(cells, np.uint16), indices) * covered
 
     @cached_property
     def _cells(self) -> tuple[np.ndarray, np.ndarray]:
@@ -66,4 +76,13 @@ def _nearest(camera: Camera, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """Flat indices into a camera's image, and where `pixels` really lie inside it."""
     rounded = np.rint(np.nan_to_num(pixels, nan=-1.0))
     inside = rounded.clip(0, (camera.width - 1, camera.height - 1))
-    return (inside @ (1, camera.width)).astype(np.intp), (inside == rounded).all(axis=-1)
+    return (inside @ (1, camera.width)).astype(np.uint32), (inside == rounded).all(axis=-1)
+
+
+@kernel
+def _gather(image: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    result = np.empty(indices.shape, image.dtype)
+    source, places, target = image.ravel(), indices.ravel(), result.ravel()
+    for i in range(len(places)):
+        target[i] = source[places[i]]
+    return result

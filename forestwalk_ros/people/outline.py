@@ -11,7 +11,9 @@ _TOES = 0.12  # metres that a foot reaches below the lattice's last point on it,
 
 
 @kernel
-def outline(owners: np.ndarray, depths: np.ndarray, metres: np.ndarray, is_low: np.ndarray) -> np.ndarray:
+def outline(
+    owners: np.ndarray, depths: np.ndarray, metres: np.ndarray, is_low: np.ndarray
+) -> np.ndarray:
     """The body of every cell: that of the lattice point around it which is closest in depth.
 
     `metres` may hold cells that `depths` does not, such as soles that were taken with the floor.
@@ -50,7 +52,13 @@ def _add_feet(labels: np.ndarray, metres: np.ndarray, is_low: np.ndarray) -> Non
     """Feet are too flat to have points of their own, so a body runs on down into them."""
     grown = np.zeros(labels.shape[1], np.float32)
     for y in range(1, len(labels)):
-        line, above, depths, upper, low = labels[y], labels[y - 1], metres[y], metres[y - 1], is_low[y]
+        line, above, depths, upper, low = (
+            labels[y],
+            labels[y - 1],
+            metres[y],
+            metres[y - 1],
+            is_low[y],
+        )
         for x in range(len(grown)):
             z = depths[x]
             grows = (line[x] == 0) & low[x] & (abs(z - upper[x]) < gap(z))

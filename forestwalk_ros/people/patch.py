@@ -22,6 +22,7 @@ MAX_PROBE = 63  # pixels from the walker, on each axis
 # The margin after one row is also the margin before the next.
 STRIDE = SIDE + MAX_PROBE + 1
 ORIGIN = (MAX_PROBE + 1) * STRIDE
+PADDED = 2 * ORIGIN + SIDE * STRIDE
 _MIN_AREA = 25  # patch pixels; anything smaller is no body
 
 
@@ -42,7 +43,7 @@ class Patch(NamedTuple):
         return self.view[2] * self.view[3, 0]
 
     def resample(self, image: np.ndarray, camera: Camera) -> np.ndarray:
-        """Another image of the same camera, such as labels, at the patch's pixels; 0 off the body."""
+        """Another image of the camera, such as labels, at the patch's pixels; 0 off the body."""
         return _sample_labels(self.pixels, self.view, image, camera.lens)
 
 
@@ -59,18 +60,19 @@ def make_patch(
     return Patch(pixels, view) if len(pixels) else None
 
 
-def padded(picture: np.ndarray) -> np.ndarray:
-    """The flat form of a SIDE × SIDE picture."""
-    margin = MAX_PROBE + 1
-    return np.pad(picture, ((margin, margin), (0, margin)), constant_values=BACKGROUND).ravel()
-
-
+@kernel
 def to_patch(points: np.ndarray, view: np.ndarray) -> np.ndarray:
     """Points (N, 3) in the optical frame to patch coordinates."""
-    distance, pixel_size = view[3, :2]
-    seen = points @ view[:3].T
-    sideways = seen[:, :2] * (distance / np.maximum(seen[:, 2:], 1e-3))
-    return MIDDLE + np.hstack([sideways, seen[:, 2:] - distance]) / pixel_size
+    distance, pixel_size, result = view[3, 0], view[3, 1], np.empty((len(points), 3))
+    for i in range(len(points)):
+        for axis in range(3):
+            x, y, z = view[axis, 0], view[axis, 1], view[axis, 2]
+            result[i, axis] = points[i, 0] * x + points[i, 1] * y + points[i, 2] * z
+        spread = distance / max(result[i, 2], 1e-3)
+        for axis in range(3):
+            metres = result[i, axis] * spread if axis < 2 else result[i, 2] - distance
+            result[i, axis] = MIDDLE + metres / pixel_size
+    return result
 
 
 @kernel
@@ -198,7 +200,7 @@ def _resample(
     f32 = np.float32
     height, width = depth.shape
     source = depth.ravel()
-    pixels = np.full(2 * ORIGIN + SIDE * STRIDE, BACKGROUND, np.uint8)
+    pixels = np.full(PADDED, BACKGROUND, np.uint8)
     left, top, right, bottom = footprint
     count = max(right - left, 0)
     angle = view[3, 1] / view[3, 0]

@@ -58,7 +58,7 @@ class Scene(NamedTuple):
     def of(cls, depth: np.ndarray, camera: Camera, up: np.ndarray, near: int, far: int) -> "Scene":
         """`up` is in the optical frame; `near` and `far` are millimetres."""
         grid = grid_for(camera, up)
-        metres = _metres(millimetres(grid.sample(depth)), grid.in_view, near, far)
+        metres = _metres(grid.sample_depth(depth), grid.in_view, near, far)
         return cls(grid, metres, up @ grid.to_source)
 
     def with_floor(self, min_cosine: float = UNKNOWN_TILT) -> "Scene":

@@ -10,8 +10,9 @@ from ..errors import SettingError
 from ..estimator import SURE, PoseEstimator, sample_frame
 from ..methods.settings import WALKS, number
 from ..person import Person
-from .scene import Body
+from .lookout import Lookout
 from .patch import SIDE, to_camera, to_patch
+from .scene import Body
 from .tracks import Track
 
 MEMORY = 1.5  # seconds for which someone unseen keeps their id
@@ -19,6 +20,7 @@ _KNOWN = -2.0  # the log odds that a body needs where somebody is expected
 _REACH, _DRIFT = 22.0, 35.0  # patch pixels from the expected place: at once, and more per second
 _STALE = 0.25  # seconds after which the last joints say nothing about the next
 _TRUSTED = 0.5  # the confidence from which a joint's last place is a guide to its next
+_AT_REST = np.eye(3), np.zeros(3)
 _FRESH_EVERY = 3  # frames; then a plain walk starts from its parent, which undoes a wrong pose
 
 
@@ -39,23 +41,22 @@ class Tracker:
     @estimator.setter
     def estimator(self, estimator: PoseEstimator) -> None:
         self._estimator, self._unit = estimator, estimator.skeleton.size / SIDE
+        self._across, self._lookout = np.array(estimator.skeleton.across), Lookout()
         for track in self._tracks:
             track.joints, track.turned = None, False
 
     def reset(self) -> None:
         """Forget everyone."""
-        self._tracks, self._stamp = [], -math.inf
+        self._tracks, self._stamp, self._lookout = [], -math.inf, Lookout()
         self._viewpoint: tuple[Camera, bool] | None = None
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that the first frames do not wait for it."""
         self._estimator.warm_up()
         camera, depth = sample_frame(self._estimator.skeleton.size)
-        rehearsal = Tracker(
-            PoseEstimator(self._estimator.model, method=self._estimator.settings.method)
-        )
-        for stamp in (0.0, 0.1):
-            rehearsal.update(depth, camera, stamp, mask=depth > 0)
+        rehearsal = Tracker(self._estimator.without_limits())
+        for stamp, mask in ((0.0, None), (0.01, None), (0.02, depth > 0), (0.03, depth > 0)):
+            rehearsal.update(depth, camera, stamp, mask=mask)
 
     def update(
         self,
@@ -73,25 +74,31 @@ class Tracker:
         moves. Joints stay in the optical frame.
         """
         stamp = number("stamp", stamp, -1e12, 1e12)
-        pose = np.eye(4) if camera_pose is None else _checked_pose(camera_pose)
-        bodies = self._estimator.bodies(depth, camera, mask, up, _KNOWN if self._tracks else SURE)
+        rotation, shift = _AT_REST if camera_pose is None else _checked_pose(camera_pose)
         viewpoint = camera, camera_pose is None
-        if stamp < self._stamp or viewpoint != self._viewpoint:
-            self.reset()
-        self._stamp, self._viewpoint = stamp, viewpoint
-        self._tracks = [track for track in self._tracks if stamp - track.stamp <= MEMORY]
+        goes_on = stamp >= self._stamp and viewpoint == self._viewpoint
+        lookout = self._lookout if goes_on else Lookout()
+        lookout.stamp = stamp
+        bodies = self._estimator.bodies(
+            depth, camera, mask, up, _KNOWN if self._tracks else SURE, lookout
+        )
+        self._stamp, self._viewpoint, self._lookout = stamp, viewpoint, lookout
+        self._tracks = [t for t in self._tracks if goes_on and stamp - t.stamp <= MEMORY]
 
-        rotation, shift = pose[:3, :3], pose[:3, 3]
         places = [rotation @ body.patch.centre + shift for body in bodies]
         people: list[Person] = []
         for body, place, known in zip(bodies, places, self._match(bodies, places), strict=True):
             track = known or Track(place, stamp, self._unit)
             if (known or body.belief > SURE) and len(people) < self._estimator.max_people:
                 people += self._advance(track, body, place, rotation, shift)
+        if len(people) == len(self._tracks):  # else someone who is unseen may come back anywhere
+            lookout.expect(bodies)
         return people
 
     def _match(self, bodies: list[Body], places: list[np.ndarray]) -> list[Track | None]:
         """Each body's track, so that all together stray least from where they are expected."""
+        if not (bodies and self._tracks):
+            return [None] * len(bodies)
         costs = np.ones((len(places), len(self._tracks)))
         for column, track in enumerate(self._tracks):
             unseen, expected = self._stamp - track.stamp, track.expected_place(self._stamp)
@@ -118,7 +125,7 @@ class Tracker:
         if track.joints is not None:
             last = to_patch((track.joints - shift) @ rotation, view)
             last[track.confidence < _TRUSTED] = np.nan
-            if estimator.settings.kind in WALKS:
+            if estimator.settings.method in WALKS:
                 last[track.sightings % _FRESH_EVERY :: _FRESH_EVERY] = np.nan
             last = last[skeleton.mirrored] if track.turned else last
         if (evidence := estimator.examine(body, last)) is None:
@@ -129,8 +136,8 @@ class Tracker:
         track.move_to(place, self._stamp)
         joints = to_camera(evidence.estimate.joints, view) @ rotation.T + shift
         if skeleton.across:
-            sureness = float(evidence.confidence.sum()) / len(joints)
-            track.face(joints, sureness, skeleton, -rotation @ view[1], elapsed)
+            up = -(rotation @ view[1])
+            track.face(joints, self._across, evidence.estimate.facing, up, elapsed)
         if track.turned and (twins := skeleton.mirrored) is not None:
             joints, evidence = joints[twins], evidence.reordered(twins)
         joints = (track.smooth(joints, evidence.confidence, elapsed) - shift) @ rotation
@@ -143,7 +150,7 @@ def _assignment(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return linear_sum_assignment(costs)
 
 
-def _checked_pose(camera_pose: np.ndarray) -> np.ndarray:
+def _checked_pose(camera_pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     try:
         pose = np.asarray(camera_pose, np.float64)
     except (TypeError, ValueError) as error:
@@ -152,4 +159,4 @@ def _checked_pose(camera_pose: np.ndarray) -> np.ndarray:
         raise SettingError(f"camera_pose must be a finite 4x4 matrix; its shape is {pose.shape}")
     if np.abs(pose[:3, :3].T @ pose[:3, :3] - np.eye(3)).max() > 1e-3:
         raise SettingError("camera_pose must be a rotation and a translation, with no scale")
-    return pose
+    return pose[:3, :3], pose[:3, 3]

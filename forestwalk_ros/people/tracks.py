@@ -4,10 +4,11 @@ Everything here is in the tracker's fixed frame. Lengths are in patch pixels tim
 hand is treated as a body is.
 """
 
+import math
+
 import numpy as np
 
 from ..jit import kernel
-from ..skeleton import Skeleton
 
 _NOMINAL_PERIOD = 1 / 30
 _VELOCITY_TIME = 0.25  # seconds over which a body's velocity is averaged
@@ -15,7 +16,8 @@ _AT_REST = 0.12  # the share of the way to a new reading that a still joint goes
 _MOVING = 3.2  # pixels: a steady lead of the readings that opens the filter fully
 _TREND_GAIN = 0.45
 _WALKING = 20.0, 45.0  # pixels a second: from here the direction of travel tells, and fully
-_BENEFIT_OF_THE_DOUBT = 2.0  # seconds for which someone standing still may contradict the forests
+_CERTAIN = 4.0  # log odds of a facing
+_BENEFIT_OF_THE_DOUBT = 0.4  # seconds for which someone standing may contradict certain forests
 
 
 class Track:
@@ -41,27 +43,21 @@ class Track:
         self.place, self.stamp, self.sightings = place, stamp, self.sightings + 1
 
     def face(
-        self,
-        joints: np.ndarray,
-        sureness: float,
-        skeleton: Skeleton,
-        up: np.ndarray,
-        elapsed: float,
+        self, joints: np.ndarray, across: np.ndarray, facing: float, up: np.ndarray, elapsed: float
     ) -> None:
         """Set `turned`: whether the forests have left and right the wrong way round in `joints`.
 
-        From behind a person looks much as from the front. But nobody turns round between two
-        frames, and few walk backwards for long.
+        `facing` is their log odds against that, and `across` the pairs from right to left. From
+        behind a person looks much as from the front; but nobody turns round between two frames,
+        and few walk backwards for long.
         """
-        left = sum(joints[to] - joints[start] for start, to in skeleton.across)
-        left = left / max(float(np.sqrt(left @ left)), 1e-9)
-        forward = np.array([left[k - 2] * up[k - 1] - left[k - 1] * up[k - 2] for k in range(3)])
-        pace = float(forward @ self.velocity) / self.unit * (self.sightings > 6)
-        travel = np.sign(pace) * min(
-            max(abs(pace) - _WALKING[0], 0) / (_WALKING[1] - _WALKING[0]), 1
-        )
-        turned = bool(left @ self._left + 1.5 * travel + 0.25 < 0)
-        self._contradicted = (self._contradicted + elapsed * sureness) * (turned and travel == 0)
+        left, pace = _left_and_pace(joints, across, up, self.velocity)
+        pace = pace / self.unit * (self.sightings > 6)
+        walking = min(max(abs(pace) - _WALKING[0], 0) / (_WALKING[1] - _WALKING[0]), 1)
+        sureness = min(facing, _CERTAIN) / _CERTAIN
+        travel = math.copysign(walking, pace)
+        turned = float(left @ self._left) + 1.2 * travel + 0.1 + 0.6 * sureness < 0
+        self._contradicted = (self._contradicted + elapsed * sureness) * (turned and not walking)
         if self._contradicted > _BENEFIT_OF_THE_DOUBT:
             turned, self._left = False, left
         self._left = self._left + 0.35 * ((-left if turned else left) - self._left)
@@ -83,6 +79,21 @@ class Track:
             )
         self.confidence = confidence
         return self.joints
+
+
+@kernel
+def _left_and_pace(
+    joints: np.ndarray, across: np.ndarray, up: np.ndarray, velocity: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The unit vector to a person's left, and their speed forward."""
+    left, pace = np.zeros(3), 0.0
+    for pair in across:
+        for k in range(3):
+            left[k] += joints[pair[1], k] - joints[pair[0], k]
+    left /= max(np.sqrt(np.sum(left * left)), 1e-9)
+    for k in range(3):
+        pace += (left[k - 2] * up[k - 1] - left[k - 1] * up[k - 2]) * velocity[k]
+    return left, pace
 
 
 @kernel

@@ -184,7 +184,7 @@ class PoseNode(LifecycleNode):
     def _method(self) -> str:
         settings = self._tracker.estimator.settings
         walk = "" if settings.method in VOTING else f" x {settings.steps} steps"
-        votes = f", {settings.votes} votes" if settings.refine or settings.method == "votes" else ""
+        votes = f", {settings.votes} votes" if settings.method in VOTING else ""
         return (
             f"{'refined ' * settings.refine}{settings.method}, {settings.trees} trees{walk}{votes}"
         )

@@ -30,7 +30,7 @@ _ESTIMATOR = (
     Spec(
         "refine",
         "auto",
-        "Combine votes and walks. auto: the preset's.",
+        "Refine the whole pose after the method. auto: the preset's.",
         choices=("auto", "true", "false"),
     ),
     Spec("seed", 0, "Seed of the random methods.", (0, 2**31 - 1)),

@@ -40,7 +40,7 @@ def dressed_up(figure: Figure, rng: np.random.Generator) -> Figure:
 
 
 def scraps(figure: Figure, rng: np.random.Generator) -> Iterator[Figure]:
-    """What segmentation leaves on someone who stands in the world: floor, seat, or what they touch."""
+    """What segmentation leaves on someone in the world: floor, seat, or what they touch."""
     u, at = rng.uniform, dict(zip(JOINTS, figure.joints, strict=True))
     if rng.random() < 0.25:
         for ankle in (at["left_ankle"], at["right_ankle"]):

@@ -62,7 +62,7 @@ class Bodies:
         rng: np.random.Generator | None = None,
         bulk: float = 1.0,
     ) -> Iterator[Figure]:
-        """Body `shapes[i]` in pose i; with `rng`, each in clothes of its own, up to `bulk` thick."""
+        """Body `shapes[i]` in pose i; with `rng`, each in its own clothes, up to `bulk` thick."""
         heads = self.heads[shapes]
         shrugs = np.zeros((len(shapes), 2, 3))
         if rng is not None:
@@ -110,7 +110,7 @@ class Bodies:
     def _bone_rotations(
         self, heads: np.ndarray, tails: np.ndarray, poses: Poses, shrugs: np.ndarray
     ) -> np.ndarray:
-        """World rotations (N, bones, 3, 3). Limbs only swing, which keeps the skin from twisting."""
+        """World rotations (N, bones, 3, 3). Limbs only swing, so that the skin does not twist."""
         bone, pelvis = self.bone, poses.pelvis
         chest = pelvis @ poses.chest
 

@@ -1,6 +1,7 @@
 """Poses from BVH files of any rig: only joint positions are used, never rest poses or units."""
 
 import re
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -45,9 +46,11 @@ def _straightened(poses: Poses) -> Poses:
 def read_bvh(path: Path) -> Poses:
     """One file's poses, with the pelvis in the file's own world axes."""
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
+            link = Path(folder, "motion.bvh")  # pybvh refuses a suffix in capitals
+            link.symlink_to(path.resolve())
             warnings.simplefilter("ignore")  # about the rest pose, which is not used
-            motion = pybvh.read_bvh_file(path, world_up="+y")
+            motion = pybvh.read_bvh_file(link, world_up="+y")
         stride = max(1, round(motion.fps / RATE))
         positions = motion.node_positions()[::stride]
         if not len(positions) or not np.isfinite(positions).all():

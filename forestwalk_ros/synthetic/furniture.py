@@ -1,4 +1,4 @@
-"""Things that stand in rooms, each different every time, on the floor at the origin and facing z."""
+"""Things in rooms, each different every time, on the floor at the origin and facing z."""
 
 from collections.abc import Callable
 

@@ -86,10 +86,16 @@ def _claim(folder: Path, recipe: str, overwrite: bool) -> None:
         draft.write_text(recipe)
 
 
-def _write(path: Path, rng: np.random.Generator, count: int, poses: Poses | None, held_out: bool) -> int:
+def _write(
+    path: Path, rng: np.random.Generator, count: int, poses: Poses | None, held_out: bool
+) -> int:
     focal = rng.uniform(190, 320)  # 80° to 53° across
     camera = Camera(320, 240, focal, focal, 159.5, 119.5)
-    shots = hand_shots(rng, count, camera) if poses is None else body_shots(rng, poses, camera, held_out)
+    shots = (
+        hand_shots(rng, count, camera)
+        if poses is None
+        else body_shots(rng, poses, camera, held_out)
+    )
     depth, parts, joints = map(np.array, zip(*shots, strict=True))
     names = load_skeleton("hand" if poses is None else "body").names
     write_clip(

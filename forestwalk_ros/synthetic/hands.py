@@ -43,7 +43,7 @@ def hand_shots(rng: np.random.Generator, count: int, camera: Camera) -> Iterator
 
 
 def _hand(rng: np.random.Generator) -> Figure:
-    """Joints as in config/skeletons/hand.yaml: the wrist, then each finger's base, middle and tip."""
+    """Joints as in hand.yaml: the wrist, then each finger's base, middle and tip."""
     wrist = np.zeros(3)
     forearm = rng.uniform(0.01, 0.14) * (rng.normal(0, 0.15, 3) - Y)
     rods = [(wrist + side * X, forearm + side * X, 0.02) for side in (-0.009, 0.009)]

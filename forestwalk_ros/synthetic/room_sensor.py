@@ -52,7 +52,7 @@ def sense_room(
 
 
 def _shadows(shift: np.ndarray, to_the_right: bool) -> np.ndarray:
-    """The pixels that a projector or second camera, which sees each `shift` further on, cannot see."""
+    """The pixels hidden from a projector or second camera, which sees each `shift` further on."""
     flip = np.s_[:, :: -1 if to_the_right else 1]
     seen_at = np.arange(shift.shape[1]) - shift[flip]
     return (np.minimum.accumulate(seen_at[:, ::-1], axis=1)[:, ::-1] < seen_at)[flip]

@@ -10,7 +10,7 @@ from ..camera import Camera
 from . import furniture
 from .accessories import dressed_up
 from .bodies import load_bodies
-from .poses import Poses, choose, random_arms
+from .poses import choose, random_arms
 from .raster import Canvas, Figure, blank, draw, optical_axes
 from .room_sensor import HAIR, THINGS, blotches, sense_room
 from .rotations import X, Y, Z, turn
@@ -39,7 +39,7 @@ class Room(NamedTuple):
 
 
 class _Shell(NamedTuple):
-    """Walls around the camera, in a frame turned by `yaw`: x from left to right, z from far to 0."""
+    """Walls around the camera, in a frame turned by `yaw`: x from left to right, z from far."""
 
     left: float
     right: float
@@ -53,7 +53,7 @@ class _Shell(NamedTuple):
         return placed([*planes, Solid(0, 0, self.far - 0.5, 60, 20, 1)], 0, 0, self.yaw)
 
     def wall_towards(self, bearing: float) -> tuple[float, float, float]:
-        """The distance to the wall in a direction, the cosine of its slant, and the yaw it faces."""
+        """The distance to the wall at a bearing, the cosine of its slant, and the yaw it faces."""
         x, z = (
             np.sin(np.radians(bearing + self.yaw)) + 1e-9,
             -np.cos(np.radians(bearing + self.yaw)),
@@ -69,7 +69,11 @@ class _Extra(NamedTuple):
 
 
 def random_rooms(
-    rng: np.random.Generator, count: int, camera: Camera, library: PoseLibrary | None = None, held_out: bool = False
+    rng: np.random.Generator,
+    count: int,
+    camera: Camera,
+    library: PoseLibrary | None = None,
+    held_out: bool = False,
 ) -> Iterator[Room]:
     rays, extras = camera.ray_planes(), _extras(rng, library, held_out)
     return (_room(rng, camera, rays, extras) for _ in range(count))

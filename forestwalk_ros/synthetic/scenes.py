@@ -23,7 +23,7 @@ _ARMS = {
 
 
 class Actor(NamedTuple):
-    """Someone `x` metres to the image's right and `distance` ahead; at yaw 0 they face the camera."""
+    """Someone `x` metres to the right and `distance` ahead; at yaw 0 they face the camera."""
 
     x: float = 0.0
     distance: float = 2.5
@@ -78,7 +78,7 @@ def render_room(
 def demo_frames(
     camera: Camera = Camera(320, 240, 270.0, 270.0, 159.5, 119.5), rate: int = 15, seconds: int = 6
 ) -> Iterator[tuple[float, np.ndarray, Camera, np.ndarray]]:
-    """Stamp, depth, camera and joints of a loop in which one person waves and one does exercises."""
+    """Stamp, depth, camera and joints of a loop in which one person waves and one exercises."""
     boxes = [Box(-2.0, 4.2, 0.9, 0.5, 0.5), Box(2.1, 4.0, 0.5, 0.45, 0.5)]
     sensor = Sensor(noise=0.0004, raggedness=0.3, holes=3.5, edge_holes=2.0)
     for frame in range(rate * seconds):
@@ -100,6 +100,22 @@ def demo_frames(
             actors, camera, wall=4.8, boxes=boxes, seed=frame, sensor=sensor
         )
         yield frame / rate, depth, camera, joints
+
+
+def strolling_frames(camera: Camera, people: int, frames: int = 30) -> list[np.ndarray]:
+    """Consecutive frames at 30 Hz of people who walk up to the camera in a furnished room."""
+    boxes = [Box(-2.2, 4.9, 0.9, 0.8, 0.5), Box(2.2, 4.8, 0.6, 1.1, 0.5)]
+    images = []
+    for frame in range(frames):
+        gone = 0.7 * frame / 30
+        places = (
+            (0.72 * (k // 2 + 0.5) * (-1) ** k, 3.5 + 0.3 * (k % 3 + k // 4)) for k in range(people)
+        )
+        actors = [
+            Actor(x, z - gone, 10.0 * k, walking(gone + k), k) for k, (x, z) in enumerate(places)
+        ]
+        images.append(render_room(actors, camera, wall=5.5, boxes=boxes, seed=frame)[0])
+    return images
 
 
 def walking(metres: float) -> Poses:

@@ -12,7 +12,7 @@ _TILE = 512  # side of the noise texture, a power of two
 
 
 class Sensor(NamedTuple):
-    """Lengths in the image are pixels. Errors in depth are metres at 1 m and grow with its square."""
+    """Lengths in the image are pixels. Depth errors are metres at 1 m and grow with its square."""
 
     noise: float = 0.001  # standard deviation
     quantum: float = 0.0028  # the step between readings; this one is a Kinect's

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..camera import Camera
+from ..skeleton import BODY
 from .accessories import dressed_up, scraps
 from .bodies import load_bodies
 from .poses import Poses
@@ -15,12 +16,18 @@ from .sensor import random_sensor, sense
 
 # Shares of people who face the camera, who are turned by up to 100°, and who face any way.
 FACINGS = (0.42, 0.28, 0.3)
-WHOLE_BODY = 0.83  # share of pictures in which the image's edge cuts off no joint
+WHOLE_BODY = 0.8  # share of pictures in which the image's edge cuts off no joint
 STATURE = (0.96, 1.24)  # times the mesh's: for shoes, tall people, and focal lengths that are off
 PARTLY_HIDDEN = 0.1  # share in which something stands in front
 _SOLES_CUT = 0.4  # share in which the floor's removal takes some of the feet
-# Dark hair and shoes return no reading, and hands are too thin: the parts beyond those joints.
-_PART_LOST, _FAINT_PARTS = 0.12, (31, 31, 38, 39, 44, 45)
+# Dark hair and shoes return no reading, hands are too thin, and segmentation loses whole limbs:
+# everything past one of these sets of joints.
+_PART_LOST = 0.17
+_LOSSES = (
+    *(("head",), ("head",), ("left_wrist",), ("right_wrist",), ("left_ankle", "right_ankle")),
+    *(("left_elbow",), ("right_elbow",), ("left_knee",), ("right_knee",)),
+    ("left_knee", "right_knee"),
+)
 _MIN_PIXELS = 150
 
 
@@ -50,10 +57,10 @@ def _shot(figure: Figure, camera: Camera, facings: tuple, rng: np.random.Generat
     whole = rng.random() < WHOLE_BODY
     for _ in range(20):
         distance = rng.uniform(1, 5) if whole else rng.uniform(1, 2.8)
-        x = distance * rng.uniform(-0.4, 0.4) * camera.width / camera.fx
+        x = distance * rng.uniform(-1, 1) * (0.4 if whole else 0.48) * camera.width / camera.fx
         height = rng.uniform(0.4, 1.5) if rng.random() < 0.8 else rng.uniform(1.5, 2.5)
         placed = figure.standing(x, distance, yaw - np.degrees(np.arctan2(x, distance)))
-        aim = placed.joints[:, 1].mean() + (rng.normal(0, 0.2) if whole else rng.uniform(0, 0.5))
+        aim = placed.joints[:, 1].mean() + (rng.normal(0, 0.2) if whole else rng.uniform(-0.5, 0.6))
         axes = optical_axes(np.degrees(np.arctan2(height - aim, distance)), rng.normal(0, 2.5))
         seen = placed.moved(axes, -height * axes[:, 1])
         pixels = camera.project(seen.joints)
@@ -67,14 +74,24 @@ def _shot(figure: Figure, camera: Camera, facings: tuple, rng: np.random.Generat
         seen = seen._replace(faces=seen.faces[above[seen.faces[:, :3]].sum(axis=1) > 1])
     draw(canvas, seen, camera)
     if rng.random() < _PART_LOST:
-        canvas.metres[canvas.tags == rng.choice(_FAINT_PARTS)] = np.inf
+        canvas.metres[np.isin(canvas.tags, _parts_past(_LOSSES[rng.integers(len(_LOSSES))]))] = (
+            np.inf
+        )
     if rng.random() < PARTLY_HIDDEN:
         canvas.metres[hiding_box(np.isfinite(canvas.metres), rng.uniform(0.1, 0.45), rng)] = np.inf
     return Shot(*sense(canvas, random_sensor(rng), rng), seen.joints)
 
 
+def _parts_past(names: tuple[str, ...]) -> list[int]:
+    """The body parts beyond these joints, and those of their children."""
+    joints, count = [BODY.names.index(name) for name in names], len(BODY.names)
+    children = [joint for joint, parent in enumerate(BODY.parents) if parent in joints]
+    beyond = [1 + 2 * count + joint for joint in joints]
+    return beyond + [1 + kind * count + child for child in children for kind in range(3)]
+
+
 def hiding_box(body: np.ndarray, share: float, rng: np.random.Generator) -> tuple[slice, slice]:
-    """The pixels of a box on the floor that hides `share` of a body, from below or from one side."""
+    """The pixels of a box on the floor that hides `share` of a body, from below or one side."""
     rows, columns = np.nonzero(body)
     if not len(rows):
         return np.s_[:0, :0]

@@ -1,6 +1,7 @@
 """Finished trees on disk, so that a run that is killed goes on where it was."""
 
 import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from zipfile import BadZipFile
@@ -8,7 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ..files import atomic_output
-from ..forest.tree import Tree
+from ..forest.tree import Tree, pack_trees, unpack_trees
 
 
 class Checkpoint:
@@ -21,21 +22,21 @@ class Checkpoint:
             digest.update(np.ascontiguousarray(array).data)
         self._run = digest.hexdigest()[:16]
 
-    def load(self, job: tuple[int, int]) -> Tree | None:
-        # A tree that is missing, or that a power cut left unreadable, is simply grown again.
+    def load(self, job: tuple) -> list[Tree]:
+        # Trees that are missing, or that a power cut left unreadable, are simply grown again.
         with suppress(OSError, KeyError, ValueError, EOFError, BadZipFile):
             if self._folder:
                 with np.load(self._folder / self._name(job)) as file:
-                    return Tree.from_arrays(file)
-        return None
+                    return unpack_trees("trees", file)
+        return []
 
-    def save(self, job: tuple[int, int], tree: Tree) -> None:
+    def save(self, job: tuple, trees: Sequence[Tree]) -> None:
         if self._folder:
             with atomic_output(self._folder / self._name(job), overwrite=True) as draft:
-                np.savez(draft, **tree.arrays())
+                np.savez(draft, **pack_trees("trees", trees))  # type: ignore[arg-type]
 
-    def _name(self, job: tuple[int, int]) -> str:
-        return f"tree-{self._run}-{job[0]}-{job[1]}.npz"
+    def _name(self, job: tuple) -> str:
+        return f"tree-{self._run}-{'-'.join(map(str, job))}.npz"
 
 
 def discard_checkpoint(folder: Path) -> None:

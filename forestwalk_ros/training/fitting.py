@@ -12,20 +12,22 @@ import numpy as np
 from .. import __version__
 from ..body_parts import renumbered_parts
 from ..errors import RecordingError
+from ..forest.cascade import Cascade
 from ..forest.model import Model, load_model
 from ..forest.tree import Tree
 from ..forest.walk_forests import WalkForests
 from ..progress import Progress, silent
 from ..skeleton import Skeleton, load_skeleton
 from .adapt import adapt_tree
-from .calibration import calibrate
+from .calibration import bone_lengths, calibrate
+from .cascade_training import train_cascade
 from .checkpoint import Checkpoint
 from .patches import Patches, augmented, labelled_patches, pack
 from .settings import TrainSettings
 from .vote_trees import train_vote_tree
 from .vote_tuning import TUNING_FRAMES, shifted_forest, tuned_forest
 from .walk_trees import draw_samples, train_walk_tree
-from .workers import workers
+from .workers import local_jobs, workers
 
 if TYPE_CHECKING:
     from .examples import Example
@@ -34,7 +36,7 @@ _MAX_COPIES = 40  # of one frame; more teach nothing new
 _POINTS_PER_PATCH = 50
 _VOTE_POINTS = 3  # times a walk tree's: one voting tree serves the whole body
 _HELD_OUT, _LEAST_TO_CALIBRATE = 5000, 100  # patches
-_ELSEWHERE = ("holdout", "jobs", "scheduler")  # settings that do not change the trees
+_ELSEWHERE = ("holdout", "jobs", "scheduler")  # settings that do not change the model
 
 Job = tuple[int, int]  # joint and tree
 _VOTING = 999  # in place of a joint, for a tree of the voting forest
@@ -68,9 +70,10 @@ def fit(
     walking = [(joint, tree) for joint in range(len(labelled)) for tree in range(trees)]
     recipe = {name: value for name, value in asdict(settings).items() if name not in _ELSEWHERE}
     recipe |= {"skeleton": skeleton.name, "frames": frames, "version": __version__}
-    checkpoint = Checkpoint(checkpoints, (recipe, skeleton), list(patches))
+    first_stage = {name: value for name, value in recipe.items() if not name.startswith("refine")}
+    checkpoint = Checkpoint(checkpoints, (first_stage, skeleton), list(patches))
     jobs = voting + [job for job in walking if labelled[job[0]]]
-    grown = {job: tree for job in jobs if (tree := checkpoint.load(job))}
+    grown = {job: tree for job in jobs for tree in checkpoint.load(job)}
 
     def task(job: Job) -> tuple:
         start = base.walks.tree(*job) if base else None
@@ -79,11 +82,11 @@ def fit(
     progress("growing trees", len(grown), len(jobs))
     with workers(settings.jobs, settings.scheduler, list(patches)) as parallel:
         for job, tree in parallel([task(job) for job in jobs if job not in grown]):
-            checkpoint.save(job, tree)
+            checkpoint.save(job, [tree])
             grown[job] = tree
             progress("growing trees", len(grown), len(jobs))
 
-    held_out = _hold_out(patches)[1]
+    growing, held_out = _hold_out(patches)
     votes = None
     if base:
         grown = {job: base.walks.tree(*job) for job in walking} | grown
@@ -91,10 +94,44 @@ def fit(
     elif voting:
         votes = tuned_forest([grown[job] for job in voting], _spread(held_out, TUNING_FRAMES))
     walks = WalkForests([grown[job] for job in walking], len(labelled))
-    model = Model(skeleton, walks, votes, recipe, base and base.calibration)
-    if len(held_out.joints) >= _LEAST_TO_CALIBRATE and not base:
+    model = Model(skeleton, walks, votes, None, recipe, base.calibration if base else None)
+
+    if settings.refine_poses:
+        many = _multiplied(patches if base else growing, frames, skeleton, settings)
+        plan = (
+            settings.refine_leaves,
+            settings.seed,
+            local_jobs(settings.jobs),
+            checkpoint,
+            progress,
+        )
+        model.cascade = train_cascade(
+            model, many, *plan, _carried_over(base, model) if base else None
+        )
+    if base:
+        model.calibration = base.calibration._replace(lengths=bone_lengths(model, patches))
+    elif len(held_out.joints) >= _LEAST_TO_CALIBRATE:
         model.calibration = calibrate(model, held_out)
     return model
+
+
+def _multiplied(
+    patches: Patches, frames: int, skeleton: Skeleton, settings: TrainSettings
+) -> Patches:
+    """The poses that refinement learns from. `frames` is how many of the patches are no copies."""
+    wanted = min(settings.refine_poses, _MAX_COPIES * frames)
+    if (copies := wanted // len(patches.joints)) < 2:
+        return _spread(patches, wanted)
+    altered = augmented(patches, skeleton, copies, settings.seed + 1)
+    return pack(altered, settings.memory << 20, settings.seed, with_parts=False)
+
+
+def _carried_over(base: Model, adapted: Model) -> Cascade | None:
+    """The base's cascade, which still expects joints where the base's votes put them."""
+    if not (base.cascade and base.votes and adapted.votes):
+        return None
+    before, after = (model.votes.tunings["votes"].shift for model in (base, adapted))  # type: ignore[union-attr]
+    return Cascade(base.cascade.stages, base.cascade.entry + before - after)
 
 
 def _collect(

@@ -9,14 +9,13 @@ from ..forest.features import Crops
 from ..forest.grow import Limits
 from ..forest.people_forests import SHEET, PeopleForests
 from ..forest.sheets import sheet_crops, sheet_places
-from ..people.candidate import ANCHORS, IN_PATCH
+from ..people.candidate import ANCHORS, IN_PATCH, describe
 from ..people.finder import candidates
-from ..people.patch import padded
 from ..people.scene import Region
 from ..people.verify import VIEWS, opinion
 from ..progress import Progress, silent
 from .boosting import AT_ONCE, boosting_tree, child_rng, in_parallel, logistic_fit
-from .patches import Labelled, pack
+from .patches import Labelled, Patches, pack
 from .room_data import Rooms
 
 _JUDGES = Limits(leaves=48, depth=8, leaf_size=20, features=256)
@@ -25,7 +24,7 @@ _STRAY, _PERSON = 0.25, 0.45  # overlaps with a person, between which a candidat
 
 
 class Candidates(NamedTuple):
-    patches: Crops
+    patches: Patches
     rooms: np.ndarray
     anchors: np.ndarray
     sheets: np.ndarray
@@ -39,16 +38,18 @@ def find_candidates(rooms: Rooms, first: PeopleForests, progress: Progress = sil
     def patches() -> Iterator[Labelled]:
         for room, (owners, picture) in enumerate(zip(rooms.owners, rooms.pictures, strict=True)):
             sizes = np.bincount(owners.ravel(), minlength=rooms.bellies.shape[1])
-            for body, candidate in candidates(rooms.scene(room), Region(), picture, first):
+            scene = rooms.scene(room)
+            for body, area, chance in candidates(scene, Region(), picture, first):
                 shared = np.bincount(owners[body.region.window][body.cells > 0], None, len(sizes))
                 overlap = (shared / (shared.sum() + sizes - shared))[1:].max()
                 if not _STRAY < overlap < _PERSON and body.patch.picture.min() < 255:
+                    candidate = describe(body, scene, picture, area, chance)
                     rows.append((room, candidate.anchors, candidate.sheet, overlap > _STRAY))
                     yield Labelled(body.patch.picture, body.patch.picture, np.zeros((0, 3)))
             progress("finding candidates", room + 1, len(rooms.owners))
 
-    crops = pack(patches(), 2**40, 0).crops
-    return Candidates(crops, *map(np.array, zip(*rows, strict=True)))
+    packed = pack(patches(), 2**40, 0, with_parts=False)
+    return Candidates(packed, *map(np.array, zip(*rows, strict=True)))
 
 
 def train_judges(
@@ -79,8 +80,8 @@ def train_judges(
     progress("boosting judges", rounds, rounds)
 
     forests, rows = PeopleForests(first.trees | {"judges": judges}), []
-    for i in range(learning, count):
-        pixels, picture = padded(found.patches.picture(i)), rooms.pictures[found.rooms[i]]
+    for i, pixels in enumerate(found.patches.take(np.s_[learning:]).padded(), learning):
+        picture = rooms.pictures[found.rooms[i]]
         judged = opinion(pixels, found.anchors[i], found.sheets[i], picture, forests.judges)
         rows.append((plain[i], judged, 1))
     scale, *others = logistic_fit(np.array(rows), found.are_people[learning:])
@@ -97,7 +98,7 @@ def _views(
     for anchor in range(ANCHORS):
         images = np.arange(count) if anchor < IN_PATCH else found.rooms[:count]
         places = np.column_stack([images, found.anchors[:count, anchor]]).astype(np.int32)
-        views.append((found.patches if anchor < IN_PATCH else rooms.crops, places))
+        views.append((found.patches.crops if anchor < IN_PATCH else rooms.crops, places))
     # Splits favour the entries that vary.
     spread = found.sheets[:5000].std(axis=0)
     pairs = rng.choice(SHEET, (20_000, 2), p=spread**2 / np.sum(spread**2))

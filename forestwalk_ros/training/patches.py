@@ -10,13 +10,24 @@ from ..body_parts import renumbered_parts
 from ..depth import millimetres
 from ..forest.features import Crops
 from ..jit import kernel
-from ..people.patch import BACKGROUND, LEVELS_PER_PIXEL, MIDDLE, SIDE, make_patch, to_patch
+from ..people.patch import (
+    BACKGROUND,
+    LEVELS_PER_PIXEL,
+    MIDDLE,
+    ORIGIN,
+    PADDED,
+    SIDE,
+    STRIDE,
+    make_patch,
+    to_patch,
+)
 from ..skeleton import Skeleton
 
 if TYPE_CHECKING:
     from .examples import Example
 
 _BYTES_PER_FRAME = 700  # beside its pixels and joints, while it is collected
+_NO_PARTS = np.empty(0, np.uint8)
 
 
 class Labelled(NamedTuple):
@@ -42,9 +53,25 @@ class Patches(NamedTuple):
         boxes, joints = (np.ascontiguousarray(a[frames]) for a in (self.boxes, self.joints))
         return self._replace(boxes=boxes, joints=joints)
 
+    def padded(self) -> Iterator[np.ndarray]:
+        """Each patch's pixels, as methods take them."""
+        return (unpack(self.pixels, box, np.empty(PADDED, np.uint8)) for box in self.boxes)
+
     def labelled(self, frame: int) -> Labelled:
         parts = Crops(self.parts, self.boxes, 0).picture(frame)
         return Labelled(self.crops.picture(frame), parts, self.joints[frame])
+
+
+@kernel
+def unpack(pixels: np.ndarray, box: np.ndarray, patch: np.ndarray) -> np.ndarray:
+    """Put one crop into the flat form of a patch."""
+    start, left, top, width, height = box
+    patch[:] = BACKGROUND
+    for y in range(height):
+        line, source = patch[ORIGIN + (top + y) * STRIDE + left :], pixels[start + y * width :]
+        for x in range(width):
+            line[x] = source[x]
+    return patch
 
 
 def labelled_patches(examples: Iterable["Example"], skeleton: Skeleton) -> Iterator[Labelled]:
@@ -58,7 +85,9 @@ def labelled_patches(examples: Iterable["Example"], skeleton: Skeleton) -> Itera
             yield Labelled(patch.picture, parts, to_patch(example.joints, patch.view))
 
 
-def pack(patches: Iterable[Labelled], max_bytes: int, seed: int) -> Patches:
+def pack(
+    patches: Iterable[Labelled], max_bytes: int, seed: int, with_parts: bool = True
+) -> Patches:
     """Past `max_bytes`, a fair random share of the patches is kept."""
     rng = np.random.default_rng(seed)
     kept: list[tuple[Any, ...]] = []  # a heap, with the least lucky on top
@@ -70,8 +99,9 @@ def pack(patches: Iterable[Labelled], max_bytes: int, seed: int) -> Patches:
             continue
         crop = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         box = np.array([columns[0], rows[0], *picture[crop].shape[::-1]])
-        size = 2 * picture[crop].size + 4 * joints.size + _BYTES_PER_FRAME
-        arrays = picture[crop].flatten(), box, parts[crop].flatten(), joints.astype(np.float32)
+        kept_parts = parts[crop].flatten() if with_parts else _NO_PARTS
+        size = picture[crop].size + kept_parts.size + 4 * joints.size + _BYTES_PER_FRAME
+        arrays = picture[crop].flatten(), box, kept_parts, joints.astype(np.float32)
         heapq.heappush(kept, (luck, index, size, *arrays))
         used += size
         while used > max_bytes:

@@ -83,5 +83,3 @@ def _centre_tree(
     grown = grow(rooms.crops, places, ways * _CENTRE_WEIGHTS, _CENTRES, int(rng.integers(2**31)))
     means = grown.leaf_sums(ways) / np.diff(grown.leaf_spans) / CENTRE_UNIT
     return grown.tree._replace(leaves={"values": means.round().clip(-127, 127).astype(np.int8)})
-
-

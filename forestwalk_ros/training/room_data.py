@@ -9,9 +9,9 @@ from ..camera import Camera
 from ..forest.features import Crops
 from ..people.classify import SPACING
 from ..people.floor import above_floor
-from ..people.scene import Region, Scene
 from ..people.grid import FOCAL, grid_for
 from ..people.probing import HOLE, UNSEEN, ZOOM, scene_picture
+from ..people.scene import Region, Scene
 from ..progress import Progress, silent
 from ..skeleton import JOINTS
 from ..synthetic.rooms import MAX_PEOPLE, random_rooms

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..errors import SettingError
 from ..forest.grow import Limits
-from ..forest.tree import MAX_DEPTH
+from ..forest.sheets import MAX_SHEET_LEAVES
+from ..forest.tree import LARGEST, MAX_DEPTH
 from ..forest.walk_forests import MAX_LEAVES, MAX_TREES
 from ..methods.settings import number, whole_number
 from .vote_trees import OBJECTIVES, VotePlan
@@ -27,14 +28,26 @@ class TrainSettings:
     leaves: int = _setting(MAX_LEAVES, "the most leaves in a tree", "N", 2, MAX_LEAVES)
     depth: int = _setting(18, "the most splits on the way to a leaf", "N", 1, MAX_DEPTH)
     leaf_size: int = _setting(20, "the fewest points in a leaf", "N", 1, 500)
-    features: int = _setting(96, "candidate features per node; twice as many for votes", "N", 4, 4096)
+    features: int = _setting(
+        96, "candidate features per node; twice as many for votes", "N", 4, 4096
+    )
     points: int = _setting(1_000_000, "the most training points per tree", "N", 100, 20_000_000)
     vote_trees: int = _setting(3, "trees for votes and parts (0: none)", "N", 0, MAX_TREES)
-    vote_leaves: int = _setting(65536, "the most leaves in one of those", "N", 2, 2**20)
+    vote_leaves: int = _setting(65536, "the most leaves in one of those", "N", 2, LARGEST)
     vote_depth: int = _setting(20, "the most splits on the way to one", "N", 1, MAX_DEPTH)
     votes_per_leaf: int = _setting(2, "K, for each joint", "N", 1, 8)
     vote_objective: str = _setting(
         "parts", "what their splits separate: parts (by entropy) or offsets (by variance)", "NAME"
+    )
+    refine_poses: int = _setting(
+        200_000,
+        "the most poses, altered copies included, to train refinement on (0: none)",
+        "N",
+        0,
+        10**7,
+    )
+    refine_leaves: int = _setting(
+        512, "the most leaves in a tree of the refinement", "N", 8, MAX_SHEET_LEAVES
     )
     augment: int = _setting(
         20_000, "add altered copies of the frames until there are about this many", "N", 0, 10**6

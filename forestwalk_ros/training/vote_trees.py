@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..body_parts import parts_by_bone
-from ..forest.features import Crops
 from ..forest.grow import Limits, Sorted, grow
 from ..forest.mean_shift import find_modes
 from ..forest.objectives import ENTROPY, NEAR_OFFSETS, Objective

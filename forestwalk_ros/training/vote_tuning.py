@@ -6,17 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..forest.tree import Tree
-from ..forest.vote_forest import Tuning, VoteForest, are_short, kept_counts
+from ..forest.vote_forest import Tuning, VoteForest, passing
 from ..methods.confidence import HIT
 from ..methods.settings import DEFAULT_VOTES
 from ..methods.votes import Voter
-from ..people.patch import padded
 from .patches import Patches
 from .vote_trees import LONGEST_VOTE
 
 THRESHOLDS = {"votes": (7.0, 10.0, 15.0, 22.0, LONGEST_VOTE), "parts": (0.0, 0.1, 0.2, 0.35)}
 BANDWIDTHS = {"votes": (2.0, 2.8, 4.0, 5.6), "parts": (4.0, 5.6, 8.0, 11.0)}
 TUNING_FRAMES = 1000
+_THRIFT = 0.0015  # of the score, per pixel of threshold: long votes are many, and cost time
 _UNSURE = 0.15  # the share of estimates that get a confidence under a half
 
 
@@ -28,30 +28,29 @@ def tuned_forest(trees: Sequence[Tree], held_out: Patches) -> VoteForest:
     return VoteForest([_pruned(t, tunings["votes"].threshold) for t in trees], joints, tunings)
 
 
-def tune(forest: VoteForest, method: str, held_out: Patches) -> Tuning:
+def tune(
+    forest: VoteForest, method: str, held_out: Patches, thresholds: Sequence[float] = ()
+) -> Tuning:
     """Joints do not affect each other, so each takes the best of one common grid."""
     ones = np.ones(forest.joints, np.float32)
-    grid = itertools.product(THRESHOLDS[method], BANDWIDTHS[method])
+    grid = itertools.product(thresholds or THRESHOLDS[method], BANDWIDTHS[method])
     plain = [
         Tuning(t * ones, b * ones, np.zeros((forest.joints, 3), np.float32), ones) for t, b in grid
     ]
-    pixels = _pixels(held_out)
+    pixels = list(held_out.padded())
     trials, scores = zip(
         *(_fitted(forest, method, t, pixels, held_out) for t in plain), strict=True
     )
-    best = np.argmax(scores, axis=0), np.arange(forest.joints)
+    costs = _THRIFT * np.array([trial.threshold for trial in trials])
+    best = np.argmax(scores * (1 - costs), axis=0), np.arange(forest.joints)
     return Tuning(*(np.array(field)[best] for field in zip(*trials, strict=True)))
 
 
 def shifted_forest(forest: VoteForest, patches: Patches) -> VoteForest:
     """With its joints moved to where the labels of `patches` have them."""
-    pixels = _pixels(patches)
+    pixels = list(patches.padded())
     tunings = {m: _fitted(forest, m, t, pixels, patches)[0] for m, t in forest.tunings.items()}
     return VoteForest(forest.trees, forest.joints, tunings)
-
-
-def _pixels(patches: Patches) -> list[np.ndarray]:
-    return [padded(patches.crops.picture(frame)) for frame in range(len(patches.joints))]
 
 
 def _fitted(
@@ -73,7 +72,7 @@ def _fitted(
 
 
 def _pruned(tree: Tree, threshold: np.ndarray) -> Tree:
-    votes = tree.leaves["votes"]
-    kept = are_short(votes, threshold)
-    counts = kept_counts(tree.leaves["vote_counts"], kept).astype(np.uint16)
-    return tree._replace(leaves={**tree.leaves, "vote_counts": counts, "votes": votes[kept]})
+    counts, votes = tree.leaves["vote_counts"], np.asfortranarray(tree.leaves["votes"])
+    starts, kept = passing(counts, votes, threshold, np.zeros_like(threshold))
+    leaves = {"vote_counts": np.diff(starts).astype(np.uint16), "votes": kept}
+    return tree._replace(leaves={**tree.leaves, **leaves})

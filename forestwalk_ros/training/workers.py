@@ -12,13 +12,18 @@ _DEFAULT_JOBS = 8  # each holds its own training points, so more would only add 
 _PATIENCE = 30  # seconds, for the scheduler to answer and for a first worker to join
 
 
+def local_jobs(jobs: int) -> int:
+    return jobs or min(joblib.cpu_count(), _DEFAULT_JOBS)
+
+
 @contextmanager
 def workers(jobs: int, scheduler: str, shared: list[np.ndarray]) -> Iterator[joblib.Parallel]:
     """A `Parallel` that yields results as they come. `shared` goes to each worker only once."""
     if not scheduler:
         # The kernels release the GIL, so threads share the patches without a copy.
-        count = jobs or min(joblib.cpu_count(), _DEFAULT_JOBS)
-        yield joblib.Parallel(count, backend="threading", return_as="generator_unordered")
+        yield joblib.Parallel(
+            local_jobs(jobs), backend="threading", return_as="generator_unordered"
+        )
         return
     from distributed import Client
 

@@ -1,0 +1,185 @@
+"""Accuracy of single frames: python benchmarks/accuracy.py [PART...] [--motions FOLDER]
+
+`bundled`, `synthetic` and `presets` score the bundled model. `adapt` and `hand` train
+models, and throw them away. Most parts read ../shared/data, and some draw into docs/images.
+"""
+
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from common import IMAGES, print_table, run_parts
+from labelled import TUNING, held_out, real, real_paths
+from PIL import Image
+
+from forestwalk_ros import PoseEstimator
+from forestwalk_ros.drawing import depth_picture, draw_skeleton
+from forestwalk_ros.methods.choice import build_method
+from forestwalk_ros.methods.settings import PRESETS
+from forestwalk_ros.people.patch import BACKGROUND, SIDE, to_patch
+from forestwalk_ros.skeleton import BODY, load_skeleton
+from forestwalk_ros.synthetic.generator import write_clips
+from forestwalk_ros.training.evaluation import evaluate
+from forestwalk_ros.training.examples import read_examples
+from forestwalk_ros.training.trainer import TrainSettings, fit
+
+ARMS = slice(5, 9)
+
+
+def method(model=None, **settings):
+    estimator = PoseEstimator(model, **settings)
+    return build_method(estimator.model, estimator.settings)
+
+
+def _mean(hits):
+    return float(np.nanmean(hits))
+
+
+def _converted(joints, labels, fitting):
+    """Each label as a fixed mix of our joint and its neighbours plus an offset, from `fitting`."""
+    result = joints.copy()
+    for joint, parent in enumerate(BODY.parents):
+        kin = {parent, BODY.mirrored[joint], *np.flatnonzero(np.equal(BODY.parents, joint))} - {
+            -1,
+            joint,
+        }
+        ways = (joints[:, sorted(kin)] - joints[:, [joint]]).transpose(0, 2, 1)
+        table = np.dstack([ways, np.tile(np.eye(3), (len(joints), 1, 1))])
+        wanted = (labels - joints)[fitting, joint].ravel()
+        result[:, joint] += (
+            table @ np.linalg.lstsq(np.vstack(table[fitting]), wanted, rcond=None)[0]
+        )
+    return result
+
+
+def bundled(args):
+    rows = []
+    for name, settings in product(
+        ("eval", "utd_mhad"), ({}, {"method": "votes"}, {"method": "gfw"})
+    ):
+        data = real(name)
+        joints, tuning = data.run(method(**settings))[0], np.isin(data.subjects, TUNING)
+        measures = data.hits(joints, True), data.hits(joints, True)[:, ARMS], data.hits(joints)
+        if name == "utd_mhad":
+            measures += (data.hits(_converted(joints, data.joints, tuning)),)
+        cells = [f"{_mean(m[~tuning]):.3f} ({_mean(m[tuning]):.3f})" for m in measures]
+        rows.append([name, settings.get("method", "default"), *cells, ""][:6])
+    print_table(
+        [
+            "reporting (tuning) subjects",
+            "",
+            "aligned",
+            "its elbows and wrists",
+            "raw",
+            "raw, converted",
+        ],
+        rows,
+    )
+
+
+def synthetic(args):
+    """Low means that the hips are less than 25 cm above the knees, or the trunk is nearly level."""
+    data, rows = held_out(args.motions, 4000), []
+    truth = np.array([to_patch(j, p.view) for j, p in zip(data.joints, data.patches, strict=True)])
+    thighs, trunk = truth[:, 11:13, 1] - truth[:, 9:11, 1], truth[:, 2] - truth[:, 1]
+    low = (thighs.max(axis=1) < 12.5) | (np.abs(trunk[:, 1]) < 0.3 * np.linalg.norm(trunk, axis=1))
+    across = truth[:, 3] - truth[:, 4]
+    frontal = ~low & (across[:, 0] > 0.7 * np.linalg.norm(across, axis=1))
+    for name, settings in {
+        "gfw": {"method": "gfw"},
+        "votes": {"method": "votes"},
+        "default": {},
+    }.items():
+        joints = data.run(method(**settings))[0]
+        hits, swapped = (
+            data.hits(joints[:, rows]).mean(axis=1) for rows in (slice(None), BODY.mirrored)
+        )
+        groups = hits, hits[low], hits[~low], hits[frontal], np.maximum(hits, swapped)
+        rows.append([name, *map(_mean, groups)])
+    header = ["all", f"low ({low.mean():.0%})", "standing", "standing, within 45° of frontal"]
+    print_table(["", *header, "all, left and right not counted"], rows)
+
+    page = Image.new("RGB", (12 * SIDE, 4 * SIDE))
+    for place, frame in enumerate(
+        np.argsort(hits, kind="stable")[: len(hits) // 4 : len(hits) // 48]
+    ):
+        patch = data.patches[frame]
+        depth = np.where(patch.picture == BACKGROUND, 0, 1000 + 10 * patch.picture.astype(int))
+        tile = depth_picture(depth.astype(np.uint16).repeat(2, 0).repeat(2, 1), (1.8, 2.8))
+        for points, colour in (
+            (truth[frame], (60, 140, 255)),
+            (to_patch(joints[frame], patch.view), (255, 140, 0)),
+        ):
+            draw_skeleton(tile, 2 * points[:, :2], BODY, colour)
+        page.paste(tile, (place % 6 * 2 * SIDE, place // 6 * 2 * SIDE))
+    page.save(IMAGES / "failures.png", optimize=True)
+
+
+def presets(args):
+    """Accuracy against time, which leaves out the patch."""
+    cases = [
+        {"method": "gfj", "trees": t, "steps": s}
+        for t, s in ((1, 2), (1, 4), (2, 3), (2, 4), (3, 6))
+    ]
+    cases += [
+        {"method": "gfw", "trees": t, "steps": s} for t, s in ((1, 8), (1, 12), (2, 12), (3, 24))
+    ]
+    cases += [{"method": "votes", "trees": trees} for trees in (1, 2, 3)]
+    cases += [case | {"refine": True} for case in (cases[1], cases[5], cases[8], *cases[9:11])]
+    rows = []
+    for settings in [*cases, *({"preset": name} for name in PRESETS)]:
+        one, row = method(**settings), [", ".join(f"{k} {v}" for k, v in settings.items())]
+        for data in (real("eval", 2), real("utd_mhad", 2)):
+            joints, taken = data.run(one)
+            hits = data.hits(joints, True)
+            row += [_mean(hits[np.isin(data.subjects, TUNING)]), _mean(hits)]
+        rows.append([*row, held_out(args.motions, 4000).accuracy(one), f"{taken:.0f}"])
+    print_table(["", "EVAL sa", "EVAL", "UTD-MHAD s1, s2", "UTD-MHAD", "synthetic", "µs"], rows)
+
+
+def adapt(args):
+    """From 300 frames of UTD-MHAD s1 and s2, to raw labels of s3 and s4."""
+    examples = [e for path in real_paths("utd_mhad", "s[12]*") for e in read_examples(path, BODY)]
+    chosen = np.linspace(0, len(examples) - 1, 300).astype(int)
+    began = time.perf_counter()
+    model = fit([examples[i] for i in chosen], TrainSettings(adapt=True))
+    print(f"adapting took {time.perf_counter() - began:.0f} s\n")
+    everyone = real("utd_mhad")
+    seen = everyone.where(np.isin(np.arange(len(everyone.joints)), chosen))
+    data, rows = everyone.where(~np.isin(everyone.subjects, TUNING)), []
+    for name, settings in (("default", {}), ("gfw", {"method": "gfw"})):
+        before = data.run(plain := method(**settings))[0]
+        offsets = (seen.joints - seen.run(plain)[0]).mean(axis=0)
+        found = {
+            "bundled": before,
+            "with offsets": before + offsets,
+            "adapted": data.run(method(model, **settings))[0],
+        }
+        rows += [
+            [name, kind, _mean(data.hits(j)), _mean(data.hits(j)[:, ARMS])]
+            for kind, j in found.items()
+        ]
+    print_table(["", "", "all joints", "elbows and wrists"], rows)
+
+
+def hand(args):
+    with tempfile.TemporaryDirectory() as folder:
+        clips, skeleton = (
+            write_clips(folder, 21_000, skeleton="hand", jobs=2),
+            load_skeleton("hand"),
+        )
+        examples = (example for clip in clips[4:] for example in read_examples(clip, skeleton))
+        model = fit(examples, TrainSettings(skeleton="hand", points=100_000, refine_poses=60_000))
+        estimators = {"default": PoseEstimator(model), "gfw": PoseEstimator(model, method="gfw")}
+        scores = evaluate(estimators, clips[:4]).scores()
+    print_table(["", "within 2 cm"], [[name, score.accuracy] for name, score in scores.items()])
+
+
+def options(add):
+    add("--motions", type=Path, help="BVH files, of which those held out are used")
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, (bundled, synthetic, presets, adapt, hand), options)

@@ -1,0 +1,88 @@
+"""Labelled sets held as patches, so that many settings can be scored on them quickly."""
+
+import tempfile
+import time
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from common import SHARED
+
+from forestwalk_ros.depth import millimetres
+from forestwalk_ros.people.patch import make_patch, to_camera
+from forestwalk_ros.skeleton import BODY
+from forestwalk_ros.synthetic.generator import write_clips
+from forestwalk_ros.training.examples import read_examples
+from forestwalk_ros.training.scores import aligned
+
+TUNING = ("sa", "s1", "s2")  # the subjects that choices were made on; the others only report
+
+
+class Labelled(NamedTuple):
+    patches: list
+    joints: np.ndarray  # in the optical frame
+    subjects: np.ndarray
+
+    @classmethod
+    def of(cls, paths, every=1):
+        rows = [
+            (
+                make_patch(millimetres(e.depth), e.camera.lens, e.camera.up, BODY.size),
+                e.joints,
+                e.subject,
+            )
+            for path in paths
+            for number, e in enumerate(read_examples(path, BODY))
+            if number % every == 0
+        ]
+        patches, joints, subjects = zip(*(row for row in rows if row[0]), strict=True)
+        return cls(list(patches), np.array(joints), np.array(subjects))
+
+    def where(self, chosen):
+        rows = np.flatnonzero(chosen)
+        return Labelled([self.patches[i] for i in rows], self.joints[rows], self.subjects[rows])
+
+    def run(self, method):
+        """The joints that a method finds, and its microseconds per patch."""
+        method(self.patches[0].pixels)
+        began = time.process_time()
+        found = [method(patch.pixels).joints for patch in self.patches]
+        taken = (time.process_time() - began) / len(found) * 1e6
+        return np.array(
+            [to_camera(j, p.view) for j, p in zip(found, self.patches, strict=True)]
+        ), taken
+
+    def hits(self, joints, align=False):
+        """1 within 10 cm, else 0; NaN where there is no label."""
+        offsets = joints - self.joints
+        errors = np.linalg.norm(aligned(offsets, self.subjects) if align else offsets, axis=2)
+        return np.where(np.isnan(errors), np.nan, errors <= 0.1)
+
+    def accuracy(self, method, align=False):
+        return float(np.nanmean(self.hits(self.run(method)[0], align)))
+
+
+def real_paths(name, pattern="*"):
+    return sorted((SHARED / "data" / name).glob(f"{pattern}.npz"))
+
+
+@cache
+def real(name, every=1):
+    return Labelled.of(real_paths(name), every)
+
+
+@cache
+def held_out(motions, frames):
+    """Bodies and motions that no model has seen, facing any way."""
+    with tempfile.TemporaryDirectory() as folder:
+        return Labelled.of(write_clips(folder, frames, motions=motions, held_out=True))
+
+
+def figure(rows, columns):
+    from matplotlib.figure import Figure
+
+    page = Figure((3.6 * columns, 2.9 * rows), layout="constrained")
+    axes = page.subplots(rows, columns, squeeze=False).ravel()
+    for one in axes:
+        one.grid(alpha=0.3)
+    return page, axes

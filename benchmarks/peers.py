@@ -1,0 +1,77 @@
+"""Other trackers beside ours, in turns on one core.
+
+python benchmarks/peers.py mediapipe --python PYTHON
+    PYTHON is of an environment that has mediapipe 0.10.21 and scikit-image.
+python benchmarks/peers.py tree_walk --program PROGRAM
+    PROGRAM wraps compute_upper_body_pose of strands-project/strands_perception_people, and prints
+    its microseconds per frame last. Its argument is a file of float32: per frame the upper body's
+    x, y, width, height and depth, then 640×480 metres.
+"""
+
+import statistics
+import subprocess
+import tempfile
+from itertools import count
+
+import numpy as np
+from common import machine, pin_to_one_core, print_table, run_parts
+from locate import CAMERA, frames
+
+from forestwalk_ros import PoseEstimator, Tracker
+from forestwalk_ros.cli.bench import side_by_side
+from forestwalk_ros.synthetic.scenes import strolling_frames
+
+# The fastest setting that scores 0.75 aligned on EVAL, from `accuracy.py presets`.
+FASTEST = {"method": "gfj", "trees": 2, "steps": 4}
+MEDIAPIPE = """
+import time, mediapipe, skimage
+image = skimage.img_as_ubyte(skimage.transform.resize(skimage.data.astronaut(), (480, 640)))
+pose = mediapipe.solutions.pose.Pose()
+for frames in (10, 60):
+    began = time.perf_counter()
+    assert all(pose.process(image).pose_landmarks for _ in range(frames))
+print((time.perf_counter() - began) / frames * 1e6)
+"""
+
+
+def _compare(name, command, job, inputs):
+    ours, theirs = [], []
+    for _ in range(5):
+        printed = subprocess.run(command, check=True, capture_output=True).stdout
+        theirs.append(float(printed.split()[-1]) / 1000)
+        ours.append(side_by_side({0: (job, inputs)}, 3)[0])
+    ours, theirs = statistics.median(ours), statistics.median(theirs)
+    print_table(["ours, ms", f"{name}, ms", "ratio"], [[ours, theirs, f"{theirs / ours:.1f}×"]])
+
+
+def mediapipe(args):
+    images, tracker, stamps = strolling_frames(CAMERA, 1), Tracker(), count(0, 1 / 30)
+    command, images = [args.python, "-c", MEDIAPIPE], images + images[::-1]
+    _compare("MediaPipe", command, lambda d: tracker.update(d, CAMERA, next(stamps)), images)
+
+
+def tree_walk(args):
+    images, estimator = [], PoseEstimator(**FASTEST)
+    with tempfile.NamedTemporaryFile() as file:
+        for depth, joints in frames():
+            (x, y), side = CAMERA.project(joints[1]), 0.6 * CAMERA.fx / joints[1, 2]
+            box = x - side / 2, y - side / 2, side, side, joints[1, 2] - 0.08
+            file.write(
+                np.append(box, np.where(depth, depth / 1000, 8)).astype(np.float32).tobytes()
+            )
+            images.append(depth)
+        file.flush()
+        _compare(
+            "C++ walk", [args.program, file.name], lambda d: estimator.locate(d, CAMERA), images
+        )
+
+
+def options(add):
+    add("--python")
+    add("--program")
+
+
+if __name__ == "__main__":
+    pin_to_one_core()
+    print(machine(), "\n")
+    run_parts(__doc__, (mediapipe, tree_walk), options)
