@@ -13,14 +13,15 @@ from .methods.choice import build_method
 from .methods.confidence import calibrated
 from .methods.settings import number, resolve_settings, whole_number
 from .orientation import orient, orientation_plan
-from .people.finder import MAX_BODIES, find_bodies, warm_up_finder
+from .people.finder import find_bodies
 from .people.lookout import Lookout
 from .people.patch import Patch, make_patch, to_camera
 from .people.scene import Body
+from .people.search import MAX_BODIES, SURE, warm_up_search
 from .person import Evidence, Person, id_mask, part_mask
+from .skeleton import JOINTS
 
 FARTHEST = (SATURATED - 1) / 1000
-SURE = 1.0  # the log odds of being a person that a body needs in a single frame
 _LEAST_EXPLAINED = 0.45  # of a body's pixels by its skeleton, or it is no person after all
 
 
@@ -65,6 +66,8 @@ class PoseEstimator:
         calibration = self.model.calibration
         weights = calibration.weights_of(self.settings.kind)
         self._calibration = np.array(self.skeleton.parents), calibration.lengths, weights
+        # A model of fewer joints, such as of the upper body alone, explains less of anyone.
+        self._least_explained = _LEAST_EXPLAINED * min(len(self.joint_names) / len(JOINTS), 1) ** 2
         self._orientation_plan = orientation_plan(self.skeleton)
 
     def locate(self, body_depth: np.ndarray, camera: Camera) -> Person | None:
@@ -117,7 +120,11 @@ class PoseEstimator:
     def examine(self, body: Body, last: np.ndarray | None = None) -> Evidence | None:
         """A body's joints; None if it was taken for a person, but no skeleton explains it."""
         evidence = self._examine(body.patch, body, last)
-        return evidence if evidence.explained > _LEAST_EXPLAINED or body.belief == np.inf else None
+        return (
+            evidence
+            if evidence.explained > self._least_explained or body.belief == np.inf
+            else None
+        )
 
     def _examine(self, patch: Patch, body: Body | None, last: np.ndarray | None) -> Evidence:
         estimate = self._method(patch.pixels, last)
@@ -144,7 +151,7 @@ class PoseEstimator:
         camera, depth = sample_frame(self.skeleton.size)
         estimator = self.without_limits()
         if self.skeleton.finder == "people":
-            warm_up_finder(depth, camera)
+            warm_up_search(depth, camera)
         estimator.detect(millimetres(depth), camera)
         people = estimator.detect(depth, camera, mask=depth > 0)
         id_mask(people, depth)

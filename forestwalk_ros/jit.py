@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
-Integer = Any  # in a kernel, a numpy integer of the width that its code asks for
+Narrow = Any  # in a kernel, a numpy scalar of the width that its code asks for
 
 
 def kernel(function: Callable[..., Any], **more: Any) -> Any:

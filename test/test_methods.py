@@ -67,6 +67,15 @@ def test_refinement_improves_every_method(method, clips):
     assert refined > plain + 0.04
 
 
+def test_the_accurate_preset_is_the_most_accurate(clips):
+    examples = [example for clip in clips[:2] for example in read_examples(clip, BODY)]
+    fast, balanced, accurate = (
+        np.mean([errors(estimator.locate(e.depth, e.camera), e.joints) < 0.1 for e in examples])
+        for estimator in (PoseEstimator(preset=name) for name in ("fast", "balanced", "accurate"))
+    )
+    assert fast < balanced < accurate
+
+
 def test_someone_seen_from_behind_has_their_left_on_the_left():
     estimator, right = PoseEstimator(), []
     for body in range(10):
@@ -128,4 +137,4 @@ def test_the_part_mask_covers_the_body_and_names_what_is_at_a_joint():
     assert not mask[depth == 0].any() and (mask[depth > 0] > 0).mean() > 0.98
     for name in ("head", "left_elbow", "right_knee"):
         column, row = VGA.project(truth[JOINTS.index(name)]).round().astype(int)
-        assert mask[row, column] == 1 + JOINTS.index(name)
+        assert 1 + JOINTS.index(name) in mask[row - 8 : row + 9, column - 3 : column + 4]

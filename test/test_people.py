@@ -14,7 +14,9 @@ from forestwalk_ros import PoseEstimator, id_mask
 from forestwalk_ros.people.scene import Scene
 from forestwalk_ros.people.segments import connect, gap
 from forestwalk_ros.recordings.clips import Clip
+from forestwalk_ros.synthetic.poses import arm, leg, upright
 from forestwalk_ros.synthetic.raster import optical_axes
+from forestwalk_ros.synthetic.rotations import X, turn
 from forestwalk_ros.synthetic.scenes import Actor, Box, render_room
 
 FURNITURE = [Box(0.5, 1.2, 0.3, 0.6, 0.3), Box(-1.3, 3.0, 0.55, 1.8, 0.4)]
@@ -59,6 +61,15 @@ def test_people_are_parted_from_what_they_touch(estimator, actors, room):
     depth, truth = render_room(actors, VGA, seed=0, **room)
     people = sorted(estimator.detect(depth, VGA), key=lambda person: person.joints[2, 0])
     assert max(errors(p, t).mean() for p, t in zip(people, truth, strict=True)) < 0.08
+
+
+def test_someone_bent_double_is_one_body_with_their_head_and_arms(estimator):
+    arms = arm(np.full(2, 100.0), np.full(2, 90.0), np.zeros(2), np.full(2, 5.0))
+    legs = leg(np.array([100.0, 50.0]), np.full(2, 3.0), np.zeros(2), np.array([40.0, 10.0]))
+    bent = upright(arms[None], legs[None])._replace(pelvis=turn(X, np.array([75.0])))
+    depth, truth = render_room([Actor(0, 3.0, 80, bent)], VGA, seed=0)
+    (person,) = estimator.detect(depth, VGA)
+    assert errors(person, truth[0])[0] < 0.1 and np.median(errors(person, truth[0])) < 0.08
 
 
 def test_the_mask_has_the_whole_body_with_its_feet_and_no_floor(estimator):

@@ -7,7 +7,7 @@ import pytest
 from frames import QVGA, errors, joint
 
 from forestwalk_ros import PoseEstimator, Tracker
-from forestwalk_ros.people import finder
+from forestwalk_ros.people import search
 from forestwalk_ros.people.scene import Region
 from forestwalk_ros.people.tracks import Track
 from forestwalk_ros.synthetic.raster import optical_axes
@@ -79,8 +79,8 @@ def test_someone_who_appears_is_found_in_that_frame_and_someone_who_leaves_is_go
 
 
 def test_a_room_that_stays_as_it_was_is_searched_only_around_its_people(monkeypatch):
-    regions, search = [], finder.candidates
-    monkeypatch.setattr(finder, "candidates", lambda *a: regions.append(a[1]) or search(*a))
+    regions, propose = [], search.propose
+    monkeypatch.setattr(search, "propose", lambda *a: regions.append(a[1]) or propose(*a))
     scenes = ([Actor(x, 3.0, 90, walking(x))] for x in np.arange(-0.5, 0.5, 1 / 30))
     assert ids_by_actor(play(Tracker(), scenes)) == [[1]]
     assert len(regions) == 30 and 4 <= regions.count(Region()) <= 6
@@ -105,7 +105,14 @@ def test_a_joint_at_a_metre_a_second_lags_by_less_than_a_frame(rate):
         place[0, 0] - track.smooth(place, np.ones(1, np.float32), 1 / rate)[0, 0]
         for place in places
     ]
-    assert max(np.abs(lags[14:])) < 1 / rate
+    assert max(np.abs(lags[10 + rate // 7 :])) < 1 / rate
+
+
+def test_a_lone_leap_is_left_out_and_a_lasting_one_is_followed():
+    track, sure = Track(np.zeros(3), 0.0, 0.02), np.ones(1, np.float32)
+    readings = np.array([0, 0, 0.5, 0, 0, 0.5, 0.5, 0.5])
+    places = [track.smooth(np.array([[x, 0, 0]]), sure, 1 / 30)[0, 0] for x in readings]
+    assert places == pytest.approx([0, 0, 0, 0, 0, 0, 0.5, 0.5], abs=0.02)
 
 
 @pytest.mark.parametrize("method", [None, "gfw"])

@@ -12,8 +12,9 @@ import numpy as np
 
 from ..camera import Camera
 from ..errors import RecordingError
-from ..estimator import SURE, PoseEstimator
+from ..estimator import PoseEstimator
 from ..methods.settings import whole_number
+from ..people.search import SURE
 from ..people.tracker import Tracker
 from ..recordings import open_recording
 from ..synthetic.scenes import strolling_frames

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def read_archive(
             with np.lib.npyio.NpzFile(stream) as file:
                 if "format_version" not in file.files:
                     raise ModelError("it has no format version")
-                if sum(entry.file_size for entry in file.zip.infolist()) > MAX_BYTES:
+                if sum(entry.file_size for entry in ZipFile(stream).infolist()) > MAX_BYTES:
                     raise ModelError(f"it unpacks to more than {MAX_BYTES >> 20} MB")
                 if (version := int(file["format_version"])) != FORMAT_VERSION:
                     raise ModelError(f"its format is version {version}; upgrade forestwalk_ros")

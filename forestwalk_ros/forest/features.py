@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, prefetch
+from ..jit import Narrow, kernel, prefetch
 from ..people.patch import BACKGROUND, MAX_PROBE, SIDE
 from .tree import MAX_DIFFERENCE
 
@@ -67,17 +67,17 @@ def draw_probes(crops: Crops, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def probe_scale(zoom: int, level: int) -> int:
+def probe_scale(zoom: int, level: int) -> Narrow:
     return np.int32(zoom / level) if zoom else np.int32(1 << ZOOM_BITS)
 
 
 @kernel
-def scaled(probe: int, scale: int) -> int:
+def scaled(probe: int, scale: int) -> Narrow:
     return np.int32(np.int32(probe * scale) + (1 << ZOOM_BITS - 1)) >> ZOOM_BITS
 
 
 @kernel
-def _in_crop(x: int, y: int, width: int, height: int) -> int:
+def _in_crop(x: int, y: int, width: int, height: int) -> Narrow:
     """A pixel's index in its crop, or -1."""
     inside = (np.uint32(x) < np.uint32(width)) & (np.uint32(y) < np.uint32(height))
     return np.int32(np.int32(y) * np.int32(width) + x) if inside else np.int32(-1)
@@ -148,4 +148,4 @@ def partition(crops: Crops, rows: np.ndarray, feature: np.ndarray, spare: np.nda
     flat, sorted_flat = rows.ravel(), spare.ravel()
     for i in range(len(flat)):
         flat[i] = sorted_flat[i]
-    return total
+    return int(total)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel, summing_kernel
+from ..jit import Narrow, kernel, summing_kernel
 
 CANDIDATES = 20  # evenly spaced points that may start a climb
 ROUNDS = 8  # the most steps of a climb
@@ -63,7 +63,7 @@ def _clear_near(places: np.ndarray, count: int, x: float, y: float, z: float, wi
 @summing_kernel
 def _pull(
     points: np.ndarray, count: int, x: float, y: float, z: float, sharpness: float
-) -> tuple[float, float, float, float]:
+) -> tuple[Narrow, ...]:
     """The kernel-weighted sum of the ways to the points, and of the weights themselves."""
     sum_x = sum_y = sum_z = total = np.float32(0)
     for i in range(count):

@@ -64,12 +64,12 @@ def _variance_gains(
         )
         for t in range(len(cuts) // count):
             for f in range(count):
-                c = np.uint64(t * count + f)
-                below = f32(1) if values[np.uint64(sample), f] < cuts[c] else f32(0)
-                sizes[c] += below
-                sum_x[c] += below * x
-                sum_y[c] += below * y
-                sum_z[c] += below * z
+                at = np.uint64(t * count + f)
+                below = f32(1) if values[np.uint64(sample), f] < cuts[at] else f32(0)
+                sizes[at] += below
+                sum_x[at] += below * x
+                sum_y[at] += below * y
+                sum_z[at] += below * z
     total = f32(len(samples))
     for c in range(len(cuts)):
         squares = sum_x[c] * sum_x[c] + sum_y[c] * sum_y[c] + sum_z[c] * sum_z[c]

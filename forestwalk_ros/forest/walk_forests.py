@@ -57,6 +57,6 @@ def leaf_means(clusters: np.ndarray) -> np.ndarray:
     """Each leaf's mean, in the form of a single cluster: (leaves, 1, 4) int8."""
     wide = clusters.astype(np.int16)
     sums = np.sum([wide[:, k] * wide[:, k, 3:] for k in range(CLUSTERS)], axis=0, dtype=np.int16)
-    means = ((sums + WEIGHT_SUM // 2) // WEIGHT_SUM).astype(np.int8)
+    means = np.asarray((sums + WEIGHT_SUM // 2) // WEIGHT_SUM, np.int8)
     means[:, 3] = WEIGHT_SUM
     return means[:, None]

@@ -5,9 +5,10 @@ from typing import Protocol
 import numpy as np
 
 from ..forest.model import Model
+from .consensus import consensus, mirrored, unmirrored
 from .estimate import Estimate
 from .refine import Refiner
-from .settings import VOTING, Settings
+from .settings import VOTING, Settings, resolve_settings
 from .votes import Voter
 from .walks import Walker
 
@@ -26,4 +27,19 @@ def build_method(model: Model, settings: Settings) -> Method:
     if not (settings.refine and model.cascade):
         return first
     refine = Refiner(model.cascade, model.skeleton)
-    return lambda pixels, last=None: refine(pixels, first(pixels, last))
+    if not settings.thorough:
+        return lambda pixels, last=None: refine(pixels, first(pixels, last))
+    walker, twins = (
+        Walker(model, resolve_settings(model, None, method="gfw")),
+        model.skeleton.mirrored,
+    )
+
+    def thoroughly(pixels: np.ndarray, last: np.ndarray | None = None) -> Estimate:
+        """Refine from the method, from a walk, and from the method in a mirror."""
+        estimates = [refine(pixels, start(pixels, last)) for start in (first, walker)]
+        if twins is not None:
+            mirror = mirrored(pixels)
+            estimates.append(unmirrored(refine(mirror, first(mirror)), twins))
+        return consensus(estimates, twins)
+
+    return thoroughly

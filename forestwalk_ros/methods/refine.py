@@ -18,7 +18,7 @@ from ..forest.cascade import (
     sheet_size,
 )
 from ..forest.layout import LANE, descend, leaf_of
-from ..jit import kernel, prefetch
+from ..jit import Narrow, kernel, prefetch
 from ..people.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
 from ..skeleton import Skeleton
 from .estimate import Estimate
@@ -145,7 +145,7 @@ def obey(kind: int, sums: np.ndarray, pose: np.ndarray, kin: np.ndarray) -> None
 
 
 @kernel
-def _byte(value: float) -> int:
+def _byte(value: Narrow) -> Narrow:
     return np.uint8(np.int32(min(max(value, np.float32(0)), np.float32(BACKGROUND - 1))))
 
 

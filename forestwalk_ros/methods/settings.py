@@ -18,7 +18,7 @@ METHODS = WALKS + VOTING
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"method": "gfj", "refine": True},
     "balanced": {"method": "votes", "refine": True},
-    "accurate": {"method": "votes", "refine": True, "votes": 600},
+    "accurate": {"method": "votes", "refine": True, "thorough": True},
 }
 
 
@@ -30,6 +30,7 @@ class Settings(NamedTuple):
     seed: int
     votes: int  # N: the most per joint that mean shift gathers
     refine: bool
+    thorough: bool = False  # refine from several starts
 
     @property
     def kind(self) -> str:
@@ -78,6 +79,7 @@ def resolve_settings(model: Model, preset: str | None, **given: Any) -> Settings
         whole_number("seed", chosen.get("seed", 0), 0, 2**63 - 1),
         whole_number("votes", chosen.get("votes", DEFAULT_VOTES), 1, MAX_VOTES),
         bool(refine),
+        bool(refine and chosen.get("thorough")),
     )
 
 

@@ -108,9 +108,9 @@ def _collect(
             count += 1
     ends, order = np.cumsum(cast) - cast, np.empty(total, np.uint32)
     for i in range(total):
-        joint = np.uint8(votes[listed[i, 0], 0])
-        order[np.uint64(ends[joint])] = i
-        ends[joint] += 1
+        own = np.uint8(votes[listed[i, 0], 0])
+        order[np.uint64(ends[own])] = i
+        ends[own] += 1
     counts = np.minimum(cast, most)
     kept = np.empty((joints, 4, counts.max()), np.float32)
     for joint in range(joints):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..forest.people_forests import SHEET
-from ..jit import kernel
+from ..jit import Narrow, kernel
 from .grid import FOCAL
 from .patch import BACKGROUND, LEVELS_PER_PIXEL, MIDDLE, ORIGIN, SIDE, STRIDE
 from .probing import HOLE, UNSEEN
@@ -100,7 +100,7 @@ def _survey_patch(pixels: np.ndarray, crown: np.ndarray, curves: np.ndarray) -> 
     crowned = max(min(count, _CROWN), 1)
     crown[0], crown[1], crown[2] = x_sum // crowned, y_sum // crowned, z_sum // crowned
 
-    def kind(at: int, reach: int) -> int:
+    def kind(at: Narrow, reach: int) -> Narrow:
         a, b = np.int64(pixels[np.uint64(at + reach)]), np.int64(pixels[np.uint64(at - reach)])
         bend = _KIND_OF[np.uint64(512 + a + b - 2 * np.int64(pixels[np.uint64(at)]))]
         edges = (a + 1 >> 8) + (b + 1 >> 8)  # BACKGROUND is the one level that overflows a byte

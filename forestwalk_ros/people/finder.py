@@ -1,30 +1,21 @@
 """Cutting the bodies out of a scene."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
 from ..camera import Camera
 from ..depth import SATURATED
 from ..errors import SettingError
-from ..forest.people_forests import PeopleForests, load_people_forests
 from ..skeleton import BODY, Skeleton
-from .candidate import describe
-from .classify import SPACING, classify
-from .floor import above_floor
 from .grid import CELL_AREA
-from .grouping import group
 from .lookout import Lookout
-from .outline import outline
-from .probing import scene_picture
-from .scene import KNOWN_TILT, UNKNOWN_TILT, Body, Region, Scene
+from .scene import KNOWN_TILT, UNKNOWN_TILT, Body, Scene
+from .search import MAX_BODIES, search
 from .segments import connect
-from .verify import belief
 
-MAX_BODIES = 64
 _ASKEW = math.tan(math.radians(15))  # a floor that slopes more across the grid turns the grid
-_LEAST_AREA = 0.1  # square metres: half of a child, or of an adult from the side
 
 
 def find_bodies(
@@ -49,58 +40,24 @@ def find_bodies(
         if abs(scene.up[0]) > _ASKEW * -scene.up[1] and scene.up[1] < -0.5:
             scene = Scene.of(depth, camera, scene.grid.to_source @ scene.up, *limits)
             scene = scene.with_floor(KNOWN_TILT)
-        return _search(scene, lookout, skeleton.size, least_belief)
+        people = (body for body in search(scene, lookout) if body.belief > least_belief)
+        return _nearest_first(_resized(scene, body, skeleton.size) for body in people)
     areas = np.bincount(labels.ravel(), scene.metres.ravel() ** 2, count) * CELL_AREA
     largest = 1 + np.argsort(-areas[1:], kind="stable")[:MAX_BODIES]
     largest = largest[areas[largest] > (skeleton.size / 25) ** 2]
-    bodies = (scene.body(labels, label, skeleton.size) for label in largest)
-    return _nearest_first([body for body in bodies if body])
+    return _nearest_first(scene.body(labels, label, skeleton.size) for label in largest)
 
 
-def _search(scene: Scene, lookout: Lookout | None, size: float, least_belief: float) -> list[Body]:
-    people: list[Body] = []
-    region = lookout.region(scene) if lookout else Region()
-    if region.top == region.bottom:
-        return people
-    forests, picture = load_people_forests(), scene_picture(scene.metres, scene.grid.in_view)
-    for body, area, chance in candidates(scene, region, picture, forests):
-        if (odds := lookout.recognise(body) if lookout else None) is None:
-            odds = belief(describe(body, scene, picture, area, chance), picture, forests)
-        if odds > least_belief:
-            # The judges read a patch of the bundled body's size, whatever the model's is.
-            patch = body.patch if size == BODY.size else scene.patch(body.cells, body.region, size)
-            people += [Body(body.cells, body.region, body.grid, patch, odds)] if patch else []
-    return _nearest_first(people)
+def _resized(scene: Scene, body: Body, size: float) -> Body | None:
+    """The judges read a patch of the bundled body's size, whatever the model's is."""
+    if size == BODY.size:
+        return body
+    patch = scene.patch(body.cells, body.region, size)
+    return patch and body._replace(patch=patch)
 
 
-def candidates(
-    scene: Scene, region: Region, picture: np.ndarray, forests: PeopleForests
-) -> Iterator[tuple[Body, float, float]]:
-    """What may be people, each with its area and the mean chance of its points."""
-    xs, ys = scene.grid.rays
-    things, soles, is_low = above_floor(scene.metres, xs, ys, scene.floor, *region)
-    depths = things[::SPACING, ::SPACING].copy()
-    answers = classify(picture, depths, region.top, region.left, *forests.point_forests)
-    surfaces, count = connect(things, 1.0)
-    rays = xs[region.left :], ys[region.top :]
-    owners, summaries = group(answers, depths, *rays, surfaces, count, MAX_BODIES)
-    labels = outline(owners, depths, soles, is_low)
-    for label, (area, chance) in enumerate(summaries.tolist(), 1):
-        if area > _LEAST_AREA and (body := scene.body(labels, label, BODY.size, region)):
-            yield body, area, chance
-
-
-def warm_up_finder(depth: np.ndarray, camera: Camera) -> None:
-    """Run every kernel of the search on an image of a blob, whether or not that is a candidate."""
-    scene = Scene.of(depth, camera, camera.up, 1, SATURATED - 1).with_floor()
-    _search(scene, None, BODY.size, 0.0)
-    picture = scene_picture(scene.metres, scene.grid.in_view)
-    if body := scene.body((scene.metres > 0).astype(np.int32), 1, BODY.size):
-        belief(describe(body, scene, picture, 1.0, 1.0), picture, load_people_forests())
-
-
-def _nearest_first(bodies: list[Body]) -> list[Body]:
-    return sorted(bodies, key=lambda body: body.patch.view[3, 0])
+def _nearest_first(bodies: Iterable[Body | None]) -> list[Body]:
+    return sorted(filter(None, bodies), key=lambda body: body.patch.view[3, 0])
 
 
 def _label_mask(metres: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import Narrow, kernel
 
 _STEP = 6  # cells between the points that are tried
 _TRIES = 48
@@ -13,7 +13,7 @@ _FOOT = 0.12  # metres high
 
 
 @kernel
-def roughness(z: float) -> float:
+def roughness(z: float) -> Narrow:
     """How far, in metres, readings of a plane at the depth z stray from it."""
     return np.float32(0.02) + np.float32(0.002) * z * z
 

@@ -97,7 +97,7 @@ def _centres(points: np.ndarray, most: int) -> np.ndarray:
             break
         others, left = centres[:found, :3] - centres[found, :3], kept
         is_apart = np.all(np.sum(others * others, axis=1) > _APART**2)
-        found += is_apart and centres[found, 3] > _LEAST_SUPPORT
+        found += int(is_apart and centres[found, 3] > _LEAST_SUPPORT)
     return centres[:found]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..forest.features import ZOOM_BITS, probe_scale, scaled
 from ..forest.people_forests import BIAS, CENTRE_UNIT, THRESHOLD_BITS
 from ..forest.tree import MAX_DIFFERENCE
-from ..jit import kernel
+from ..jit import Narrow, kernel
 from .grid import FOCAL
 
 # What a probe reads besides centimetres: the image's edge hides things, and a hole is taken as far.
@@ -44,7 +44,7 @@ def descend_scene(
     for i in range(count):
         scales[i] = probe_scale(zoom, levels[i])
 
-    def address(i: int, shift: int) -> int:
+    def address(i: int, shift: int) -> Narrow:
         x = i32(xs[i] + scaled(i32(np.int8(probes[i] >> shift)), scales[i]))
         y = i32(ys[i] + scaled(i32(np.int8(probes[i] >> shift + 8)), scales[i]))
         return i32(min(max(y, i32(0)), last_row) * width + min(max(x, i32(0)), last_column))

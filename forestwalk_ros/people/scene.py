@@ -7,7 +7,7 @@ import numpy as np
 
 from ..camera import Camera
 from ..depth import millimetres
-from ..jit import kernel
+from ..jit import Narrow, kernel
 from .floor import find_floor
 from .grid import CELL_AREA, Grid, grid_for
 from .patch import Patch, make_patch
@@ -97,7 +97,7 @@ def _metres(cells: np.ndarray, in_view: np.ndarray, near: int, far: int) -> np.n
 @kernel
 def _cut(
     metres: np.ndarray, labels: np.ndarray, label: int, row: int, column: int
-) -> tuple[np.ndarray, tuple[int, int, int, int, float, float]]:
+) -> tuple[np.ndarray, tuple[Narrow, ...]]:
     """The label's cells in their box, and its region. `labels` starts at `row` and `column`."""
     height, width = labels.shape
     in_column, top, bottom, wanted = np.zeros(width, np.bool_), height, 0, np.int32(label)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import Narrow, kernel
 
 
 @kernel
-def gap(z: float) -> float:
+def gap(z: float) -> Narrow:
     """The largest step in depth, in metres, between neighbouring cells of one surface."""
     return np.float32(0.055) + np.float32(0.005) * z * z
 

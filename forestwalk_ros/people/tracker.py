@@ -7,12 +7,13 @@ import numpy as np
 
 from ..camera import Camera
 from ..errors import SettingError
-from ..estimator import SURE, PoseEstimator, sample_frame
+from ..estimator import PoseEstimator, sample_frame
 from ..methods.settings import WALKS, number
 from ..person import Person
 from .lookout import Lookout
 from .patch import SIDE, to_camera, to_patch
 from .scene import Body
+from .search import SURE
 from .tracks import Track
 
 MEMORY = 1.5  # seconds for which someone unseen keeps their id

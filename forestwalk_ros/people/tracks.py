@@ -10,11 +10,12 @@ import numpy as np
 
 from ..jit import kernel
 
-_NOMINAL_PERIOD = 1 / 30
 _VELOCITY_TIME = 0.25  # seconds over which a body's velocity is averaged
-_AT_REST = 0.12  # the share of the way to a new reading that a still joint goes, at 30 Hz
-_MOVING = 3.2  # pixels: a steady lead of the readings that opens the filter fully
-_TREND_GAIN = 0.45
+# A joint closes the gap to its readings at a rate per second: this much at rest, and more by its
+# speed squared, in pixels a second. A body's wrist at 1 m/s thus lags by 5 ms.
+_AT_REST, _PER_SPEED = 5.0, 0.08
+_SPEED_TIME = 0.1  # seconds over which a joint's velocity is averaged
+_LEAP = 10.0  # pixels from where a confident joint was heading; a doubtful one leaps with less
 _WALKING = 20.0, 45.0  # pixels a second: from here the direction of travel tells, and fully
 _CERTAIN = 4.0  # log odds of a facing
 _BENEFIT_OF_THE_DOUBT = 0.4  # seconds for which someone standing may contradict certain forests
@@ -29,7 +30,7 @@ class Track:
         self.turned = False
         self.joints: np.ndarray | None = None
         self.confidence = np.zeros(0, np.float32)
-        self._trend = np.zeros((0, 3))
+        self._motion = np.zeros((0, 7))
         self._left = np.zeros(3)
         self._contradicted = 0.0
 
@@ -65,18 +66,9 @@ class Track:
 
     def smooth(self, joints: np.ndarray, confidence: np.ndarray, elapsed: float) -> np.ndarray:
         if self.joints is None:
-            self.joints, self._trend = joints.copy(), np.zeros_like(joints)
-        else:
-            _filter(
-                self.joints,
-                self._trend,
-                joints,
-                confidence,
-                elapsed / _NOMINAL_PERIOD,
-                _MOVING * self.unit,
-                _AT_REST,
-                _TREND_GAIN,
-            )
+            self.joints, self._motion = joints.copy(), np.pad(joints, ((0, 0), (0, 4)))
+        elif elapsed:
+            _filter(self.joints, self._motion, joints, confidence, elapsed, self.unit)
         self.confidence = confidence
         return self.joints
 
@@ -99,21 +91,29 @@ def _left_and_pace(
 @kernel
 def _filter(
     state: np.ndarray,
-    trend: np.ndarray,
+    motion: np.ndarray,
     readings: np.ndarray,
     confidence: np.ndarray,
-    frames: float,
-    moving: float,
-    at_rest: float,
-    trend_gain: float,
+    elapsed: float,
+    unit: float,
 ) -> None:
-    """A low-pass filter that opens as the readings keep pulling one way, which noise does not."""
+    """A low-pass filter that opens with speed and with confidence, and waits out a lone leap.
+
+    A row of `motion` is the last reading taken, the velocity, and the seconds for which it waited.
+    """
     for j in range(len(state)):
-        lead = 0.0
+        since, surprise, speed = elapsed + motion[j, 6], 0.0, 0.0
         for axis in range(3):
-            pull = readings[j, axis] - state[j, axis]
-            trend[j, axis] += (pull - trend[j, axis]) * (1 - (1 - trend_gain) ** frames)
-            lead += trend[j, axis] ** 2
-        gain = 1 - (1 - min(at_rest + lead / moving**2, 1.0)) ** frames
+            surprise += (readings[j, axis] - motion[j, axis] - motion[j, 3 + axis] * since) ** 2
+        leap = _LEAP * unit * (0.25 + confidence[j] ** 4)
+        if surprise > leap * leap and not motion[j, 6] and elapsed < _SPEED_TIME / 2:
+            motion[j, 6] = elapsed
+            continue
         for axis in range(3):
-            state[j, axis] += gain * (readings[j, axis] - state[j, axis])
+            velocity = (readings[j, axis] - motion[j, axis]) / since
+            motion[j, 3 + axis] += (velocity - motion[j, 3 + axis]) * since / (since + _SPEED_TIME)
+            motion[j, axis], speed = readings[j, axis], speed + (motion[j, 3 + axis] / unit) ** 2
+        pull = (_AT_REST + _PER_SPEED * speed) * (0.1 + 0.9 * confidence[j] ** 2) * since
+        for axis in range(3):
+            state[j, axis] += (readings[j, axis] - state[j, axis]) * pull / (1 + pull)
+        motion[j, 6] = 0

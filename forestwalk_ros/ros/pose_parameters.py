@@ -8,7 +8,7 @@ from ..forest.model import Model
 from ..forest.walk_forests import MAX_TREES
 from ..messages.camera_info import TRANSPORTS
 from ..methods.settings import MAX_STEPS, MAX_VOTES, METHODS, PRESETS
-from ..people.finder import MAX_BODIES
+from ..people.search import MAX_BODIES
 from ..people.tracker import Tracker
 from .parameters import Spec
 

@@ -30,9 +30,9 @@ def dressed_up(figure: Figure, rng: np.random.Generator) -> Figure:
         lumps.append(_lump(middle, axes, (u(0.13, 0.18), u(0.18, 0.27), thickness)))
     if rng.random() < 0.08:
         side = rng.choice(["left", "right"])
-        wrist, radii = at[f"{side}_wrist"], np.exp(u(-3.6, -1.7, 3))
-        grip = wrist + unit(wrist - at[f"{side}_elbow"]) * (0.07 + radii.min())
-        lumps.append(_lump(grip, frame(*rng.normal(size=(2, 3))), radii))
+        wrist, size = at[f"{side}_wrist"], np.exp(u(-3.6, -1.7, 3))
+        grip = wrist + unit(wrist - at[f"{side}_elbow"]) * (0.07 + size.min())
+        lumps.append(_lump(grip, frame(*rng.normal(size=(2, 3))), size))
     for lump in lumps:
         faces = np.vstack([figure.faces, lump.faces + len(figure.vertices) * CORNERS])
         figure = Figure(np.vstack([figure.vertices, lump.vertices]), faces, figure.joints)

@@ -176,21 +176,15 @@ def heap(rng: Rng) -> list[Solid]:
     """Anything else: bags, machines, toys, bicycles."""
     u = rng.uniform
     width, height = u(0.05, 0.4), u(0.2, 1.7)
-    return [
-        Solid(
-            rng.normal(0, width),
-            u(0, height),
-            rng.normal(0, 0.12),
-            *np.exp(u(-3.2, -0.4, 3)),
-            rng.integers(4),
-            u(-50, 50) * rng.integers(2),
-            u(0, 180),
-        )
-        for _ in range(rng.integers(3, 18))
-    ]
+    solids = []
+    for _ in range(rng.integers(3, 18)):
+        x, y, z = rng.normal(0, width), u(0, height), rng.normal(0, 0.12)
+        (w, h, d), shape = np.exp(u(-3.2, -0.4, 3)), rng.integers(4)
+        solids.append(Solid(x, y, z, w, h, d, shape, u(-50, 50) * rng.integers(2), u(0, 180)))
+    return solids
 
 
-def clutter(rng: Rng, width: float, depth: float, count: int) -> list[Solid]:
+def clutter(rng: Rng, width: float, depth: float, count: int | np.integer) -> list[Solid]:
     """Small things on a surface."""
     rows = rng.uniform(
         (-width / 2, -depth / 2, 0.06, 0.05, 0.06, 0),

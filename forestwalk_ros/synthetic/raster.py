@@ -50,7 +50,7 @@ def tube_faces(rings: int, sides: int) -> np.ndarray:
         (here, beside, here + sides, 0 * here),
         (beside, beside + sides, here + sides, 0 * here),
     ]
-    return np.moveaxis(corners, 1, -1).reshape(-1, 4).astype(np.int32)
+    return np.moveaxis(np.array(corners), 1, -1).reshape(-1, 4).astype(np.int32)
 
 
 def draw(canvas: Canvas, figure: Figure, camera: Camera) -> None:

@@ -138,7 +138,8 @@ def _populate(
     rng: np.random.Generator, shell: _Shell, half_view: float, extras: Iterator[_Extra]
 ) -> tuple[list[Figure], list[list[Solid]]]:
     """People in the world, and what they sit or lie on."""
-    u, people, supports, places = rng.uniform, [], [], np.empty((0, 2))
+    people: list[Figure] = []
+    u, supports, places = rng.uniform, [], np.empty((0, 2))
     last_yaw = 0.0
     for figure, sits, lies in islice(extras, rng.choice(len(_CROWD_ODDS), p=_CROWD_ODDS)):
         bearing = u(-1.05, 1.05) * half_view
@@ -154,7 +155,7 @@ def _populate(
             place = places[-1] + (rng.choice([-1, 1]) * u(0.42, 0.7), rng.normal(-0.03, 0.13))
         if distance < 0.8 or (np.linalg.norm(places - place, axis=1) < _ROOM_FOR_A_BODY).any():
             continue
-        figure = figure.moved(u(0.95, 1.2) * np.eye(3), 0 * Y).standing(*place, yaw)
+        figure = figure.moved(u(0.95, 1.2) * np.eye(3), 0 * Y).standing(place[0], place[1], yaw)
         hips = figure.joints[9:11].mean(axis=0)
         if sits:
             seat = (furniture.chair, furniture.sofa)[rng.integers(2)](rng, max(hips[1] - 0.1, 0.25))

@@ -96,9 +96,9 @@ def hiding_box(body: np.ndarray, share: float, rng: np.random.Generator) -> tupl
     if not len(rows):
         return np.s_[:0, :0]
     across = 1.0 if rng.random() < 0.4 else rng.uniform(share, 1)
-    sideways = np.s_[: int(np.quantile(columns, across)) + 1]
+    sideways = slice(0, int(np.quantile(columns, across)) + 1)
     if rng.random() < 0.5:
-        sideways = np.s_[int(np.quantile(columns, 1 - across)) :]
+        sideways = slice(int(np.quantile(columns, 1 - across)), body.shape[1])
     per_row = body[:, sideways].sum(axis=1)
     height = int(np.searchsorted(np.cumsum(per_row[::-1]), share * len(rows))) + 1
     return np.s_[max(len(body) - height, 0) :, sideways]

@@ -25,7 +25,7 @@ class Solid(NamedTuple):
     width: float
     height: float
     depth: float
-    shape: int = BLOCK
+    shape: int | np.integer = BLOCK
     tilt: float = 0.0
     yaw: float = 0.0
 

@@ -10,7 +10,6 @@ from ..people.patch import SIDE
 from .boosting import logistic_fit
 from .patches import Patches
 
-
 # Held-out frames are more like the training frames than a user's are, so a hit must be closer here.
 _NEAR = 0.75 * HIT
 

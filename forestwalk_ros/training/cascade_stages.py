@@ -75,7 +75,7 @@ def boost(
     with joblib.Parallel(jobs, backend="threading") as parallel:
         for _ in range(recipe.rounds):
             _pulls(wanted, sums, float(recipe.tolerance), pulls)
-            order, seeds = rng.permutation(joints), rng.integers(2**63, size=joints)
+            order, seeds = rng.permutation(joints), rng.integers(0, 2**63, (joints,))
             grown = parallel(
                 joblib.delayed(grow_for)(joint, np.random.default_rng(seed))
                 for joint, seed in zip(order, seeds, strict=True)

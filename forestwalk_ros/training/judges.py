@@ -9,9 +9,10 @@ from ..forest.features import Crops
 from ..forest.grow import Limits
 from ..forest.people_forests import SHEET, PeopleForests
 from ..forest.sheets import sheet_crops, sheet_places
+from ..forest.tree import Tree
 from ..people.candidate import ANCHORS, IN_PATCH, describe
-from ..people.finder import candidates
 from ..people.scene import Region
+from ..people.search import propose
 from ..people.verify import VIEWS, opinion
 from ..progress import Progress, silent
 from .boosting import AT_ONCE, boosting_tree, child_rng, in_parallel, logistic_fit
@@ -39,7 +40,9 @@ def find_candidates(rooms: Rooms, first: PeopleForests, progress: Progress = sil
         for room, (owners, picture) in enumerate(zip(rooms.owners, rooms.pictures, strict=True)):
             sizes = np.bincount(owners.ravel(), minlength=rooms.bellies.shape[1])
             scene = rooms.scene(room)
-            for body, area, chance in candidates(scene, Region(), picture, first):
+            pieces = propose(scene, Region(), picture, first)
+            alone = (pieces.joined([number]) for number in range(1, len(pieces.touching)))
+            for body, area, chance in filter(None, alone):
                 shared = np.bincount(owners[body.region.window][body.cells > 0], None, len(sizes))
                 overlap = (shared / (shared.sum() + sizes - shared))[1:].max()
                 if not _STRAY < overlap < _PERSON and body.patch.picture.min() < 255:
@@ -69,7 +72,8 @@ def train_judges(
     weights = logistic_fit(table[:learning], truth, ridge=0.5)
     plain = table @ weights.astype(np.float32)
 
-    odds, judges, views = plain[:learning].copy(), [], _views(rooms, found, learning, rng)
+    judges: list[Tree] = []
+    odds, views = plain[:learning].copy(), _views(rooms, found, learning, rng)
     for done in range(rounds):
         progress("boosting judges", done, rounds)
         plan = truth, odds, _JUDGES, learning // 6, _RATE

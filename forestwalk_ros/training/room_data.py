@@ -76,7 +76,8 @@ def _render(count: int, library: PoseLibrary | None, seed: list[int]) -> Rooms:
 
 
 def _mirror(rooms: Rooms) -> Rooms:
-    return Rooms(*(images[..., ::-1] for images in rooms[:3]), rooms.bellies * (-1, 1, 1))
+    pictures, depths, owners = (images[..., ::-1] for images in rooms[:3])
+    return Rooms(pictures, depths, owners, rooms.bellies * (-1, 1, 1))
 
 
 def _scene(depth: np.ndarray) -> Scene:
