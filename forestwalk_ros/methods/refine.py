@@ -84,12 +84,14 @@ def _refine(
     values: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Joints, confidence, the way that each joint took, and the log odds that turned the pose."""
-    sheet, paths, turned = np.zeros(size, np.uint8), np.empty((len(pose), len(stages), 3)), 0.0
-    for s in range(len(stages)):
-        kind, first, last, depth = stages[s, 0], stages[s, 1], stages[s, 2], stages[s, 3]
+    sheet, paths, turned = np.zeros(size, np.uint8), np.empty((len(pose), len(stages) + 1, 3)), 0.0
+    for s in range(len(stages) + 1):
         for j in range(len(pose)):
             for axis in range(3):
                 paths[j, s, axis] = pose[j, NOW, axis]
+        if s == len(stages):
+            break
+        kind, first, last, depth = stages[s, 0], stages[s, 1], stages[s, 2], stages[s, 3]
         fill_sheet(pixels, pose, kin, sights[s], sheet)
         sums = consult(sheet, nodes, roots[first:last], first_leaves[first:last], depth, values)
         obey(kind, sums, pose, kin)
