@@ -22,6 +22,9 @@ from .person import Evidence, Person, id_mask, part_mask
 from .skeleton import JOINTS
 
 FARTHEST = (SATURATED - 1) / 1000
+# Furniture seldom gets a skeleton of more than this mean confidence. Beyond it, so many log odds
+# are added to the belief in a doubtful body.
+_CLEAR_SKELETON, _VOUCHING = 0.6, 8.0
 _LEAST_EXPLAINED = 0.45  # of a body's pixels by its skeleton, or it is no person after all
 
 
@@ -90,7 +93,7 @@ class PoseEstimator:
         `mask` replaces the search for people: 0 or False for nobody, else a number per person.
         `up` points against gravity, in the optical frame.
         """
-        bodies = self.bodies(depth, camera, mask, up, SURE)
+        bodies = self.bodies(depth, camera, mask, up)
         found = islice(filter(None, map(self.examine, bodies)), self.max_people)
         return [self.person(evidence, number) for number, evidence in enumerate(found, 1)]
 
@@ -100,31 +103,28 @@ class PoseEstimator:
         self,
         depth: np.ndarray,
         camera: Camera,
-        mask: np.ndarray | None,
-        up: np.ndarray | None,
-        least_belief: float,
+        mask: np.ndarray | None = None,
+        up: np.ndarray | None = None,
         lookout: Lookout | None = None,
     ) -> list[Body]:
+        """Whatever may be a person, nearest first."""
         check_depth(depth, camera)
-        return find_bodies(
-            depth,
-            camera,
-            self.skeleton,
-            mask=mask,
-            up=up,
-            limits=(self._near, self._far),
-            least_belief=least_belief,
-            lookout=lookout,
-        )
+        limits = self._near, self._far
+        return find_bodies(depth, camera, self.skeleton, mask, up, limits, lookout)
 
-    def examine(self, body: Body, last: np.ndarray | None = None) -> Evidence | None:
-        """A body's joints; None if it was taken for a person, but no skeleton explains it."""
+    def examine(
+        self, body: Body, last: np.ndarray | None = None, is_known: bool = False
+    ) -> Evidence | None:
+        """A body's joints; None if they show that it is no person after all."""
         evidence = self._examine(body.patch, body, last)
-        return (
-            evidence
-            if evidence.explained > self._least_explained or body.belief == np.inf
-            else None
-        )
+        if body.belief == np.inf:  # from a mask
+            return evidence
+        if evidence.explained <= self._least_explained:
+            return None
+        if is_known or body.belief > SURE:
+            return evidence
+        vouched = _VOUCHING * (evidence.confidence.mean() - _CLEAR_SKELETON)
+        return evidence if body.belief + vouched > SURE else None
 
     def _examine(self, patch: Patch, body: Body | None, last: np.ndarray | None) -> Evidence:
         estimate = self._method(patch.pixels, last)

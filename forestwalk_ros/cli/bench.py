@@ -14,7 +14,6 @@ from ..camera import Camera
 from ..errors import RecordingError
 from ..estimator import PoseEstimator
 from ..methods.settings import whole_number
-from ..people.search import SURE
 from ..people.tracker import Tracker
 from ..recordings import open_recording
 from ..synthetic.scenes import strolling_frames
@@ -68,15 +67,15 @@ def stage_times(
 ) -> dict[str, float]:
     """Milliseconds per frame of the stages of `detect`, then of the three public calls."""
     images = [*images, *images[::-1]]  # there and back, so that a tracker meets no jump
-    bodies = [estimator.bodies(depth, camera, None, None, SURE) for depth in images]
+    bodies = [estimator.bodies(depth, camera) for depth in images]
     evidence = [list(filter(None, map(estimator.examine, some))) for some in bodies]
     alone = [
         some[0].cut_out(d) if some else np.zeros_like(d)
-        for some, d in zip(bodies, images, strict=True)
+        for some, d in zip(evidence, images, strict=True)
     ]
     tracker, stamps = Tracker(estimator), count(0, 1 / _RATE)
     jobs: dict[str, tuple[Callable[[Any], object], Sequence]] = {
-        "finding people": (lambda depth: estimator.bodies(depth, camera, None, None, SURE), images),
+        "finding people": (lambda depth: estimator.bodies(depth, camera), images),
         "finding joints": (lambda some: [estimator.examine(body) for body in some], bodies),
         "orientations": (lambda some: [estimator.person(one, 1) for one in some], evidence),
         "locate": (lambda depth: estimator.locate(depth, camera), alone),

@@ -12,7 +12,7 @@ from ..skeleton import BODY, Skeleton
 from .grid import CELL_AREA
 from .lookout import Lookout
 from .scene import KNOWN_TILT, UNKNOWN_TILT, Body, Scene
-from .search import MAX_BODIES, search
+from .search import MAX_BODIES, POSSIBLE, search
 from .segments import connect
 
 _ASKEW = math.tan(math.radians(15))  # a floor that slopes more across the grid turns the grid
@@ -22,11 +22,9 @@ def find_bodies(
     depth: np.ndarray,
     camera: Camera,
     skeleton: Skeleton,
-    *,
     mask: np.ndarray | None = None,
     up: np.ndarray | None = None,
     limits: tuple[int, int] = (1, SATURATED - 1),
-    least_belief: float = 0.0,
     lookout: Lookout | None = None,
 ) -> list[Body]:
     """Nearest first, among the pixels within `limits` millimetres. A `lookout` saves work."""
@@ -40,7 +38,7 @@ def find_bodies(
         if abs(scene.up[0]) > _ASKEW * -scene.up[1] and scene.up[1] < -0.5:
             scene = Scene.of(depth, camera, scene.grid.to_source @ scene.up, *limits)
             scene = scene.with_floor(KNOWN_TILT)
-        people = (body for body in search(scene, lookout) if body.belief > least_belief)
+        people = (body for body in search(scene, lookout) if body.belief > POSSIBLE)
         return _nearest_first(_resized(scene, body, skeleton.size) for body in people)
     areas = np.bincount(labels.ravel(), scene.metres.ravel() ** 2, count) * CELL_AREA
     largest = 1 + np.argsort(-areas[1:], kind="stable")[:MAX_BODIES]

@@ -14,6 +14,7 @@ _LEAST_CHANCE = 0.14  # of a point, to be part of a candidate
 _BANDWIDTH = 0.2
 _APART = 0.36  # metres between two people's centres
 _LEAST_SUPPORT = 0.012  # square metres of skin that agree on a centre
+_WHOLE, _LIKELY = 0.5, 0.6  # the share of a surface, and the mean chance, that make a claim good
 _REACH, _JOINED_REACH = 0.7, 1.3  # from a vote to its centre: on another surface, or on the same
 
 
@@ -64,17 +65,39 @@ def group(
             if distance < distances[i]:
                 nearest[i], distances[i] = body, distance
         joined[nearest[i], pieces[members[i]]] += points[3, i] * (distances[i] < _APART)
-    owners, sums = np.zeros(depths.size, np.int32), np.zeros((len(centres), 2))
+    owners, claims = np.zeros(depths.size, np.int32), np.zeros((len(centres), count, 2))
     for i in range(found if len(centres) else 0):
-        body, z = nearest[i], flat_depths[members[i]]
-        is_joined = joined[body, pieces[members[i]]] > _LEAST_SUPPORT
-        if distances[i] < (_JOINED_REACH if is_joined else _REACH):
+        body, piece = nearest[i], pieces[members[i]]
+        if distances[i] < (_JOINED_REACH if joined[body, piece] > _LEAST_SUPPORT else _REACH):
             owners[members[i]] = body + 1
-            sums[body, 0] += z * z * _POINT_AREA
-            sums[body, 1] += points[3, i]
-    for body in range(len(sums)):
-        sums[body, 1:] /= max(sums[body, 0], 1e-9)
+            claims[body, piece, 0] += flat_depths[members[i]] ** 2 * _POINT_AREA
+            claims[body, piece, 1] += points[3, i]
+    sums = _settle_claims(claims, area * _POINT_AREA)
+    for at in members[:found]:
+        if owners[at] and not claims[owners[at] - 1, pieces[at], 0]:
+            owners[at] = 0
     return owners.reshape(rows, columns), sums
+
+
+@kernel
+def _settle_claims(claims: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """Each body's area and mean chance, once its doubtful claims are struck out.
+
+    `claims` (bodies, surfaces, 2) holds areas, plain and weighted by chance. Beside its main
+    surface, a body keeps what it takes whole, as a detached arm, or what is likely to be a person.
+    """
+    sums = np.zeros((len(claims), 2))
+    for body in range(len(claims)):
+        main = np.argmax(claims[body, :, 1])
+        for surface in range(len(areas)):
+            claimed, weighted = claims[body, surface, 0], claims[body, surface, 1]
+            is_whole, is_likely = claimed > _WHOLE * areas[surface], weighted > _LIKELY * claimed
+            if surface == main or is_whole or is_likely:
+                sums[body, 0], sums[body, 1] = sums[body, 0] + claimed, sums[body, 1] + weighted
+            else:
+                claims[body, surface, 0] = 0
+        sums[body, 1] /= max(sums[body, 0], 1e-9)
+    return sums
 
 
 @kernel

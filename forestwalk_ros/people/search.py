@@ -22,7 +22,8 @@ from .segments import connect, gap, relabel
 from .verify import belief
 
 MAX_BODIES = 64
-SURE = 1.0  # the log odds of being a person that a body needs in a single frame
+# Log odds of being a person: enough by themselves, and enough with a good skeleton or a track.
+SURE, POSSIBLE = 1.0, -2.0
 _LEAST_AREA = 0.1  # square metres: half of a child, or of an adult from the side
 _HOPELESS = -5.0  # log odds of a piece that no neighbour would make a person
 _LEEWAY = 1.0  # log odds that a body may lose by taking in a piece

@@ -17,7 +17,6 @@ from .search import SURE
 from .tracks import Track
 
 MEMORY = 1.5  # seconds for which someone unseen keeps their id
-_KNOWN = -2.0  # the log odds that a body needs where somebody is expected
 _REACH, _DRIFT = 22.0, 35.0  # patch pixels from the expected place: at once, and more per second
 _STALE = 0.25  # seconds after which the last joints say nothing about the next
 _TRUSTED = 0.5  # the confidence from which a joint's last place is a guide to its next
@@ -80,9 +79,7 @@ class Tracker:
         goes_on = stamp >= self._stamp and viewpoint == self._viewpoint
         lookout = self._lookout if goes_on else Lookout()
         lookout.stamp = stamp
-        bodies = self._estimator.bodies(
-            depth, camera, mask, up, _KNOWN if self._tracks else SURE, lookout
-        )
+        bodies = self._estimator.bodies(depth, camera, mask, up, lookout)
         self._stamp, self._viewpoint, self._lookout = stamp, viewpoint, lookout
         self._tracks = [t for t in self._tracks if goes_on and stamp - t.stamp <= MEMORY]
 
@@ -90,10 +87,10 @@ class Tracker:
         people: list[Person] = []
         for body, place, known in zip(bodies, places, self._match(bodies, places), strict=True):
             track = known or Track(place, stamp, self._unit)
-            if (known or body.belief > SURE) and len(people) < self._estimator.max_people:
+            if len(people) < self._estimator.max_people:
                 people += self._advance(track, body, place, rotation, shift)
         if len(people) == len(self._tracks):  # else someone who is unseen may come back anywhere
-            lookout.expect(bodies)
+            lookout.expect([p.evidence.body for p in people if p.evidence and p.evidence.body])
         return people
 
     def _match(self, bodies: list[Body], places: list[np.ndarray]) -> list[Track | None]:
@@ -129,7 +126,7 @@ class Tracker:
             if estimator.settings.method in WALKS:
                 last[track.sightings % _FRESH_EVERY :: _FRESH_EVERY] = np.nan
             last = last[skeleton.mirrored] if track.turned else last
-        if (evidence := estimator.examine(body, last)) is None:
+        if (evidence := estimator.examine(body, last, bool(track.id))) is None:
             return []
         if not track.id:
             track.id = next(self._ids)
