@@ -42,28 +42,25 @@ def main():
         (crops, places, targets, matrix), (test_crops, test_places, truth, test_matrix) = sets
 
         grow(crops, places[:100], targets[:100], LIMITS, 0)
-        began = time.process_time()
-        grown = grow(crops, places, targets, LIMITS, 0)
-        means = grown.leaf_sums(targets) / np.diff(grown.leaf_spans)
-        ours = time.process_time() - began
-        our_guess = means[route(test_crops, test_places, grown.tree).leaf_of_each]
-
-        peer = DecisionTreeRegressor(
-            max_depth=LIMITS.depth,
-            min_samples_leaf=LIMITS.leaf_size,
-            max_features=LIMITS.features,
-            random_state=0,
-        )
-        began = time.process_time()
-        peer.fit(matrix, targets)
-        theirs = time.process_time() - began
-        guesses = our_guess, peer.predict(test_matrix)
-        errors = [float(np.sum((guess - truth) ** 2, axis=1).mean()) for guess in guesses]
-        rows.append([name, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}×", *errors])
+        for who, features in (("scikit-learn", 96), ("ours", 96), ("ours", 192)):
+            began = time.process_time()
+            if who == "ours":
+                grown = grow(crops, places, targets, LIMITS._replace(features=features), 0)
+                means = grown.leaf_sums(targets) / np.diff(grown.leaf_spans)
+                taken = time.process_time() - began
+                guess = means[route(test_crops, test_places, grown.tree).leaf_of_each]
+            else:
+                peer = DecisionTreeRegressor(
+                    max_depth=LIMITS.depth,
+                    min_samples_leaf=LIMITS.leaf_size,
+                    max_features=features,
+                    random_state=0,
+                ).fit(matrix, targets)
+                taken, guess = time.process_time() - began, peer.predict(test_matrix)
+            error = float(np.sum((guess - truth) ** 2, axis=1).mean())
+            rows.append([name, who, features, f"{taken:.1f}", error])
     print(f"{machine()}; one core; {POINTS:,} points; {LIMITS}\n")
-    print_table(
-        ["joint", "ours, s", "scikit-learn, s", "ratio", "our test error", "its error"], rows
-    )
+    print_table(["joint", "grown by", "candidates per node", "s", "test error"], rows)
 
 
 if __name__ == "__main__":

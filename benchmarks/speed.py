@@ -9,10 +9,18 @@ from pathlib import Path
 
 import numpy as np
 from common import SHARED, machine, pin_to_one_core, print_table, run_parts
+from locate import frames
 
 from forestwalk_ros import PoseEstimator
 from forestwalk_ros.cli.bench import room_camera, side_by_side, stage_times
+from forestwalk_ros.depth import millimetres
+from forestwalk_ros.forest.layout import reach_leaves
+from forestwalk_ros.jit import kernel
 from forestwalk_ros.messages.images import decode_depth
+from forestwalk_ros.methods.refine import Refiner
+from forestwalk_ros.methods.votes import Voter
+from forestwalk_ros.methods.walks import Walker
+from forestwalk_ros.people.patch import make_patch
 from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.scenes import strolling_frames
 
@@ -58,7 +66,7 @@ def real(args):
     """Their frames are taken as 30 Hz, so people and cameras move faster than they did."""
     names = "ur_fall_01", "realsense_two_people_sofa", "empty_7scenes_kitchen"
     clips = ((name, list(Clip(SHARED / f"data/rooms/{name}.npz"))) for name in names)
-    _table((name, frames[0].camera, [f.depth for f in frames]) for name, frames in clips)
+    _table((name, clip[0].camera, [f.depth for f in clip]) for name, clip in clips)
 
 
 def encodings(args):
@@ -74,6 +82,72 @@ def encodings(args):
         {name: (decode_depth, list(map(form, images))) for name, form in forms.items()}
     )
     print_table(["640×480", "ms to decode"], list(times.items()))
+
+
+@kernel
+def _chase(links, count):
+    at = np.uint32(0)
+    for _ in range(count):
+        at = links[at]
+    return at
+
+
+@kernel
+def _gather(values, places):
+    total = 0
+    for place in places:
+        total += values[place]
+    return total
+
+
+def least(args):
+    """Each stage beside the loads that it cannot do without, at this machine's rates.
+
+    A chained load waits for the one before, and is taken as hitting the nearest cache. Free loads
+    overlap; a node's is from an array as large as its forest, and a pixel's from the nearest cache.
+    """
+    rng, images = np.random.default_rng(0), [depth for depth, _ in frames()]
+    default, walking = PoseEstimator(), PoseEstimator(method="gfw", steps=32)
+    model, patches = default.model, [default.locate(d, VGA).evidence.patch.pixels for d in images]
+    voter, walker = Voter(model.votes, "votes", 3, 200), Walker(model, walking.settings)
+    refiner, voted = Refiner(model.cascade, model.skeleton), [(p, voter(p)) for p in patches]
+
+    def free_loads(array):
+        places = [rng.integers(0, len(array), 10_000).astype(np.uint32) for _ in range(200)]
+        return (lambda some: _gather(array, some)), places
+
+    links, plan = rng.permutation(2048).astype(np.uint32), model.cascade.plan
+    times = side_by_side(
+        {
+            "rows": (lambda depth: depth[2::4].max(), images),
+            "chained": (lambda count: _chase(links, count), [10_000] * 20),
+            "pixel": free_loads(patches[0]),
+            "vote node": free_loads(model.votes.layout.nodes.view(np.int64)),
+            "cascade node": free_loads(plan.nodes.view(np.int64)),
+            "patch": (lambda depth: make_patch(millimetres(depth), VGA.lens, VGA.up, 2.56), images),
+            "gfw 3 × 32": (walker, patches),
+            "votes": (voter, patches),
+            "refinement": (lambda pair: refiner(*pair), voted),
+        }
+    )
+    chained = 2 * len(model.skeleton.levels) * 32 * model.walks.layout.depths.max()
+    pixels = np.mean([len(reach_leaves(p, model.votes.layout, 3, 2)[0]) for p in patches])
+    visits = round(pixels * model.votes.layout.depths.sum())
+    splits = int(np.diff(plan.stages[:, 1:3]).ravel() @ plan.stages[:, 3])
+    needs = {
+        "patch": ("every fourth row, once", times["rows"]),
+        "gfw 3 × 32": (f"{chained:,} chained loads", chained * times["chained"] / 10_000),
+        "votes": (f"{visits:,} nodes", visits * (times["vote node"] + 2 * times["pixel"]) / 10_000),
+        "refinement": (
+            f"{splits:,} nodes",
+            splits * (times["cascade node"] + 2 * times["pixel"]) / 10_000,
+        ),
+    }
+    rows = [
+        [name, what, f"{1000 * bound:.0f}", f"{1000 * times[name]:.0f}"]
+        for name, (what, bound) in needs.items()
+    ]
+    print_table(["stage", "needs at the least", "which take, µs", "measured, µs"], rows)
 
 
 def _seconds(*words):
@@ -100,7 +174,7 @@ def start(args):
         }
         for number, script in enumerate(scripts.values()):
             (folder / f"{number}.py").write_text(script)
-        rounds = [[_seconds(folder / f"{k}.py") for k in range(len(scripts))] for _ in range(8)]
+        rounds = [[_seconds(folder / f"{k}.py") for k in range(len(scripts))] for _ in range(16)]
     times = [statistics.median(taken[1:]) for taken in zip(*rounds, strict=True)]
     rows = [
         [name, taken, f"{taken / times[0]:.2f}×"]
@@ -113,15 +187,15 @@ def commands(args):
     """Whole processes, their start included."""
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for frames in (500, 5000):
-            clips, model = f"{folder}/{frames}", f"{folder}/{frames}.npz"
+        for count in (300, 3000):
+            clips, model = f"{folder}/{count}", f"{folder}/{count}.npz"
             lines = (
-                ("synth", "-o", clips, "--frames", frames, "--jobs", 1),
+                ("synth", "-o", clips, "--frames", count, "--jobs", 1),
                 ("evaluate", clips),
                 ("train", clips, "-o", model, "--adapt", "--jobs", 1),
             )
             rows.append(
-                [frames, *(f"{_seconds('-m', 'forestwalk_ros.cli', *w):.1f}" for w in lines)]
+                [count, *(f"{_seconds('-m', 'forestwalk_ros.cli', *w):.1f}" for w in lines)]
             )
     print_table(["frames", "synth, s", "evaluate, s", "train --adapt, s"], rows)
 
@@ -129,4 +203,4 @@ def commands(args):
 if __name__ == "__main__":
     pin_to_one_core()
     print(machine(), "\n")
-    run_parts(__doc__, (sizes, crowd, real, encodings, start, commands))
+    run_parts(__doc__, (sizes, crowd, real, encodings, least, start, commands))

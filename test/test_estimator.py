@@ -172,13 +172,15 @@ def test_the_core_needs_no_ros():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize(("name", "least"), [("eval", 0.78), ("utd_mhad", 0.86)])
-def test_accuracy_on_real_people(shared, name, least):
+@pytest.mark.parametrize(
+    ("name", "least", "refined"), [("eval", 0.78, 0.88), ("utd_mhad", 0.86, 0.93)]
+)
+def test_accuracy_on_real_people(shared, name, least, refined):
     estimators = {
         "default": PoseEstimator(),
         **{m: PoseEstimator(method=m) for m in ("gfw", "votes")},
     }
     scores = evaluate(estimators, [shared / "data" / name], align=True).scores()
-    assert min(scores["default"].accuracy, scores["gfw"].accuracy) >= least
+    assert scores["gfw"].accuracy >= least and scores["default"].accuracy >= refined
     assert scores["votes"].accuracy >= scores["gfw"].accuracy - 0.03
-    assert name == "eval" or scores["gfw"].elbows_and_wrists >= 0.65
+    assert name == "eval" or scores["default"].elbows_and_wrists >= 0.85

@@ -39,7 +39,7 @@ class Lookout:
             if _come_nearer(scene.metres, self._lattice, *around) < _NEWCOMER:
                 return around
         self._searched, self._grid, self._bodies = self.stamp, scene.grid, ()
-        self._lattice = scene.metres[::SPACING, ::SPACING].copy()
+        self._lattice = _without_holes(scene.metres[::SPACING, ::SPACING].copy())
         return Region()
 
     def recognise(self, body: Body) -> float | None:
@@ -64,6 +64,18 @@ def _around(bodies: Sequence[Body]) -> Region:
     top, left = (max(min(starts) - cells, 0) // step * step for starts in (tops, lefts))
     bottom, right = max(bottoms) + cells, max(rights) + cells
     return Region(top, bottom, left, right, min(nears) - _MARGIN, max(fars) + _MARGIN)
+
+
+@kernel
+def _without_holes(lattice: np.ndarray) -> np.ndarray:
+    """Holes come and go, so each takes the farthest reading around it."""
+    result = lattice.copy()
+    for row, column in np.ndindex(lattice.shape):
+        if not lattice[row, column]:
+            for y in range(max(row - 2, 0), min(row + 3, lattice.shape[0])):
+                for x in range(max(column - 2, 0), min(column + 3, lattice.shape[1])):
+                    result[row, column] = max(result[row, column], lattice[y, x])
+    return result
 
 
 @kernel
