@@ -85,8 +85,15 @@ class Cascade:
             first = last
         leaves = sum(tree.leaf_count for tree in self.trees)
         values = np.zeros((leaves, 3, padded_joints(self.joints)), np.int8)
-        for tree, first in zip(self.trees, layout.first_leaves, strict=True):
-            values[first : first + tree.leaf_count, :, : self.joints] = tree.leaves["values"]
+        starts = iter(layout.first_leaves)
+
+        def moved(tree: Tree) -> Tree:
+            """With its leaves in the table, so that they are not in memory twice."""
+            rows = values[next(starts) :, :, : self.joints][: tree.leaf_count]
+            rows[:] = tree.leaves["values"]
+            return tree._replace(leaves={"values": rows})
+
+        self.stages = [s._replace(trees=list(map(moved, s.trees))) for s in self.stages]
         sights = np.array([stage.sights for stage in self.stages])
         return Plan(np.array(rows), sights, *layout[:3], values.reshape(leaves, -1))
 

@@ -18,6 +18,7 @@ from .tracks import Track
 
 MEMORY = 1.5  # seconds for which someone unseen keeps their id
 _REACH, _DRIFT = 22.0, 35.0  # patch pixels from the expected place: at once, and more per second
+_GIRTH = 17.0  # patch pixels around a person, in which nobody else has their centre
 _STALE = 0.25  # seconds after which the last joints say nothing about the next
 _TRUSTED = 0.5  # the confidence from which a joint's last place is a guide to its next
 _AT_REST = np.eye(3), np.zeros(3)
@@ -53,6 +54,7 @@ class Tracker:
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that the first frames do not wait for it."""
         self._estimator.warm_up()
+        _assignment(np.ones((2, 2)))
         camera, depth = sample_frame(self._estimator.skeleton.size)
         rehearsal = Tracker(self._estimator.without_limits())
         for stamp, mask in ((0.0, None), (0.01, None), (0.02, depth > 0), (0.03, depth > 0)):
@@ -85,26 +87,37 @@ class Tracker:
 
         places = [rotation @ body.patch.centre + shift for body in bodies]
         people: list[Person] = []
-        for body, place, known in zip(bodies, places, self._match(bodies, places), strict=True):
-            track = known or Track(place, stamp, self._unit)
-            if len(people) < self._estimator.max_people:
+        # Straight down in each body's patch.
+        downs = [rotation @ body.patch.view[1] for body in bodies]
+        for body, place, down, known in zip(
+            bodies, places, downs, self._match(bodies, places, downs), strict=True
+        ):
+            if len(people) < self._estimator.max_people and (known or self._is_free(place, down)):
+                track = known or Track(place, stamp, self._unit)
                 people += self._advance(track, body, place, rotation, shift)
         if len(people) == len(self._tracks):  # else someone who is unseen may come back anywhere
             lookout.expect([p.evidence.body for p in people if p.evidence and p.evidence.body])
         return people
 
-    def _match(self, bodies: list[Body], places: list[np.ndarray]) -> list[Track | None]:
+    def _is_free(self, place: np.ndarray, down: np.ndarray) -> bool:
+        """Someone who passes behind a thing shows on both sides of it, and is still one person."""
+        return all(track.strayed(place, down, self._stamp) > _GIRTH for track in self._tracks)
+
+    def _match(
+        self, bodies: list[Body], places: list[np.ndarray], downs: list[np.ndarray]
+    ) -> list[Track | None]:
         """Each body's track, so that all together stray least from where they are expected."""
         if not (bodies and self._tracks):
             return [None] * len(bodies)
         costs = np.ones((len(places), len(self._tracks)))
         for column, track in enumerate(self._tracks):
-            unseen, expected = self._stamp - track.stamp, track.expected_place(self._stamp)
-            reach = (_REACH + _DRIFT * unseen) * self._unit
-            for row, place in enumerate(places):
+            unseen = self._stamp - track.stamp
+            for row, (place, down) in enumerate(zip(places, downs, strict=True)):
                 # Sure bodies come before doubtful ones, and fresh tracks before old ones.
                 handicap = 0.25 * (bodies[row].belief <= SURE) + 0.15 * min(unseen, 1)
-                strayed = min(math.dist(place, expected) / reach, 1)
+                strayed = min(
+                    track.strayed(place, down, self._stamp) / (_REACH + _DRIFT * unseen), 1
+                )
                 costs[row, column] = handicap + (1 - handicap) * strayed
         matches: list[Track | None] = [None] * len(places)
         for row, column in zip(*_assignment(costs), strict=True):
@@ -143,9 +156,14 @@ class Tracker:
 
 
 def _assignment(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    from scipy.optimize import linear_sum_assignment  # slow to import, and `detect` needs none
+    favourites = costs.argmin(axis=1)
+    if len(set(favourites.tolist())) == len(favourites):  # as in nearly every frame
+        return np.arange(len(costs)), favourites
+    # Slow to import, and `detect` needs none. scipy.optimize has the same in twice the memory.
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-    return linear_sum_assignment(costs)
+    return min_weight_full_bipartite_matching(csr_matrix(costs + 1))
 
 
 def _checked_pose(camera_pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -34,8 +34,10 @@ class Track:
         self._left = np.zeros(3)
         self._contradicted = 0.0
 
-    def expected_place(self, stamp: float) -> np.ndarray:
-        return self.place + self.velocity * (stamp - self.stamp)
+    def strayed(self, place: np.ndarray, down: np.ndarray, stamp: float) -> float:
+        """Pixels from the expected place. Height counts little: it leaps when a part is hidden."""
+        way = place - self.place - self.velocity * (stamp - self.stamp)
+        return math.sqrt(way @ way - 0.9 * (way @ down) ** 2) / self.unit
 
     def move_to(self, place: np.ndarray, stamp: float) -> None:
         if elapsed := stamp - self.stamp:
