@@ -84,7 +84,14 @@ class VoteForest:
                 for name in ("vote_counts", "votes")
             )
             longest, least = threshold, np.zeros_like(threshold)
-        return Ballots(*passing(counts, np.asfortranarray(votes), longest, least))
+        ballots = Ballots(*passing(counts, np.asfortranarray(votes), longest, least))
+        if method == "votes" and len(ballots.votes) == len(votes):  # as training leaves them
+            ends = np.cumsum([len(tree.leaves["votes"]) for tree in self.trees])
+            self.trees = [  # so that they are not in memory twice
+                tree._replace(leaves={**tree.leaves, "votes": rows})
+                for tree, rows in zip(self.trees, np.split(ballots.votes, ends[:-1]), strict=True)
+            ]
+        return ballots
 
 
 @kernel
