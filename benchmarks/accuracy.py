@@ -11,12 +11,11 @@ from pathlib import Path
 
 import numpy as np
 from common import IMAGES, print_table, run_parts
-from labelled import TUNING, held_out, real, real_paths
+from labelled import TUNING, held_out, method, real, real_paths
 from PIL import Image
 
 from forestwalk_ros import PoseEstimator
 from forestwalk_ros.drawing import depth_picture, draw_skeleton
-from forestwalk_ros.methods.choice import build_method
 from forestwalk_ros.methods.settings import PRESETS
 from forestwalk_ros.people.patch import BACKGROUND, SIDE, to_patch
 from forestwalk_ros.skeleton import BODY, load_skeleton
@@ -26,11 +25,6 @@ from forestwalk_ros.training.examples import read_examples
 from forestwalk_ros.training.trainer import TrainSettings, fit
 
 ARMS = slice(5, 9)
-
-
-def method(model=None, **settings):
-    estimator = PoseEstimator(model, **settings)
-    return build_method(estimator.model, estimator.settings)
 
 
 def _mean(hits):

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from common import SHARED
 
+from forestwalk_ros import PoseEstimator
 from forestwalk_ros.depth import millimetres
+from forestwalk_ros.methods.choice import build_method
 from forestwalk_ros.people.patch import make_patch, to_camera
 from forestwalk_ros.skeleton import BODY
 from forestwalk_ros.synthetic.generator import write_clips
@@ -60,6 +62,11 @@ class Labelled(NamedTuple):
 
     def accuracy(self, method, align=False):
         return float(np.nanmean(self.hits(self.run(method)[0], align)))
+
+
+def method(model=None, **settings):
+    estimator = PoseEstimator(model, **settings)
+    return build_method(estimator.model, estimator.settings)
 
 
 def real_paths(name, pattern="*"):

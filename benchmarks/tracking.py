@@ -4,7 +4,8 @@
 """
 
 import numpy as np
-from common import SHARED, print_table, run_parts
+from common import print_table, run_parts
+from labelled import real_paths
 from scipy.ndimage import uniform_filter1d
 from scipy.stats import rankdata
 
@@ -23,7 +24,7 @@ AT_REST = 0.003  # metres a frame, of a label averaged over seven frames
 def _run(name, way, pattern):
     """Joints (infinite where the person is missed), confidences, labels and subjects."""
     estimator, rows = PoseEstimator(), []
-    for path in sorted((SHARED / "data" / name).glob(f"{pattern}.npz")):
+    for path in real_paths(name, pattern):
         clip, tracker = Clip(path), Tracker(estimator)
         for frame, labels in zip(clip, clip.joints, strict=True):
             if way == "locate":

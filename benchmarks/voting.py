@@ -10,13 +10,11 @@ from pathlib import Path
 import joblib
 import numpy as np
 from common import IMAGES, print_table, run_parts
-from labelled import Labelled, figure, held_out, real
+from labelled import Labelled, figure, held_out, method, real
 
-from forestwalk_ros import PoseEstimator
 from forestwalk_ros.depth import millimetres
 from forestwalk_ros.forest.grow import Limits
 from forestwalk_ros.forest.vote_forest import FULL_WEIGHT, VoteForest
-from forestwalk_ros.methods.choice import build_method
 from forestwalk_ros.methods.settings import DEFAULT_VOTES, METHODS
 from forestwalk_ros.methods.votes import Voter
 from forestwalk_ros.people.patch import (
@@ -118,10 +116,8 @@ def papers(args):
         patches = pack(labelled_patches(examples, BODY), 2**31, 0)
     tuning, training = patches.take(np.s_[:TUNING_FRAMES]), patches.take(np.s_[TUNING_FRAMES:])
 
-    def scores(forest, method="votes", most=DEFAULT_VOTES, thresholds=(), tuned=None):
-        voter = Voter(
-            forest, method, TREES, most, tuned or tune(forest, method, tuning, thresholds)
-        )
+    def scores(forest, kind="votes", most=DEFAULT_VOTES, thresholds=(), tuned=None):
+        voter = Voter(forest, kind, TREES, most, tuned or tune(forest, kind, tuning, thresholds))
         return [value for data in sets.values() for value in _scores(voter, *data)]
 
     by_parts, by_offsets = _structures(training), _structures(training, "offsets")
@@ -197,22 +193,17 @@ def _behind_boxes(motions):
 
 def occlusion(args):
     data, hidden = _behind_boxes(args.motions)
-    estimators = {name: PoseEstimator(method=name) for name in METHODS}
-    estimators |= {
-        "short": PoseEstimator(method="gfw", steps=8, step_size=0.02),
-        "default": PoseEstimator(),
-    }
-    methods = {name: build_method(one.model, one.settings) for name, one in estimators.items()}
-    short, default = methods.pop("short"), methods.pop("default")
+    methods = {name: method(method=name) for name in METHODS}
+    short = method(method="gfw", steps=8, step_size=0.02)
     methods["gfw from the best vote"] = lambda pixels: short(
         pixels, methods["votes"](pixels).joints
     )
-    methods["votes, refined (the default)"] = default
+    methods["votes, refined (the default)"] = method()
     rows = []
-    for name, method in methods.items():
-        joints, taken = data.run(method)
+    for name, one in methods.items():
+        joints, taken = data.run(one)
         hits = data.hits(joints)
-        on_real = [real(one, 2).accuracy(method, True) for one in ("eval", "utd_mhad")]
+        on_real = [real(source, 2).accuracy(one, True) for source in ("eval", "utd_mhad")]
         rows.append(
             [
                 name,

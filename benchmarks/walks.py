@@ -7,9 +7,8 @@ As in the paper, each subject is scored on raw labels by a model trained on the 
 from functools import cache
 
 import numpy as np
-from accuracy import method
 from common import IMAGES, print_table, run_parts
-from labelled import figure, real, real_paths
+from labelled import figure, method, real, real_paths
 
 from forestwalk_ros import JOINTS
 from forestwalk_ros.methods.settings import WALKS

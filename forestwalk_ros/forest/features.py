@@ -34,6 +34,14 @@ class Crops(NamedTuple):
         return picture
 
 
+def whole_crops(images: np.ndarray) -> Crops:
+    """Images (N, height, width) of one size, uncut."""
+    count, height, width = images.shape
+    boxes = np.tile([0, 0, 0, width, height], (count, 1))
+    boxes[:, 0] = np.arange(count) * width * height
+    return Crops(images.ravel(), boxes)
+
+
 def sample_rows(places: np.ndarray, targets: np.ndarray) -> np.ndarray:
     numbers = np.arange(len(places), dtype=np.int32)
     return np.column_stack([places, targets.astype(np.float32).view(np.int32), numbers])

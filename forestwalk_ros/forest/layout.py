@@ -7,13 +7,9 @@ import numpy as np
 
 from ..jit import kernel, prefetch
 from ..people.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
-from .tree import Tree
+from .tree import BIAS, THRESHOLD_BITS, THRESHOLD_MASK, UNREACHED, Tree
 
 _BATCH = 96  # pixels that descend in lockstep
-_BIAS = 255  # makes depth differences and thresholds positive
-# A node's `link` is the distance to its first child, then its biased threshold in these bits.
-_THRESHOLD_BITS = 9
-_LEAF = (1 << _THRESHOLD_BITS) - 1  # a threshold that no difference reaches, and no child
 _DIGIT = 64  # a leaf's probes spell its number in this base, and so stay inside any image
 
 _NODE = np.dtype([("first", np.int16), ("second", np.int16), ("link", np.uint32)])
@@ -50,10 +46,11 @@ def _fill(
         if is_split[i]:
             node.first = probes[split, 1] * stride + probes[split, 0]
             node.second = probes[split, 3] * stride + probes[split, 2]
-            node.link = (2 * split + 1 - i) << _THRESHOLD_BITS | thresholds[split] + _BIAS
+            node.link = (2 * split + 1 - i) << THRESHOLD_BITS | thresholds[split] + BIAS
             split += 1
         else:
-            node.first, node.second, node.link = (i - split) % _DIGIT, (i - split) // _DIGIT, _LEAF
+            node.first, node.second = (i - split) % _DIGIT, (i - split) // _DIGIT
+            node.link = UNREACHED
 
 
 @kernel
@@ -80,8 +77,8 @@ def descend(
             first = np.int64(pixels[np.uint64(lane.pixel + node.first)])
             second = np.int64(pixels[np.uint64(lane.pixel + node.second)])
             second += (lane.level - second) * (node.first == node.second)
-            beyond = first - second + _BIAS >= np.int64(node.link & _LEAF)
-            lane.node += np.uint32(node.link >> _THRESHOLD_BITS) + np.uint32(beyond)
+            beyond = first - second + BIAS >= np.int64(node.link & THRESHOLD_MASK)
+            lane.node += np.uint32(node.link >> THRESHOLD_BITS) + np.uint32(beyond)
             prefetch(nodes, lane.node)
 
 

@@ -15,22 +15,19 @@ from ..errors import ModelError
 from ..files import PathLike, bundled
 from ..jit import kernel
 from .archive import read_archive, write_archive
-from .tree import MAX_DIFFERENCE, Tree, check_array, pack_trees, unpack_trees
+from .tree import BIAS, THRESHOLD_BITS, UNREACHED, Tree, check_array, pack_trees, unpack_trees
 
 CENTRE_UNIT = 0.02  # metres, as is a step of a probe
 ODDS_UNIT = 1 / 32
 SHEET = 896  # bytes that describe a candidate
 FORESTS = ("gate", "points", "centres", "judges")
 
-# A node is four int8 probes, then a uint32 of its first child and its biased threshold. A leaf is
-# its own child, with a threshold that nothing reaches, and has its values in place of probes.
-THRESHOLD_BITS = 9
-BIAS = MAX_DIFFERENCE
-_LEAF = (1 << THRESHOLD_BITS) - 1
-
 
 class Nodes(NamedTuple):
-    """A forest laid out for `people.probing`."""
+    """A forest laid out for `people.probing`: a node is four int8 probes, then a uint32 link.
+
+    A leaf is its own child, and has its values in place of probes.
+    """
 
     nodes: np.ndarray  # uint64
     values: np.ndarray  # the same memory as int8 (nodes, 8)
@@ -95,4 +92,4 @@ def _fill(
         else:
             for k in range(3):
                 values[root + i, k] = leaves[i - split, k]
-            links[root + i, 1] = (root + i) << THRESHOLD_BITS | _LEAF
+            links[root + i, 1] = (root + i) << THRESHOLD_BITS | UNREACHED

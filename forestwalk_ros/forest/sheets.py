@@ -7,7 +7,7 @@ grow and descend on it: a split compares two entries, or one with its threshold.
 import numpy as np
 
 from ..errors import ModelError
-from .features import Crops
+from .features import Crops, whole_crops
 from .tree import Tree
 
 WIDTH = 64
@@ -18,15 +18,14 @@ def sheet_length(entries: int) -> int:
     return -(-entries // WIDTH) * WIDTH
 
 
-def sheet_crops(sheets: np.ndarray, pairs: np.ndarray) -> Crops:
-    """uint8 `sheets` (N, length), whose splits compare one of the `pairs` (K, 2) of entries."""
+def sheet_crops(sheets: np.ndarray) -> Crops:
+    """Of uint8 `sheets` (N, length)."""
     count, length = sheets.shape
-    boxes = np.tile([0, 0, 0, WIDTH, length // WIDTH], (count, 1))
-    boxes[:, 0] = np.arange(count) * length
-    return with_pairs(Crops(sheets.ravel(), boxes), pairs)
+    return whole_crops(sheets.reshape(count, length // WIDTH, WIDTH))
 
 
 def with_pairs(crops: Crops, pairs: np.ndarray) -> Crops:
+    """Sheets whose splits compare one of the `pairs` (K, 2) of entries."""
     probes = np.dstack([pairs % WIDTH, pairs // WIDTH]).reshape(-1, 4)
     return crops._replace(choices=probes.astype(np.int32))
 

@@ -11,6 +11,11 @@ from ..people.patch import MAX_PROBE
 MAX_DEPTH = 24
 LARGEST = 2**19  # leaves
 MAX_DIFFERENCE = 255  # in depth levels; a larger one counts as this
+# Laid out for descent, a node's link is its first child, then its threshold plus BIAS.
+BIAS = MAX_DIFFERENCE  # makes depth differences and thresholds positive
+THRESHOLD_BITS = 9
+THRESHOLD_MASK = (1 << THRESHOLD_BITS) - 1
+UNREACHED = THRESHOLD_MASK  # a leaf's threshold, which no difference reaches
 
 
 class Tree(NamedTuple):

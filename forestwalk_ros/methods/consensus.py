@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..people.patch import ORIGIN, SIDE, STRIDE
+from ..people.patch import SIDE, picture_of
 from .estimate import Estimate
 
 _AGREED = 7.0  # patch pixels between two places that count as one
@@ -13,9 +13,7 @@ _OUTVOTED = 0.7  # what remains of the confidence in a pose that faces the other
 
 def mirrored(pixels: np.ndarray) -> np.ndarray:
     result = pixels.copy()
-    result[ORIGIN:].reshape(-1, STRIDE)[:SIDE, :SIDE] = pixels[ORIGIN:].reshape(-1, STRIDE)[
-        :SIDE, SIDE - 1 :: -1
-    ]
+    picture_of(result)[:] = picture_of(pixels)[:, ::-1]
     return result
 
 

@@ -34,8 +34,7 @@ class Patch(NamedTuple):
 
     @property
     def picture(self) -> np.ndarray:
-        """The pixels as a SIDE × SIDE image."""
-        return self.pixels[ORIGIN:].reshape(-1, STRIDE)[:SIDE, :SIDE]
+        return picture_of(self.pixels)
 
     @property
     def centre(self) -> np.ndarray:
@@ -45,6 +44,11 @@ class Patch(NamedTuple):
     def resample(self, image: np.ndarray, camera: Camera) -> np.ndarray:
         """Another image of the camera, such as labels, at the patch's pixels; 0 off the body."""
         return _sample_labels(self.pixels, self.view, image, camera.lens)
+
+
+def picture_of(pixels: np.ndarray) -> np.ndarray:
+    """A patch's pixels as a SIDE × SIDE image, in the same memory."""
+    return pixels[ORIGIN:].reshape(-1, STRIDE)[:SIDE, :SIDE]
 
 
 def make_patch(

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..forest.features import ZOOM_BITS, probe_scale, scaled
-from ..forest.people_forests import BIAS, CENTRE_UNIT, THRESHOLD_BITS
-from ..forest.tree import MAX_DIFFERENCE
+from ..forest.people_forests import CENTRE_UNIT
+from ..forest.tree import BIAS, MAX_DIFFERENCE, THRESHOLD_BITS, THRESHOLD_MASK
 from ..jit import Narrow, kernel
 from .grid import FOCAL
 
@@ -63,7 +63,7 @@ def descend_scene(
             second, level = seconds[i], levels[i]
             second = level if np.int16(probes[i]) == np.int16(probes[i] >> 16) else second
             value = min(max(i32(firsts[i] - second), i32(-MAX_DIFFERENCE)), i32(MAX_DIFFERENCE))
-            beyond = i32(value + BIAS) >= i32(links[i] & (1 << THRESHOLD_BITS) - 1)
+            beyond = i32(value + BIAS) >= i32(links[i] & THRESHOLD_MASK)
             child = np.uint32((links[i] >> THRESHOLD_BITS) + beyond)
             changes, at[i] = np.uint32(changes | child ^ at[i]), child
         moved = changes != 0

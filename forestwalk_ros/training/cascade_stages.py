@@ -59,7 +59,7 @@ def boost(
     wanted[..., :joints] = goals
     sums, trees = np.zeros_like(wanted), []
     pulls = np.zeros((joints, len(goals), 3), np.float32)
-    crops = sheet_crops(sheets, np.zeros((0, 2), int))
+    crops = sheet_crops(sheets)
     columns = [0 if recipe.kind == TURN else joint for joint in range(joints)]
     unit = MOVE_UNIT if is_move else ODDS_UNIT
     # A yes or no has less to say than a move, so its trees are smaller.

@@ -98,15 +98,15 @@ def fit(
 
     if settings.refine_poses:
         many = _multiplied(patches if base else growing, frames, skeleton, settings)
-        plan = (
+        model.cascade = train_cascade(
+            model,
+            many,
             settings.refine_leaves,
             settings.seed,
             local_jobs(settings.jobs),
             checkpoint,
             progress,
-        )
-        model.cascade = train_cascade(
-            model, many, *plan, _carried_over(base, model) if base else None
+            _carried_over(base, model) if base else None,
         )
     if base:
         model.calibration = base.calibration._replace(lengths=bone_lengths(model, patches))

@@ -8,7 +8,7 @@ import numpy as np
 from ..forest.features import Crops
 from ..forest.grow import Limits
 from ..forest.people_forests import SHEET, PeopleForests
-from ..forest.sheets import sheet_crops, sheet_places
+from ..forest.sheets import sheet_crops, sheet_places, with_pairs
 from ..forest.tree import Tree
 from ..people.candidate import ANCHORS, IN_PATCH, describe
 from ..people.scene import Region
@@ -107,5 +107,5 @@ def _views(
     spread = found.sheets[:5000].std(axis=0)
     pairs = rng.choice(SHEET, (20_000, 2), p=spread**2 / np.sum(spread**2))
     pairs[::2, 1] = pairs[::2, 0]
-    sheets = sheet_crops(found.sheets, pairs), sheet_places(np.arange(count))
+    sheets = with_pairs(sheet_crops(found.sheets), pairs), sheet_places(np.arange(count))
     return views + [sheets] * (VIEWS - ANCHORS)

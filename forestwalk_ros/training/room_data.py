@@ -6,7 +6,7 @@ import joblib
 import numpy as np
 
 from ..camera import Camera
-from ..forest.features import Crops
+from ..forest.features import Crops, whole_crops
 from ..people.classify import SPACING
 from ..people.floor import above_floor
 from ..people.grid import FOCAL, grid_for
@@ -33,10 +33,7 @@ class Rooms(NamedTuple):
 
     @property
     def crops(self) -> Crops:
-        count, height, width = self.pictures.shape
-        boxes = np.tile([0, 0, 0, width, height], (count, 1))
-        boxes[:, 0] = np.arange(count) * width * height
-        return Crops(self.pictures.ravel(), boxes, UNSEEN, ZOOM)
+        return whole_crops(self.pictures)._replace(outside=UNSEEN, zoom=ZOOM)
 
     def scene(self, room: int) -> Scene:
         return _scene(self.pictures[room, 1:-1, 1:-1] % HOLE * np.uint16(10))
