@@ -22,7 +22,7 @@ setup(
     package_dir=DATA,
     package_data={
         NAME: ["py.typed"],
-        f"{NAME}.synthetic": ["*.npz"],
+        f"{NAME}.synthetic.people": ["*.npz"],
         f"{NAME}.config": ["*.*", "*/*.*"],
         f"{NAME}.models": ["*.npz", "*.md"],
     },

@@ -15,13 +15,13 @@ from labelled import TUNING, held_out, method, real, real_paths
 from PIL import Image
 
 from forestwalk_ros import PoseEstimator
-from forestwalk_ros.drawing import depth_picture, draw_skeleton
-from forestwalk_ros.methods.settings import PRESETS
-from forestwalk_ros.people.patch import BACKGROUND, SIDE, to_patch
-from forestwalk_ros.skeleton import BODY, load_skeleton
+from forestwalk_ros.core.drawing import depth_picture, draw_skeleton
+from forestwalk_ros.core.patch import BACKGROUND, SIDE, to_patch
+from forestwalk_ros.core.skeleton import BODY, load_skeleton
+from forestwalk_ros.evaluation.evaluate import evaluate
+from forestwalk_ros.evaluation.examples import read_examples
+from forestwalk_ros.pose.settings import PRESETS
 from forestwalk_ros.synthetic.generator import write_clips
-from forestwalk_ros.training.evaluation import evaluate
-from forestwalk_ros.training.examples import read_examples
 from forestwalk_ros.training.trainer import TrainSettings, fit
 
 ARMS = slice(5, 9)

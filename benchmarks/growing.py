@@ -11,13 +11,13 @@ import numpy as np
 from common import machine, pin_to_one_core, print_table
 from sklearn.tree import DecisionTreeRegressor
 
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.forest.features import evaluate, random_probes, sample_rows
 from forestwalk_ros.forest.grow import Limits, grow, route
-from forestwalk_ros.skeleton import BODY
 from forestwalk_ros.synthetic.generator import write_clips
-from forestwalk_ros.training.examples import read_examples
-from forestwalk_ros.training.patches import labelled_patches, pack
-from forestwalk_ros.training.walk_trees import DIRECTION_UNIT, draw_samples
+from forestwalk_ros.training.forests.patches import labelled_patches, pack
+from forestwalk_ros.training.forests.walk_trees import DIRECTION_UNIT, draw_samples
 
 FRAMES, POINTS, POOL = 5000, 150_000, 2000
 LIMITS = Limits(leaves=32768, depth=15, leaf_size=20, features=96)

@@ -9,13 +9,13 @@ import numpy as np
 from common import SHARED
 
 from forestwalk_ros import PoseEstimator
-from forestwalk_ros.depth import millimetres
-from forestwalk_ros.methods.choice import build_method
-from forestwalk_ros.people.patch import make_patch, to_camera
-from forestwalk_ros.skeleton import BODY
+from forestwalk_ros.core.depth import millimetres
+from forestwalk_ros.core.patch import make_patch, to_camera
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.evaluation.examples import read_examples
+from forestwalk_ros.evaluation.scores import aligned
+from forestwalk_ros.pose.choice import build_method
 from forestwalk_ros.synthetic.generator import write_clips
-from forestwalk_ros.training.examples import read_examples
-from forestwalk_ros.training.scores import aligned
 
 TUNING = ("sa", "s1", "s2")  # the subjects that choices were made on; the others only report
 

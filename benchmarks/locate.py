@@ -6,8 +6,8 @@ from common import machine, pin_to_one_core, print_table
 
 from forestwalk_ros import Camera, PoseEstimator
 from forestwalk_ros.cli.bench import side_by_side
-from forestwalk_ros.synthetic.scenes import Actor, render_room
-from forestwalk_ros.synthetic.stances import random_poses
+from forestwalk_ros.synthetic.people.stances import random_poses
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 CAMERA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
 FRAMES = 200

@@ -31,7 +31,7 @@ from forestwalk_ros.ros.local_graph import (
     stay_on_localhost,
     use_large_images,
 )
-from forestwalk_ros.synthetic.scenes import Actor, render_room
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 CAMERA = Camera(640, 480, 525, 525, 319.5, 239.5)
 RATE = 30

@@ -19,7 +19,7 @@ from locate import CAMERA, frames
 
 from forestwalk_ros import PoseEstimator, Tracker
 from forestwalk_ros.cli.bench import side_by_side
-from forestwalk_ros.synthetic.scenes import strolling_frames
+from forestwalk_ros.synthetic.places.scenes import strolling_frames
 
 # The fastest setting that scores 0.75 aligned on EVAL, from `accuracy.py presets`.
 FASTEST = {"method": "gfj", "trees": 2, "steps": 4}

@@ -12,13 +12,13 @@ from common import SHARED, print_table, run_parts
 from PIL import Image
 
 from forestwalk_ros import Camera, PoseEstimator, Tracker, id_mask
-from forestwalk_ros.drawing import draw_people
+from forestwalk_ros.core.drawing import draw_people
+from forestwalk_ros.evaluation.scores import aligned
 from forestwalk_ros.recordings.clips import Clip
-from forestwalk_ros.synthetic.bvh import read_motions
+from forestwalk_ros.synthetic.people.bvh import read_motions
+from forestwalk_ros.synthetic.people.variety import PoseLibrary
+from forestwalk_ros.synthetic.places.rooms import random_rooms
 from forestwalk_ros.synthetic.raster import blank, draw
-from forestwalk_ros.synthetic.rooms import random_rooms
-from forestwalk_ros.synthetic.variety import PoseLibrary
-from forestwalk_ros.training.scores import aligned
 
 VGA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
 ON_THE_MARK = 0.45  # metres from a marked pixel to a skeleton's chest or belly

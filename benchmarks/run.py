@@ -21,7 +21,7 @@ from forestwalk_ros import Camera, PoseEstimator, Tracker
 from forestwalk_ros.recordings import Frame, open_recording
 from forestwalk_ros.recordings.bag_writer import write_depth_bag
 from forestwalk_ros.recordings.offline import process_recording
-from forestwalk_ros.synthetic.scenes import Actor, render_room
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 CAMERA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
 ROUNDS = 5

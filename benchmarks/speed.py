@@ -13,16 +13,16 @@ from locate import frames
 
 from forestwalk_ros import PoseEstimator
 from forestwalk_ros.cli.bench import room_camera, side_by_side, stage_times
-from forestwalk_ros.depth import millimetres
+from forestwalk_ros.core.depth import millimetres
+from forestwalk_ros.core.jit import kernel
+from forestwalk_ros.core.patch import make_patch
 from forestwalk_ros.forest.layout import reach_leaves
-from forestwalk_ros.jit import kernel
 from forestwalk_ros.messages.images import decode_depth
-from forestwalk_ros.methods.refine import Refiner
-from forestwalk_ros.methods.votes import Voter
-from forestwalk_ros.methods.walks import Walker
-from forestwalk_ros.people.patch import make_patch
+from forestwalk_ros.pose.refine import Refiner
+from forestwalk_ros.pose.votes import Voter
+from forestwalk_ros.pose.walks import Walker
 from forestwalk_ros.recordings.clips import Clip
-from forestwalk_ros.synthetic.scenes import strolling_frames
+from forestwalk_ros.synthetic.places.scenes import strolling_frames
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
 import encoders

@@ -6,8 +6,8 @@ One joint, tree and step at a time, with each probe projected inline into the fu
 import numba
 import numpy as np
 
+from forestwalk_ros.core.patch import SIDE
 from forestwalk_ros.forest.walk_forests import WEIGHT_SUM, leaf_means
-from forestwalk_ros.people.patch import SIDE
 
 kernel = numba.njit(cache=True, error_model="numpy")
 

@@ -10,11 +10,11 @@ from scipy.ndimage import uniform_filter1d
 from scipy.stats import rankdata
 
 from forestwalk_ros import Camera, PoseEstimator, Tracker
+from forestwalk_ros.evaluation.scores import aligned
 from forestwalk_ros.recordings.clips import Clip
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room, walking
 from forestwalk_ros.synthetic.raster import optical_axes
 from forestwalk_ros.synthetic.rotations import Y, turn
-from forestwalk_ros.synthetic.scenes import Actor, render_room, walking
-from forestwalk_ros.training.scores import aligned
 
 CAMERA = Camera(320, 240, 230.0, 230.0, 159.5, 119.5)
 RATE = 30

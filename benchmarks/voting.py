@@ -12,30 +12,30 @@ import numpy as np
 from common import IMAGES, print_table, run_parts
 from labelled import Labelled, figure, held_out, method, real
 
-from forestwalk_ros.depth import millimetres
-from forestwalk_ros.forest.grow import Limits
-from forestwalk_ros.forest.vote_forest import FULL_WEIGHT, VoteForest
-from forestwalk_ros.methods.settings import DEFAULT_VOTES, METHODS
-from forestwalk_ros.methods.votes import Voter
-from forestwalk_ros.people.patch import (
+from forestwalk_ros.core.depth import millimetres
+from forestwalk_ros.core.patch import (
     LEVELS_PER_PIXEL,
     SIDE,
     make_patch,
     to_camera,
 )
-from forestwalk_ros.skeleton import BODY
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.evaluation.examples import read_examples
+from forestwalk_ros.forest.grow import Limits
+from forestwalk_ros.forest.vote_forest import FULL_WEIGHT, VoteForest
+from forestwalk_ros.pose.settings import DEFAULT_VOTES, METHODS
+from forestwalk_ros.pose.votes import Voter
 from forestwalk_ros.synthetic.generator import write_clips
 from forestwalk_ros.synthetic.shots import hiding_box
-from forestwalk_ros.training.examples import read_examples
-from forestwalk_ros.training.patches import labelled_patches, pack
-from forestwalk_ros.training.vote_trees import (
+from forestwalk_ros.training.forests.patches import labelled_patches, pack
+from forestwalk_ros.training.forests.vote_trees import (
     VotePlan,
     centres,
     draw_pixels,
     fill_leaves,
     grow_structure,
 )
-from forestwalk_ros.training.vote_tuning import tune
+from forestwalk_ros.training.forests.vote_tuning import tune
 
 IMAGES_TRAINED, PIXELS, TREES, TUNING_FRAMES = 15_000, 600_000, 3, 300
 RAW_OFFSETS = 12  # that a Hough forest's leaf keeps per joint

@@ -11,9 +11,9 @@ from common import IMAGES, print_table, run_parts
 from labelled import figure, method, real, real_paths
 
 from forestwalk_ros import JOINTS
-from forestwalk_ros.methods.settings import WALKS
-from forestwalk_ros.skeleton import BODY
-from forestwalk_ros.training.examples import read_examples
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.evaluation.examples import read_examples
+from forestwalk_ros.pose.settings import WALKS
 from forestwalk_ros.training.trainer import TrainSettings, fit
 
 SUBJECTS = ("sa", "sb", "sc")

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .camera import Camera
-    from .errors import ForestwalkError
-    from .estimator import PoseEstimator
-    from .people.tracker import Tracker
-    from .person import Person, id_mask, part_mask
-    from .skeleton import JOINTS
+    from .core.camera import Camera
+    from .core.errors import ForestwalkError
+    from .core.person import Person, id_mask, part_mask
+    from .core.skeleton import JOINTS
+    from .pipeline import PoseEstimator
+    from .tracking.tracker import Tracker
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,14 +24,14 @@ __all__ = [
 ]
 
 _MODULES = {
-    "JOINTS": "skeleton",
-    "Camera": "camera",
-    "ForestwalkError": "errors",
-    "Person": "person",
-    "PoseEstimator": "estimator",
-    "Tracker": "people.tracker",
-    "id_mask": "person",
-    "part_mask": "person",
+    "JOINTS": "core.skeleton",
+    "Camera": "core.camera",
+    "ForestwalkError": "core.errors",
+    "Person": "core.person",
+    "PoseEstimator": "pipeline",
+    "Tracker": "tracking.tracker",
+    "id_mask": "core.person",
+    "part_mask": "core.person",
 }
 
 

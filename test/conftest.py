@@ -55,8 +55,8 @@ def clips(tmp_path_factory):
 def small_model(clips):
     from frames import QUICK
 
-    from forestwalk_ros.skeleton import BODY
-    from forestwalk_ros.training.examples import read_examples
-    from forestwalk_ros.training.fitting import fit
+    from forestwalk_ros.core.skeleton import BODY
+    from forestwalk_ros.evaluation.examples import read_examples
+    from forestwalk_ros.training.forests.fitting import fit
 
     return fit((example for path in clips for example in read_examples(path, BODY)), QUICK)

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from forestwalk_ros import JOINTS, Camera
-from forestwalk_ros.depth import millimetres
-from forestwalk_ros.people.patch import make_patch
-from forestwalk_ros.synthetic.scenes import Actor, render_room
+from forestwalk_ros.core.depth import millimetres
+from forestwalk_ros.core.patch import make_patch
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 from forestwalk_ros.training.settings import TrainSettings
 
 QUICK = TrainSettings(

@@ -10,7 +10,7 @@ from forestwalk_ros import Camera, Tracker
 from forestwalk_ros.messages.outputs import TOPICS, Outputs
 from forestwalk_ros.ros.live_classes import CLASSES
 from forestwalk_ros.ros.pose_parameters import PARAMETERS, Settings, build_estimator
-from forestwalk_ros.synthetic.scenes import Actor, render_room
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 
 def prepared():

@@ -26,7 +26,7 @@ from forestwalk_ros.messages.transforms import stamp_nanoseconds
 from forestwalk_ros.ros.endpoints import latched
 from forestwalk_ros.ros.live_classes import CLASSES
 from forestwalk_ros.ros.local_graph import Peer, node_command, running, stay_on_localhost
-from forestwalk_ros.synthetic.scenes import Actor, render_room
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 CAMERA = Camera(320, 240, 262.5, 262.5, 159.5, 119.5)
 FRAME = "test_optical_frame"

@@ -7,14 +7,14 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import JOINTS, Camera
+from forestwalk_ros.core.person import Person
+from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.messages.classes import depth_image, header, info_message
 from forestwalk_ros.messages.outputs import Outputs
-from forestwalk_ros.person import Person
 from forestwalk_ros.recordings import Frame
 from forestwalk_ros.recordings.bag_writer import classes
 from forestwalk_ros.recordings.storage import typestore
-from forestwalk_ros.skeleton import BODY
-from forestwalk_ros.synthetic.scenes import Actor, render_room
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 DEPTH, INFO, OPTICAL = "/camera/depth/image_raw", "/camera/depth/camera_info", "optical"
 START, PERIOD = 1_700_000_000_123_456_789, 40_000_000

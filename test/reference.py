@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from forestwalk_ros.core.patch import BACKGROUND, SIDE
 from forestwalk_ros.forest.cascade import MOVE, SWITCH, TURN
 from forestwalk_ros.forest.walk_forests import WEIGHT_SUM, leaf_means
-from forestwalk_ros.people.patch import BACKGROUND, SIDE
 
 
 def feature(picture, probes, column, row, level, outside=BACKGROUND, scale=1.0):

@@ -26,7 +26,7 @@ from recorded import (
 from rosbags import rosbag1
 from rosbags.typesys import Stores
 
-from forestwalk_ros.errors import RecordingError
+from forestwalk_ros.core.errors import RecordingError
 from forestwalk_ros.recordings import SourceOptions, find_recordings, open_recording
 from forestwalk_ros.recordings.bag_writer import write_depth_bag
 from forestwalk_ros.recordings.storage import typestore

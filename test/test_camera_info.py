@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from forestwalk_ros import Camera
-from forestwalk_ros.errors import CameraError
+from forestwalk_ros.core.errors import CameraError
 from forestwalk_ros.messages.camera_info import camera_from_info, info_topic, is_rectified
 from forestwalk_ros.messages.classes import header, info_message
 from forestwalk_ros.recordings.bag_writer import classes

@@ -7,7 +7,7 @@ import pytest
 from encoders import picture
 from recorded import CAMERA, noise_frames
 
-from forestwalk_ros.errors import OutputError, RecordingError
+from forestwalk_ros.core.errors import OutputError, RecordingError
 from forestwalk_ros.recordings import SourceOptions, open_recording
 from forestwalk_ros.recordings.clips import write_clip
 

@@ -8,7 +8,7 @@ import pytest
 from live import CAMERA, scene
 from PIL import Image
 
-from forestwalk_ros.drawing import person_colour
+from forestwalk_ros.core.drawing import person_colour
 from forestwalk_ros.recordings import open_recording
 from forestwalk_ros.recordings.bag_writer import write_depth_bag
 

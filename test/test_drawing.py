@@ -3,9 +3,9 @@ from itertools import combinations
 import numpy as np
 from recorded import CAMERA, walk
 
-from forestwalk_ros.drawing import draw_people, person_colour
-from forestwalk_ros.person import Person
-from forestwalk_ros.skeleton import BODY
+from forestwalk_ros.core.drawing import draw_people, person_colour
+from forestwalk_ros.core.person import Person
+from forestwalk_ros.core.skeleton import BODY
 
 
 def drawn(joints, person_id=3):

@@ -10,7 +10,7 @@ from frames import QVGA, VGA, cut_out, errors, joint
 from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
-from forestwalk_ros.training.evaluation import evaluate
+from forestwalk_ros.evaluation.evaluate import evaluate
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ from recorded import CAMERA, labelled_bag, walk
 
 from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
-from forestwalk_ros.forest.model import Model, load_model
+from forestwalk_ros.evaluation.evaluate import evaluate
+from forestwalk_ros.evaluation.scores import aligned, score
 from forestwalk_ros.forest.walk_forests import WalkForests
+from forestwalk_ros.modelfile.model import Model, load_model
 from forestwalk_ros.recordings.clips import write_clip
-from forestwalk_ros.synthetic.scenes import Actor
-from forestwalk_ros.training.evaluation import evaluate
-from forestwalk_ros.training.scores import aligned, score
+from forestwalk_ros.synthetic.places.scenes import Actor
 
 NAN, INF = np.nan, np.inf
 QUICK_TRAINING = (

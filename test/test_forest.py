@@ -8,18 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forestwalk_ros import PoseEstimator
-from forestwalk_ros.errors import ModelError, OutputError
+from forestwalk_ros.core.errors import ModelError, OutputError
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.detection.probing import UNSEEN, ZOOM, descend_scene
 from forestwalk_ros.forest.features import Crops, evaluate, sample_rows
 from forestwalk_ros.forest.grow import Limits, grow, route
-from forestwalk_ros.forest.model import load_model
 from forestwalk_ros.forest.objectives import ENTROPY, NEAR_OFFSETS, VARIANCE, Objective, gains
 from forestwalk_ros.forest.people_forests import PeopleForests
 from forestwalk_ros.forest.walk_forests import leaf_means
-from forestwalk_ros.people.probing import UNSEEN, ZOOM, descend_scene
-from forestwalk_ros.skeleton import BODY
-from forestwalk_ros.training.patches import Labelled, pack
-from forestwalk_ros.training.vote_trees import RESERVOIR, reservoir
-from forestwalk_ros.training.walk_trees import (
+from forestwalk_ros.modelfile.model import load_model
+from forestwalk_ros.training.forests.patches import Labelled, pack
+from forestwalk_ros.training.forests.vote_trees import RESERVOIR, reservoir
+from forestwalk_ros.training.forests.walk_trees import (
     JOINT_RADII,
     START_RADII,
     cluster_leaves,

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import Camera
-from forestwalk_ros.body_parts import nearest_parts
-from forestwalk_ros.orientation import orient, orientation_plan
-from forestwalk_ros.people.grid import grid_for
-from forestwalk_ros.people.patch import BACKGROUND, to_camera, to_patch
-from forestwalk_ros.skeleton import BODY, Skeleton, load_skeleton
+from forestwalk_ros.core.body_parts import nearest_parts
+from forestwalk_ros.core.orientation import orient, orientation_plan
+from forestwalk_ros.core.patch import BACKGROUND, to_camera, to_patch
+from forestwalk_ros.core.skeleton import BODY, Skeleton, load_skeleton
+from forestwalk_ros.detection.grid import grid_for
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from forestwalk_ros.depth import millimetres
-from forestwalk_ros.errors import DepthError
+from forestwalk_ros.core.depth import millimetres
+from forestwalk_ros.core.errors import DepthError
 from forestwalk_ros.messages.images import decode_depth, zstd_module
 from forestwalk_ros.messages.rvl import decode_rvl
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recorded import CAMERA
 
-from forestwalk_ros.errors import RecordingError
+from forestwalk_ros.core.errors import RecordingError
+from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.recordings import SourceOptions, open_recording
 from forestwalk_ros.recordings.clips import write_clip
 from forestwalk_ros.recordings.labels import LabelledRecording
-from forestwalk_ros.skeleton import BODY
 
 LONG = """stamp,joint,x,y,z
 1700000000.25,head,0.1,-0.6,2.5

@@ -23,15 +23,15 @@ from recorded import (
 from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import JOINTS
-from forestwalk_ros.errors import RecordingError
+from forestwalk_ros.core.errors import RecordingError
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.messages.transforms import transform_points
 from forestwalk_ros.recordings import SourceOptions, open_recording
 from forestwalk_ros.recordings.bag_writer import classes
 from forestwalk_ros.recordings.clips import write_clip
 from forestwalk_ros.recordings.labels.name_map import bundled_maps, load_map, map_for_names
-from forestwalk_ros.skeleton import BODY
-from forestwalk_ros.synthetic.scenes import Actor, render_room
-from forestwalk_ros.training.examples import read_examples
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 STAMPS = [START + index * PERIOD for index in range(30)]
 STEP = np.array([0.04, 0, 0])  # of the walker, per frame

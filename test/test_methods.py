@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forestwalk_ros import JOINTS, PoseEstimator, part_mask
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.forest.cascade import sheet_size
 from forestwalk_ros.forest.mean_shift import find_modes
-from forestwalk_ros.forest.model import load_model
-from forestwalk_ros.methods.refine import Refiner, fill_sheet, kinship, starting_pose
-from forestwalk_ros.methods.settings import METHODS, VOTING, resolve_settings
-from forestwalk_ros.methods.votes import Voter
-from forestwalk_ros.methods.walks import Walker
-from forestwalk_ros.skeleton import BODY
-from forestwalk_ros.training.examples import read_examples
+from forestwalk_ros.modelfile.model import load_model
+from forestwalk_ros.pose.refine import Refiner, fill_sheet, kinship, starting_pose
+from forestwalk_ros.pose.settings import METHODS, VOTING, resolve_settings
+from forestwalk_ros.pose.votes import Voter
+from forestwalk_ros.pose.walks import Walker
 
 
 @pytest.mark.parametrize("method", ["gfw", "rfw", "gfj", "rfj"])

@@ -16,7 +16,7 @@ from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.messages.transforms import stamp_nanoseconds
 from forestwalk_ros.recordings import Frame
 from forestwalk_ros.recordings.storage import typestore
-from forestwalk_ros.synthetic.scenes import Actor
+from forestwalk_ros.synthetic.places.scenes import Actor
 
 PAIR = (Actor(x=-0.7), Actor(x=0.7, distance=3.0))
 

@@ -11,7 +11,7 @@ from live import BEST_EFFORT, CAMERA, CLASSES, FRAME, LATCHED, RELIABLE, Rig, po
 from sensor_msgs.msg import CompressedImage, RegionOfInterest
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
-from forestwalk_ros.synthetic.scenes import Actor
+from forestwalk_ros.synthetic.places.scenes import Actor
 
 ERROR = 2
 

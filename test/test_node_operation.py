@@ -18,12 +18,12 @@ from rosgraph_msgs.msg import Clock
 
 import forestwalk_ros
 from forestwalk_ros import PoseEstimator, Tracker
-from forestwalk_ros.files import bundled
-from forestwalk_ros.forest.model import Model, load_model
+from forestwalk_ros.core.files import bundled
 from forestwalk_ros.forest.walk_forests import WalkForests
+from forestwalk_ros.modelfile.model import Model, load_model
 from forestwalk_ros.ros.launch_plan import parameter_defaults
 from forestwalk_ros.ros.pose_parameters import PARAMETERS
-from forestwalk_ros.synthetic.scenes import Actor
+from forestwalk_ros.synthetic.places.scenes import Actor
 
 
 @pytest.fixture(scope="module")

@@ -23,18 +23,18 @@ from live import (
 from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import JOINTS, PoseEstimator, Tracker
-from forestwalk_ros.drawing import draw_people, person_colour
+from forestwalk_ros.core.drawing import draw_people, person_colour
+from forestwalk_ros.core.person import id_mask, part_mask
+from forestwalk_ros.core.skeleton import BODY, Skeleton
 from forestwalk_ros.messages.classes import header
 from forestwalk_ros.messages.outputs import TOPICS, Outputs
 from forestwalk_ros.messages.placement import Placement
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
-from forestwalk_ros.person import id_mask, part_mask
 from forestwalk_ros.recordings import Frame, open_recording
 from forestwalk_ros.ros.health import Health
 from forestwalk_ros.ros.local_graph import Peer, stay_on_localhost
 from forestwalk_ros.ros.publishers import Publishers
-from forestwalk_ros.skeleton import BODY, Skeleton
-from forestwalk_ros.synthetic.scenes import Actor
+from forestwalk_ros.synthetic.places.scenes import Actor
 
 Marker = CLASSES.Marker
 OPTICAL_TO_BODY = Rotation.from_matrix([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])

@@ -8,15 +8,15 @@ from rosbags.highlevel import AnyReader
 
 from forestwalk_ros import PoseEstimator, Tracker
 from forestwalk_ros.cli.main import main
-from forestwalk_ros.forest.model import load_model
 from forestwalk_ros.messages.classes import header
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
+from forestwalk_ros.modelfile.model import load_model
 from forestwalk_ros.recordings import Frame, open_recording
 from forestwalk_ros.recordings.bag_writer import write_depth_bag
 from forestwalk_ros.recordings.storage import typestore
 from forestwalk_ros.ros.launch_plan import node_plan, parameter_defaults
 from forestwalk_ros.ros.train_parameters import PARAMETERS
-from forestwalk_ros.synthetic.scenes import Actor
+from forestwalk_ros.synthetic.places.scenes import Actor
 
 QUICK = {
     "trees": 1,

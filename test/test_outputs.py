@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from rosbags.typesys import Stores, get_typestore
 
 from forestwalk_ros import Camera, ForestwalkError, PoseEstimator
+from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.messages.body_frames import MAX_NAMES, BodyNames, link_name
 from forestwalk_ros.messages.classes import bag_classes
 from forestwalk_ros.messages.outputs import TOPICS, Outputs
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
-from forestwalk_ros.skeleton import BODY
-from forestwalk_ros.synthetic.scenes import Actor, render_room
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 CAMERA = Camera(320, 240, 262.5, 262.5, 159.5, 119.5)
 SECOND = 10**9

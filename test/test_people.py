@@ -11,13 +11,13 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from forestwalk_ros import PoseEstimator, id_mask
-from forestwalk_ros.people.scene import Scene
-from forestwalk_ros.people.segments import connect, gap
+from forestwalk_ros.detection.scene import Scene
+from forestwalk_ros.detection.segments import connect, gap
 from forestwalk_ros.recordings.clips import Clip
-from forestwalk_ros.synthetic.poses import arm, leg, upright
+from forestwalk_ros.synthetic.people.poses import arm, leg, upright
+from forestwalk_ros.synthetic.places.scenes import Actor, Box, render_room
 from forestwalk_ros.synthetic.raster import optical_axes
 from forestwalk_ros.synthetic.rotations import X, turn
-from forestwalk_ros.synthetic.scenes import Actor, Box, render_room
 
 FURNITURE = [Box(0.5, 1.2, 0.3, 0.6, 0.3), Box(-1.3, 3.0, 0.55, 1.8, 0.4)]
 

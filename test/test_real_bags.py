@@ -4,7 +4,7 @@ import numpy as np
 from live import COMPILING, Rig, positions
 from recorded import FORMS, OPTICAL, labelled_bag
 
-from forestwalk_ros.forest.model import load_model
+from forestwalk_ros.modelfile.model import load_model
 from forestwalk_ros.recordings import open_recording
 
 

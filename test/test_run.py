@@ -21,14 +21,14 @@ from recorded import (
 
 from forestwalk_ros import JOINTS, PoseEstimator, Tracker
 from forestwalk_ros.cli.main import main
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.messages.transforms import stamp_nanoseconds
 from forestwalk_ros.recordings import SourceOptions
 from forestwalk_ros.recordings.bag_writer import write_depth_bag
 from forestwalk_ros.recordings.storage import Bag
-from forestwalk_ros.skeleton import BODY
-from forestwalk_ros.synthetic.scenes import Actor
-from forestwalk_ros.training.examples import read_examples
+from forestwalk_ros.synthetic.places.scenes import Actor
 
 
 def forestwalk(*words):

@@ -5,17 +5,17 @@ import pytest
 from frames import QVGA
 
 from forestwalk_ros.cli.main import main
-from forestwalk_ros.errors import OutputError, RecordingError
+from forestwalk_ros.core.errors import OutputError, RecordingError
 from forestwalk_ros.recordings.clips import Clip
-from forestwalk_ros.synthetic.bodies import load_bodies
 from forestwalk_ros.synthetic.generator import write_clips
-from forestwalk_ros.synthetic.poses import joined, sided
+from forestwalk_ros.synthetic.people.bodies import load_bodies
+from forestwalk_ros.synthetic.people.poses import joined, sided
+from forestwalk_ros.synthetic.people.stances import random_poses, rare_poses
+from forestwalk_ros.synthetic.people.variety import PoseLibrary
+from forestwalk_ros.synthetic.places.rooms import random_rooms
+from forestwalk_ros.synthetic.places.scenes import render_room, walking
 from forestwalk_ros.synthetic.raster import Figure, blank, draw
-from forestwalk_ros.synthetic.rooms import random_rooms
 from forestwalk_ros.synthetic.rotations import rotate, unit
-from forestwalk_ros.synthetic.scenes import render_room, walking
-from forestwalk_ros.synthetic.stances import random_poses, rare_poses
-from forestwalk_ros.synthetic.variety import PoseLibrary
 
 CMU = ("{}Arm", "{}ForeArm", "{}Hand", "{}UpLeg", "{}Leg", "{}Foot"), ("Left", "Right")
 MIXAMO = tuple(f"mixamorig:{name}" for name in CMU[0]), CMU[1]
@@ -75,7 +75,7 @@ def write_bvh(path, naming=CMU, scale=1.0, root_tilt=0):
 @pytest.fixture
 def read_motions():
     pytest.importorskip("pybvh")
-    from forestwalk_ros.synthetic.bvh import read_motions
+    from forestwalk_ros.synthetic.people.bvh import read_motions
 
     return read_motions
 

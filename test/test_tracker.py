@@ -7,12 +7,12 @@ import pytest
 from frames import QVGA, errors, joint
 
 from forestwalk_ros import PoseEstimator, Tracker
-from forestwalk_ros.people import search
-from forestwalk_ros.people.scene import Region
-from forestwalk_ros.people.tracks import Track
+from forestwalk_ros.detection import search
+from forestwalk_ros.detection.scene import Region
+from forestwalk_ros.synthetic.places.scenes import Actor, Box, render_room, walking
 from forestwalk_ros.synthetic.raster import optical_axes
 from forestwalk_ros.synthetic.rotations import Y, turn
-from forestwalk_ros.synthetic.scenes import Actor, Box, render_room, walking
+from forestwalk_ros.tracking.tracks import Track
 
 
 def play(tracker, scenes, rate=30, **room):

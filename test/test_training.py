@@ -12,18 +12,18 @@ from frames import QUICK, VGA, cut_out, errors
 
 from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
-from forestwalk_ros.errors import OutputError, SettingError
-from forestwalk_ros.forest.model import load_model
-from forestwalk_ros.people.candidate import Candidate
-from forestwalk_ros.people.verify import belief
-from forestwalk_ros.skeleton import BODY, load_skeleton
+from forestwalk_ros.core.errors import OutputError, SettingError
+from forestwalk_ros.core.skeleton import BODY, load_skeleton
+from forestwalk_ros.detection.candidate import Candidate
+from forestwalk_ros.detection.verify import belief
+from forestwalk_ros.evaluation.examples import read_examples
+from forestwalk_ros.modelfile.model import load_model
 from forestwalk_ros.synthetic.generator import write_clips
-from forestwalk_ros.training import cascade_training, fitting
-from forestwalk_ros.training.examples import read_examples
-from forestwalk_ros.training.judges import find_candidates, train_judges
-from forestwalk_ros.training.patches import augmented, labelled_patches, pack
-from forestwalk_ros.training.point_forests import train_point_forests
-from forestwalk_ros.training.room_data import render_rooms
+from forestwalk_ros.training.forests import cascade_training, fitting
+from forestwalk_ros.training.forests.judges import find_candidates, train_judges
+from forestwalk_ros.training.forests.patches import augmented, labelled_patches, pack
+from forestwalk_ros.training.forests.point_forests import train_point_forests
+from forestwalk_ros.training.forests.room_data import render_rooms
 from forestwalk_ros.training.trainer import TrainSettings, fit, train
 
 TINY = replace(QUICK, points=3000, vote_trees=0, refine_poses=0)

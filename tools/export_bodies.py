@@ -1,7 +1,7 @@
 """Export the body meshes that `forestwalk synth` renders, so that its users need no torch.
 
     pip install torch==2.13.0 anny==0.6.2
-    python tools/export_bodies.py forestwalk_ros/synthetic/bodies.npz
+    python tools/export_bodies.py forestwalk_ros/synthetic/people/bodies.npz
 
 The meshes come from Anny (NAVER, Apache-2.0), whose shapes are MakeHuman's (CC0). Its smpl and
 smplx topologies are for non-commercial use only, and must not be used here.

@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from forestwalk_ros.cli.progress import progress_bars
-from forestwalk_ros.files import check_output
+from forestwalk_ros.core.files import check_output
 from forestwalk_ros.forest.people_forests import load_people_forests
-from forestwalk_ros.synthetic.bvh import read_motions
-from forestwalk_ros.synthetic.variety import PoseLibrary
-from forestwalk_ros.training.judges import find_candidates, train_judges
-from forestwalk_ros.training.point_forests import train_point_forests
-from forestwalk_ros.training.room_data import render_rooms
+from forestwalk_ros.synthetic.people.bvh import read_motions
+from forestwalk_ros.synthetic.people.variety import PoseLibrary
+from forestwalk_ros.training.forests.judges import find_candidates, train_judges
+from forestwalk_ros.training.forests.point_forests import train_point_forests
+from forestwalk_ros.training.forests.room_data import render_rooms
 
 
 def main():

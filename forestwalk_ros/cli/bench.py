@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ..camera import Camera
-from ..errors import RecordingError
-from ..estimator import PoseEstimator
-from ..methods.settings import whole_number
-from ..people.tracker import Tracker
+from ..core.camera import Camera
+from ..core.errors import RecordingError
+from ..pipeline import PoseEstimator
+from ..pose.settings import whole_number
 from ..recordings import open_recording
-from ..synthetic.scenes import strolling_frames
+from ..synthetic.places.scenes import strolling_frames
+from ..tracking.tracker import Tracker
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
 
 _FRAMES, _ROUNDS, _RATE = 30, 7, 30

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..drawing import depth_picture, draw_skeleton, person_colour
-from ..errors import ForestwalkError, SettingError
-from ..files import atomic_output, check_output
+from ..core.drawing import depth_picture, draw_skeleton, person_colour
+from ..core.errors import ForestwalkError, SettingError
+from ..core.files import atomic_output, check_output
+from ..core.skeleton import Skeleton
 from ..recordings import Frame, open_recording
-from ..skeleton import Skeleton
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _write_synthetic_bag(path: Path, overwrite: bool) -> None:
     from ..recordings.bag_writer import write_depth_bag
-    from ..synthetic.scenes import demo_frames
+    from ..synthetic.places.scenes import demo_frames
 
     frames = (
         Frame(depth, camera, _FIRST_STAMP_NS + round(stamp * 1e9))

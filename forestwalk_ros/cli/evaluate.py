@@ -6,12 +6,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import SettingError
-from ..estimator import PoseEstimator
-from ..files import check_output
-from ..training.evaluation import CENTRE_GUESS, THROUGH, evaluate
+from ..core.errors import SettingError
+from ..core.files import check_output
+from ..evaluation.evaluate import CENTRE_GUESS, THROUGH, evaluate
+from ..evaluation.summary import as_text
+from ..pipeline import PoseEstimator
 from ..training.settings import TrainSettings
-from ..training.summary import as_text
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
 from .progress import progress_bars
 from .train import add_train_options, train_settings
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.report:
-        from ..training.report import write_report  # matplotlib takes a while to import
+        from ..evaluation.report import write_report  # matplotlib takes a while to import
 
         check_output(args.report, args.overwrite)
     settings, estimators = estimator_settings(args), _estimators(args)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..errors import ForestwalkError
-from ..forest.model import load_model
+from ..core.errors import ForestwalkError
+from ..core.skeleton import load_skeleton
+from ..modelfile.model import load_model
 from ..recordings import find_recordings, open_recording
 from ..recordings.survey import survey
-from ..skeleton import load_skeleton
 from .options import add_source_options, source_options
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from .. import __version__
-from ..errors import ForestwalkError
+from ..core.errors import ForestwalkError
 
 INTERRUPTED = 128 + signal.SIGINT
 # Each is a module beside this one, with `add_arguments(parser)` and `run(args)`.

@@ -8,7 +8,7 @@ from typing import Any
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from ..progress import Progress
+from ..core.progress import Progress
 
 
 class _Lines(tqdm):

@@ -5,9 +5,9 @@ import time
 
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from ..estimator import PoseEstimator
-from ..files import check_output
+from ..core.files import check_output
 from ..messages.outputs import TOPICS
+from ..pipeline import PoseEstimator
 from ..recordings import open_recording
 from ..recordings.offline import DEFAULT_TOPICS, process_recording
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options

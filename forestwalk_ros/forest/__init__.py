@@ -1,1 +1,1 @@
-"""Flat decision trees: their layout, growing them, and the model file."""
+"""Flat decision trees: their layout, growing them, and descending them."""

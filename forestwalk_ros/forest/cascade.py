@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import ModelError
-from ..people.patch import SIDE
+from ..core.errors import ModelError
+from ..core.patch import SIDE
 from .layout import lay_out
 from .sheets import WIDTH, check_on_sheet, sheet_length
 from .tree import Tree, check_array, pack_trees, unpack_trees

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Narrow, kernel, prefetch
-from ..people.patch import BACKGROUND, MAX_PROBE, SIDE
+from ..core.jit import Narrow, kernel, prefetch
+from ..core.patch import BACKGROUND, MAX_PROBE, SIDE
 from .tree import MAX_DIFFERENCE
 
 _OWN_DEPTH = 0.45  # share of features that compare a probe with the walker's own depth

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..core.jit import kernel
 from .features import Crops, draw_probes, evaluate, partition, sample_rows
 from .objectives import Objective, gains
 from .tree import Tree

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, prefetch
-from ..people.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
+from ..core.jit import kernel, prefetch
+from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
 from .tree import BIAS, THRESHOLD_BITS, THRESHOLD_MASK, UNREACHED, Tree
 
 _BATCH = 96  # pixels that descend in lockstep

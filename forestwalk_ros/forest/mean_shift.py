@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import Narrow, kernel, summing_kernel
+from ..core.jit import Narrow, kernel, summing_kernel
 
 CANDIDATES = 20  # evenly spaced points that may start a climb
 ROUNDS = 8  # the most steps of a climb

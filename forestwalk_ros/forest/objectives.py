@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
-from ..people.patch import LEVELS_PER_PIXEL
+from ..core.jit import kernel
+from ..core.patch import LEVELS_PER_PIXEL
 
 VARIANCE, ENTROPY, NEAR_OFFSETS = range(3)
 

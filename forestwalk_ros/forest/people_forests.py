@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import ModelError
-from ..files import PathLike, bundled
-from ..jit import kernel
-from .archive import read_archive, write_archive
+from ..core.errors import ModelError
+from ..core.files import PathLike, bundled
+from ..core.jit import kernel
+from ..modelfile.archive import read_archive, write_archive
 from .tree import BIAS, THRESHOLD_BITS, UNREACHED, Tree, check_array, pack_trees, unpack_trees
 
 CENTRE_UNIT = 0.02  # metres, as is a step of a probe

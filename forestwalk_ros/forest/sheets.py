@@ -6,7 +6,7 @@ grow and descend on it: a split compares two entries, or one with its threshold.
 
 import numpy as np
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from .features import Crops, whole_crops
 from .tree import Tree
 

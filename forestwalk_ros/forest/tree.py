@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import ModelError
-from ..people.patch import MAX_PROBE
+from ..core.errors import ModelError
+from ..core.patch import MAX_PROBE
 
 MAX_DEPTH = 24
 LARGEST = 2**19  # leaves

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import ModelError
-from ..jit import kernel
-from ..people.patch import LEVELS_PER_PIXEL, SIDE
+from ..core.errors import ModelError
+from ..core.jit import kernel
+from ..core.patch import LEVELS_PER_PIXEL, SIDE
 from .layout import Layout, lay_out
 from .tree import Tree, check_array
 from .walk_forests import MAX_TREES

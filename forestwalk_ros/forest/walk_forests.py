@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from .layout import Layout, lay_out
 from .tree import Tree, check_array
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..skeleton import Skeleton
+from ..core.skeleton import Skeleton
 from .classes import Classes
 from .skeleton_cloud import ORIENTATION, POSITION
 

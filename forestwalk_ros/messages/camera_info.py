@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..camera import Camera
-from ..errors import CameraError
+from ..core.camera import Camera
+from ..core.errors import CameraError
 
 TRANSPORTS = ("compressedDepth", "compressed", "zstd")
 _MODELS = ("plumb_bob", "rational_polynomial", "brown_conrady")  # all in OpenCV's order

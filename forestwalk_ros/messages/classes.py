@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..camera import Camera
+from ..core.camera import Camera
 
 Classes = SimpleNamespace
 

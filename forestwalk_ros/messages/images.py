@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..camera import MAX_PIXELS
-from ..depth import SATURATED
-from ..errors import DepthError, SettingError
+from ..core.camera import MAX_PIXELS
+from ..core.depth import SATURATED
+from ..core.errors import DepthError, SettingError
 from .rvl import decode_rvl
 
 _ENCODINGS = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}

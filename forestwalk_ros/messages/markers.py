@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..drawing import person_colour
-from ..skeleton import Skeleton
+from ..core.drawing import person_colour
+from ..core.skeleton import Skeleton
 from .classes import Classes
 
 _LINE_LIST, _SPHERE_LIST, _DELETE = 5, 7, 2

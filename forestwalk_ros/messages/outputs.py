@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..camera import Camera
-from ..drawing import draw_people, person_colour
-from ..person import Person, id_mask, part_mask
-from ..skeleton import Skeleton
+from ..core.camera import Camera
+from ..core.drawing import draw_people, person_colour
+from ..core.person import Person, id_mask, part_mask
+from ..core.skeleton import Skeleton
 from .classes import Classes, header, image
 from .markers import MarkerLayer
 from .skeleton_cloud import ORIENTATION, POSITION, cloud_fields, cloud_message, cloud_rows

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..errors import DepthError
-from ..jit import kernel
+from ..core.errors import DepthError
+from ..core.jit import kernel
 
 
 def decode_rvl(data: bytes | memoryview, width: int, height: int) -> np.ndarray:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import RecordingError
+from ..core.errors import RecordingError
 from .classes import Classes
 
 if TYPE_CHECKING:
-    from ..person import Person
+    from ..core.person import Person
 
 FIELDS = ("x", "y", "z", "confidence", "id", "qx", "qy", "qz", "qw")
 POINT = np.dtype([(name, "<u4" if name == "id" else "<f4") for name in FIELDS])

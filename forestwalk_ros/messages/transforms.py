@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ForestwalkError
+from ..core.errors import ForestwalkError
 
 MAX_FRAMES = 1024  # past it, the frame that has been silent longest is forgotten
 MAX_SAMPLES = 4096  # per frame

@@ -16,8 +16,8 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from ..depth import check_depth
-from ..files import PathLike, atomic_output
+from ..core.depth import check_depth
+from ..core.files import PathLike, atomic_output
 from ..messages.camera_info import info_topic
 from ..messages.classes import Classes, bag_classes, depth_image, header, info_message
 from .frames import Frame

@@ -5,10 +5,10 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
-from ..camera import Camera
-from ..depth import check_depth
-from ..errors import CameraError, ForestwalkError, RecordingError
-from ..files import PathLike
+from ..core.camera import Camera
+from ..core.depth import check_depth
+from ..core.errors import CameraError, ForestwalkError, RecordingError
+from ..core.files import PathLike
 from ..messages.camera_info import base_topic, camera_from_info, info_topic, is_rectified
 from ..messages.images import decode_depth
 from ..messages.transforms import stamp_nanoseconds

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..camera import Camera
-from ..errors import CameraError
-from ..files import PathLike
+from ..core.camera import Camera
+from ..core.errors import CameraError
+from ..core.files import PathLike
 from ..messages.camera_info import camera_from_info
 
 _OPENCV_MARKS = re.compile(rb"%YAML:1\.0|!!opencv-matrix")  # which are not YAML

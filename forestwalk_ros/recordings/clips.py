@@ -10,10 +10,10 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from ..camera import Camera
-from ..depth import check_depth
-from ..errors import ForestwalkError, RecordingError
-from ..files import PathLike, atomic_output
+from ..core.camera import Camera
+from ..core.depth import check_depth
+from ..core.errors import ForestwalkError, RecordingError
+from ..core.files import PathLike, atomic_output
 from ..messages.images import scaled
 from .calibration import load_calibration
 from .frames import DEFAULT_FRAME, Frame, SourceOptions

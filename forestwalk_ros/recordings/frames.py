@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..camera import Camera
-from ..errors import SettingError
+from ..core.camera import Camera
+from ..core.errors import SettingError
 
 DEFAULT_FRAME = "camera_depth_optical_frame"  # for recordings that name none
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
-from ..depth import check_depth
-from ..errors import ForestwalkError, RecordingError
-from ..files import PathLike
+from ..core.depth import check_depth
+from ..core.errors import ForestwalkError, RecordingError
+from ..core.files import PathLike
 from ..messages.images import decode_picture, scaled
 from .calibration import load_calibration
 from .frames import DEFAULT_FRAME, Frame, SourceOptions

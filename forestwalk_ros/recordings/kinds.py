@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..errors import RecordingError
-from ..files import PathLike
+from ..core.errors import RecordingError
+from ..core.files import PathLike
 
 _STORAGE = (".mcap", ".db3", ".bag")
 

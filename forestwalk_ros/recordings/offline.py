@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import OutputError, RecordingError, SettingError
-from ..estimator import PoseEstimator
-from ..files import PathLike
+from ..core.errors import OutputError, RecordingError, SettingError
+from ..core.files import PathLike
 from ..messages.outputs import TOPICS, Outputs
 from ..messages.placement import Placement, place
 from ..messages.transforms import TransformError
-from ..people.tracker import Tracker
+from ..pipeline import PoseEstimator
+from ..tracking.tracker import Tracker
 from .bag_writer import classes
 from .bags import BagRecording
 from .frames import Frame

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..errors import RecordingError
-from ..files import PathLike
+from ..core.errors import RecordingError
+from ..core.files import PathLike
 from .clips import Clip
 from .frames import SourceOptions
 from .image_folder import ImageFolder

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..errors import ForestwalkError, RecordingError
-from ..files import PathLike
+from ..core.errors import ForestwalkError, RecordingError
+from ..core.files import PathLike
 from .frames import Frame, SourceOptions
 
 _LOG = logging.getLogger("forestwalk_ros")

@@ -17,7 +17,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-from ..errors import RecordingError
+from ..core.errors import RecordingError
 from ..messages.images import zstd_module
 from . import salvage
 from .kinds import storage_files, storage_suffix

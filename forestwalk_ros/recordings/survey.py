@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..depth import SATURATED, millimetres
-from ..errors import ForestwalkError
-from ..skeleton import Skeleton
+from ..core.depth import SATURATED, millimetres
+from ..core.errors import ForestwalkError
+from ..core.skeleton import Skeleton
 from .bags import BagRecording
 from .clips import Clip
 from .labels import LabelledRecording

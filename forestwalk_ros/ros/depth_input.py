@@ -11,9 +11,9 @@ import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from ..camera import Camera
-from ..depth import check_depth
-from ..errors import CameraError, ForestwalkError
+from ..core.camera import Camera
+from ..core.depth import check_depth
+from ..core.errors import CameraError, ForestwalkError
 from ..messages.camera_info import base_topic, camera_from_info, info_topic, is_rectified
 from ..messages.images import decode_depth
 from ..messages.placement import Placement

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from ..errors import SettingError
-from ..files import bundled
+from ..core.errors import SettingError
+from ..core.files import bundled
 
 Arguments = Mapping[str, str]
 

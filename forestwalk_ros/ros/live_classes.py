@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import SettingError
+from ..core.errors import SettingError
 from ..messages.classes import PACKAGES, Classes
 
 # rclpy checks bytes one by one, but takes an array as it is.

@@ -15,7 +15,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from ..files import bundled
+from ..core.files import bundled
 
 _STOP_SECONDS = 5
 

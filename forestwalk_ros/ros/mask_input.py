@@ -8,7 +8,7 @@ import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from ..errors import ForestwalkError
+from ..core.errors import ForestwalkError
 from ..messages.images import decode_mask
 from ..messages.transforms import stamp_nanoseconds
 from .health import Health

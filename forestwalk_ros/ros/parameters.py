@@ -8,7 +8,7 @@ from typing import Any
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from ..errors import SettingError
+from ..core.errors import SettingError
 
 _KINDS = {
     bool: "true or false",

@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 
-from ..errors import ForestwalkError
+from ..core.errors import ForestwalkError
+from ..core.skeleton import Skeleton
 from ..messages.classes import depth_image, header, info_message
 from ..messages.skeleton_cloud import read_cloud
 from ..recordings import Frame
-from ..skeleton import Skeleton
 from .endpoints import latched
 from .live_classes import CLASSES
 from .local_graph import Peer, node_command, running, stay_on_localhost, use_large_images

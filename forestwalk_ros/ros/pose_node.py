@@ -14,12 +14,12 @@ from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from ..depth import millimetres
-from ..errors import ForestwalkError
+from ..core.depth import millimetres
+from ..core.errors import ForestwalkError
 from ..messages import rvl
-from ..methods.settings import VOTING
-from ..people.tracker import Tracker
+from ..pose.settings import VOTING
 from ..recordings.frames import Frame
+from ..tracking.tracker import Tracker
 from .depth_input import DepthInput, Job, image_topic
 from .diagnostics import WARN, Diagnostics
 from .health import Health

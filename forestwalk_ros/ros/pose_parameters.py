@@ -3,13 +3,13 @@
 import os
 from types import SimpleNamespace
 
-from ..estimator import PoseEstimator
-from ..forest.model import Model
+from ..detection.search import MAX_BODIES
 from ..forest.walk_forests import MAX_TREES
 from ..messages.camera_info import TRANSPORTS
-from ..methods.settings import MAX_STEPS, MAX_VOTES, METHODS, PRESETS
-from ..people.search import MAX_BODIES
-from ..people.tracker import Tracker
+from ..modelfile.model import Model
+from ..pipeline import PoseEstimator
+from ..pose.settings import MAX_STEPS, MAX_VOTES, METHODS, PRESETS
+from ..tracking.tracker import Tracker
 from .parameters import Spec
 
 Settings = SimpleNamespace  # the parameters' values, as attributes

@@ -5,13 +5,13 @@ from typing import Any
 
 from rclpy.node import Node
 
-from ..errors import ForestwalkError
+from ..core.errors import ForestwalkError
+from ..core.person import Person
+from ..core.skeleton import Skeleton
 from ..messages.body_frames import MAX_NAMES, BodyNames, body_transforms
 from ..messages.outputs import TOPICS, Outputs, Result
 from ..messages.placement import Placement
-from ..person import Person
 from ..recordings.frames import Frame
-from ..skeleton import Skeleton
 from .endpoints import advertise, latched
 from .health import Health
 from .live_classes import CLASSES, tf_message_class

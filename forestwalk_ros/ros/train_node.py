@@ -13,7 +13,7 @@ from rclpy.node import Node
 
 from ..cli.main import INTERRUPTED, describe
 from ..cli.progress import progress_bars
-from ..errors import ForestwalkError
+from ..core.errors import ForestwalkError
 from ..training.trainer import train
 from .diagnostics import ERROR, OK, Diagnostics
 from .parameters import declare

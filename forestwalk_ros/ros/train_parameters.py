@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import Field, fields
 from typing import Any
 
-from ..errors import SettingError
+from ..core.errors import SettingError
 from ..recordings import SourceOptions
 from ..training.settings import TrainSettings
 from .parameters import Spec

@@ -8,18 +8,18 @@ import joblib
 import numpy as np
 
 from .. import __version__
-from ..camera import Camera
-from ..errors import OutputError, SettingError
-from ..files import PathLike, atomic_output
-from ..methods.settings import whole_number
-from ..progress import Progress, silent
+from ..core.camera import Camera
+from ..core.errors import OutputError, SettingError
+from ..core.files import PathLike, atomic_output
+from ..core.progress import Progress, silent
+from ..core.skeleton import load_skeleton
+from ..pose.settings import whole_number
 from ..recordings.clips import write_clip
-from ..skeleton import load_skeleton
-from .hands import hand_shots
-from .poses import Poses
+from .people.hands import hand_shots
+from .people.poses import Poses
+from .people.stances import varied_poses
+from .people.variety import PoseLibrary
 from .shots import body_shots
-from .stances import varied_poses
-from .variety import PoseLibrary
 
 SKELETONS = ("body", "hand")
 CLIP_FRAMES = 250
@@ -47,7 +47,7 @@ def write_clips(
         raise SettingError("synth renders a body, with or without motions, or a hand without")
     library = digest = None
     if motions:
-        from .bvh import read_motions  # pybvh is needed for this alone
+        from .people.bvh import read_motions  # pybvh is needed for this alone
 
         library = PoseLibrary(read_motions(Path(motions), progress, held_out))
         digest = hashlib.sha256(library.poses.arms.round(2).tobytes()).hexdigest()

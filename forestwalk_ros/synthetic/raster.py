@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..camera import Camera
-from ..jit import kernel
+from ..core.camera import Camera
+from ..core.jit import kernel
 from .rotations import X, Y, Z, turn
 
 CORNERS = np.array([1, 1, 1, 0], np.int32)  # the columns of a face that number vertices

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..camera import Camera
-from ..skeleton import BODY
-from .accessories import dressed_up, scraps
-from .bodies import load_bodies
-from .poses import Poses
+from ..core.camera import Camera
+from ..core.skeleton import BODY
+from .people.accessories import dressed_up, scraps
+from .people.bodies import load_bodies
+from .people.poses import Poses
 from .raster import Figure, blank, draw, optical_axes
 from .rotations import Y
-from .sensor import random_sensor, sense
+from .sensors.sensor import random_sensor, sense
 
 # Shares of people who face the camera, who are turned by up to 100°, and who face any way.
 FACINGS = (0.42, 0.28, 0.3)

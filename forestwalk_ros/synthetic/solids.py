@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..camera import Camera
-from ..jit import kernel
+from ..core.camera import Camera
+from ..core.jit import kernel
 from .raster import NEAREST, Canvas
 from .rotations import X, Y, rotate, turn
 

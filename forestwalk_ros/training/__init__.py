@@ -1,1 +1,1 @@
-"""From labelled recordings to models, and from models to scores."""
+"""From labelled recordings and synthetic rooms to models."""

@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ..files import atomic_output
+from ..core.files import atomic_output
 from ..forest.tree import Tree, pack_trees, unpack_trees
 
 

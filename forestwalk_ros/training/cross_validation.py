@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..errors import RecordingError
-from ..estimator import PoseEstimator
-from ..files import PathLike
-from ..progress import Progress, silent
+from ..core.errors import RecordingError
+from ..core.files import PathLike
+from ..core.progress import Progress, silent
+from ..core.skeleton import load_skeleton
+from ..evaluation.evaluate import Evaluation, counted
+from ..evaluation.examples import read_examples, subject_of
+from ..pipeline import PoseEstimator
 from ..recordings import SourceOptions, find_recordings
-from ..skeleton import load_skeleton
-from .evaluation import Evaluation, counted
-from .examples import read_examples, subject_of
-from .fitting import fit
+from .forests.fitting import fit
 from .settings import TrainSettings
 
 TRAINED = "trained model"

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import SettingError
+from ..core.errors import SettingError
 from ..forest.grow import Limits
 from ..forest.sheets import MAX_SHEET_LEAVES
 from ..forest.tree import LARGEST, MAX_DEPTH
 from ..forest.walk_forests import MAX_LEAVES, MAX_TREES
-from ..methods.settings import number, whole_number
-from .vote_trees import OBJECTIVES, VotePlan
+from ..pose.settings import number, whole_number
+from .forests.vote_trees import OBJECTIVES, VotePlan
 
 
 def _setting(default: Any, text: str, metavar: str | None, *bounds: float) -> Any:

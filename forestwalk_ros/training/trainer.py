@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..estimator import PoseEstimator
-from ..files import PathLike, check_output
-from ..forest.model import Model
-from ..progress import Progress, silent
+from ..core.files import PathLike, check_output
+from ..core.progress import Progress, silent
+from ..core.skeleton import JOINTS, load_skeleton
+from ..evaluation.evaluate import Evaluation, counted, evaluate
+from ..evaluation.examples import Example, read_examples
+from ..evaluation.report import write_report
+from ..evaluation.summary import verdict
+from ..modelfile.model import Model
+from ..pipeline import PoseEstimator
 from ..recordings import SourceOptions, find_recordings
-from ..skeleton import JOINTS, load_skeleton
 from .checkpoint import discard_checkpoint
-from .evaluation import Evaluation, counted, evaluate
-from .examples import Example, read_examples
-from .fitting import fit
-from .report import write_report
+from .forests.fitting import fit
 from .settings import TrainSettings
-from .summary import verdict
 
 __all__ = ["TrainResult", "TrainSettings", "fit", "train"]
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import joblib
 import numpy as np
 
-from ..errors import SettingError
+from ..core.errors import SettingError
 
 _DEFAULT_JOBS = 8  # each holds its own training points, so more would only add memory
 _PATIENCE = 30  # seconds, for the scheduler to answer and for a first worker to join

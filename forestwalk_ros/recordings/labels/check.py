@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...camera import Camera
-from ...depth import millimetres
-from ...skeleton import Skeleton
+from ...core.camera import Camera
+from ...core.depth import millimetres
+from ...core.skeleton import Skeleton
 from ..frames import Frame, SourceOptions
 from .sides import bends_knees_backwards, faces_away
 

@@ -7,8 +7,8 @@ from contextlib import closing
 from itertools import groupby, islice
 from pathlib import Path
 
-from ...errors import RecordingError
-from ...skeleton import Skeleton
+from ...core.errors import RecordingError
+from ...core.skeleton import Skeleton
 from ..frames import Frame
 from ..kinds import recording_name
 from ..recording import Recording

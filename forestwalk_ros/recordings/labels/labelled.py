@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from ...errors import RecordingError
-from ...skeleton import BODY, Skeleton
+from ...core.errors import RecordingError
+from ...core.skeleton import BODY, Skeleton
 from ..frames import Frame
 from ..recording import Recording
 from .check import LabelCheck

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ...errors import RecordingError
-from ...files import PathLike, bundled
-from ...skeleton import JOINTS
+from ...core.errors import RecordingError
+from ...core.files import PathLike, bundled
+from ...core.skeleton import JOINTS
 
 Key = int | str  # a label's place in its message, or its name
 Point = tuple[str, Key, Sequence[float]]  # whose it is, which it is, and where

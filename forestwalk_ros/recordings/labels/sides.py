@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...skeleton import Skeleton
+from ...core.skeleton import Skeleton
 
 _BENT = 0.08  # metres from the line between hip and ankle
 _ENOUGH_BENDS = 20

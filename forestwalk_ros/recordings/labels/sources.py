@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import RecordingError
-from ...skeleton import Skeleton
+from ...core.errors import RecordingError
+from ...core.skeleton import Skeleton
 from ..bags import BagRecording
 from ..clips import Clip
 from ..frames import Frame

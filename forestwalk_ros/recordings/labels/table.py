@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ...errors import RecordingError
+from ...core.errors import RecordingError
 from .name_map import Key, Point, words
 
 _ROLES = {

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...core.skeleton import Skeleton
 from ...messages.transforms import TransformBuffer, TransformError, frame_name, stamp_nanoseconds
-from ...skeleton import Skeleton
 from ..bags import BagRecording
 from ..frames import Frame
 from ..replay import TfReplay, tf_topics

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import RecordingError
-from ...skeleton import JOINTS, Skeleton
+from ...core.errors import RecordingError
+from ...core.skeleton import JOINTS, Skeleton
 from ..frames import Frame
 from ..recording import Recording
 from .name_map import Key, NameMap, People, bundled_maps, load_map, map_for_names

@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from ...errors import RecordingError
+from ...core.errors import RecordingError
+from ...core.skeleton import BODY, Skeleton
 from ...messages.skeleton_cloud import read_cloud
 from ...messages.transforms import stamp_nanoseconds
-from ...skeleton import BODY, Skeleton
 from ..bags import BagRecording
 from ..frames import Frame
 from ..storage import Bag

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ...errors import OutputError
+from ...core.errors import OutputError
 from ...messages.outputs import Outputs, Result
 from .arrays import array_writer
 from .bag import topic_writer

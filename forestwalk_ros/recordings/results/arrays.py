@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from ...files import atomic_output
+from ...core.files import atomic_output
 from ...messages.outputs import Result
 from ...messages.skeleton_cloud import CONFIDENCE, ID, ORIENTATION, POSITION
 from ...messages.transforms import stamp_nanoseconds

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 
-from ...files import atomic_output
+from ...core.files import atomic_output
 from ...messages.outputs import Result
 from ...messages.skeleton_cloud import ID
 from ...messages.transforms import stamp_nanoseconds

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...drawing import draw_people
-from ...files import atomic_output
+from ...core.drawing import draw_people
+from ...core.files import atomic_output
+from ...core.skeleton import Skeleton
 from ...messages.outputs import Result
 from ...messages.transforms import stamp_nanoseconds
-from ...skeleton import Skeleton
 
 CODECS = {
     ".mp4": "h264",

@@ -1,0 +1,1 @@
+"""What every layer shares: cameras, depth, skeletons, people, settings and errors."""

@@ -1,0 +1,246 @@
+"""The body patch: one body resampled into a small image of fixed metric scale.
+
+A virtual camera at the real one's place is aimed at the body's centre and held upright. Its picture
+has SIDE × SIDE pixels of `skeleton.size / SIDE` metres at the centre's distance, and a byte per
+pixel for depth. Walkers move in patch coordinates (column, row, depth in pixel sizes; the centre
+is at MIDDLE on each axis), so a probe needs no projection, and one model serves every camera.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .camera import Camera, distort, pixel_ray, project
+from .jit import kernel
+
+SIDE = 128
+MIDDLE = SIDE // 2
+LEVELS_PER_PIXEL = 2  # depth is stored twice as finely as the image plane
+BACKGROUND = 255
+MAX_PROBE = 63  # pixels from the walker, on each axis
+# Background surrounds the picture as far as a probe reaches, so that no probe needs a bounds check.
+# The margin after one row is also the margin before the next.
+STRIDE = SIDE + MAX_PROBE + 1
+ORIGIN = (MAX_PROBE + 1) * STRIDE
+PADDED = 2 * ORIGIN + SIDE * STRIDE
+_MIN_AREA = 25  # patch pixels; anything smaller is no body
+
+
+class Patch(NamedTuple):
+    """`pixels[ORIGIN + row * STRIDE + column]`, and the view that they were taken from."""
+
+    pixels: np.ndarray  # flat uint8
+    view: np.ndarray  # (4, 3): the virtual camera's axes, then (distance, pixel size, 0)
+
+    @property
+    def picture(self) -> np.ndarray:
+        return picture_of(self.pixels)
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The body's, in the optical frame."""
+        return self.view[2] * self.view[3, 0]
+
+    def resample(self, image: np.ndarray, camera: Camera) -> np.ndarray:
+        """Another image of the camera, such as labels, at the patch's pixels; 0 off the body."""
+        return _sample_labels(self.pixels, self.view, image, camera.lens)
+
+
+def picture_of(pixels: np.ndarray) -> np.ndarray:
+    """A patch's pixels as a SIDE × SIDE image, in the same memory."""
+    return pixels[ORIGIN:].reshape(-1, STRIDE)[:SIDE, :SIDE]
+
+
+def make_patch(
+    depth: np.ndarray,
+    lens: np.ndarray,
+    up: np.ndarray,
+    size: float,
+    near: int = 1,
+    far: int = 65534,
+) -> Patch | None:
+    """The patch of the pixels of `depth` (from `millimetres`) in near..far; None if too few."""
+    pixels, view = _make_patch(depth, lens, up, size / SIDE, near, far)
+    return Patch(pixels, view) if len(pixels) else None
+
+
+@kernel
+def to_patch(points: np.ndarray, view: np.ndarray) -> np.ndarray:
+    """Points (N, 3) in the optical frame to patch coordinates."""
+    distance, pixel_size, result = view[3, 0], view[3, 1], np.empty((len(points), 3))
+    for i in range(len(points)):
+        for axis in range(3):
+            x, y, z = view[axis, 0], view[axis, 1], view[axis, 2]
+            result[i, axis] = points[i, 0] * x + points[i, 1] * y + points[i, 2] * z
+        spread = distance / max(result[i, 2], 1e-3)
+        for axis in range(3):
+            metres = result[i, axis] * spread if axis < 2 else result[i, 2] - distance
+            result[i, axis] = MIDDLE + metres / pixel_size
+    return result
+
+
+@kernel
+def to_camera(points: np.ndarray, view: np.ndarray) -> np.ndarray:
+    """Patch coordinates (N, 3) to float32 points in the optical frame."""
+    distance, pixel_size = view[3, 0], view[3, 1]
+    result = np.empty((len(points), 3), np.float32)
+    for i in range(len(points)):
+        z = max(distance + (points[i, 2] - MIDDLE) * pixel_size, pixel_size)
+        x = (points[i, 0] - MIDDLE) * pixel_size * z / distance
+        y = (points[i, 1] - MIDDLE) * pixel_size * z / distance
+        for axis in range(3):
+            result[i, axis] = x * view[0, axis] + y * view[1, axis] + z * view[2, axis]
+    return result
+
+
+@kernel
+def _sample_labels(
+    pixels: np.ndarray, view: np.ndarray, image: np.ndarray, lens: np.ndarray
+) -> np.ndarray:
+    result = np.zeros((SIDE, SIDE), image.dtype)
+    body = np.flatnonzero(pixels != BACKGROUND) - ORIGIN
+    rows, columns = body // STRIDE, body % STRIDE
+    places = np.column_stack((columns + 0.5, rows + 0.5, np.full(len(body), float(MIDDLE))))
+    sources = project(to_camera(places, view).astype(np.float64), lens)
+    for i in range(len(body)):
+        x, y = sources[i, 0] + 0.5, sources[i, 1] + 0.5
+        if 0 <= x < image.shape[1] and 0 <= y < image.shape[0]:
+            result[rows[i], columns[i]] = image[int(y), int(x)]
+    return result
+
+
+@kernel
+def _make_patch(
+    depth: np.ndarray, lens: np.ndarray, up: np.ndarray, pixel_size: float, near: int, far: int
+) -> tuple[np.ndarray, np.ndarray]:
+    count, column, row, z, box = _measure(depth, max(1, int(lens[1] / 130)), near, far)
+    if count < 8 or count * z * z / (lens[0] * lens[1]) < _MIN_AREA * pixel_size**2:
+        return np.empty(0, np.uint8), np.empty((4, 3))
+    x, y = pixel_ray(column, row, lens)
+    view = _aim(x, y, z, up, pixel_size)
+    return _resample(depth, lens, view, _footprint(box, lens, view), near, far), view
+
+
+@kernel
+def _measure(
+    depth: np.ndarray, row_step: int, near: int, far: int
+) -> tuple[int, float, float, float, tuple[int, int, int, int]]:
+    """The body's pixel count, mean column, row and metres, and box, from every few rows."""
+    height, width = depth.shape
+    low, span = np.uint16(near), np.uint16(far - near)
+    per_column = np.zeros(width, np.uint32)
+    depth_sums = np.zeros(width, np.uint32)
+    row_sum, top, bottom = 0, height, -1
+    for y in range(row_step // 2, height, row_step):
+        line = depth[y]
+        count = np.uint32(0)
+        for x in range(width):
+            valid = np.uint32(np.uint16(line[x] - low) <= span)
+            per_column[x] += valid
+            depth_sums[x] += np.uint32(valid * line[x])
+            count = np.uint32(count + valid)
+        if count:
+            row_sum += y * int(count)
+            top, bottom = min(top, y), y
+    total, column_sum, depth_sum, left, right = 0, 0, 0, width, -1
+    for x in range(width):
+        if per_column[x]:
+            total += int(per_column[x])
+            column_sum += x * int(per_column[x])
+            depth_sum += int(depth_sums[x])
+            left, right = min(left, x), x
+    box = left - 1, top - row_step, right + 1, bottom + row_step
+    n = max(total, 1)
+    return total * row_step, column_sum / n, row_sum / n, depth_sum / n / 1000, box
+
+
+@kernel
+def _aim(x: float, y: float, z: float, up: np.ndarray, pixel_size: float) -> np.ndarray:
+    """The view of a virtual camera that looks along the ray (x, y, 1), to the depth z."""
+    length = np.sqrt(x * x + y * y + 1)
+    ax, ay, az = x / length, y / length, 1 / length
+    rx, ry, rz = ay * up[2] - az * up[1], az * up[0] - ax * up[2], ax * up[1] - ay * up[0]
+    if rx * rx + ry * ry + rz * rz < 1e-4:  # looking along gravity, where any roll is upright
+        rx, ry, rz = az, 0.0, -ax
+    norm = np.sqrt(rx * rx + ry * ry + rz * rz)
+    rx, ry, rz = rx / norm, ry / norm, rz / norm
+    down = ay * rz - az * ry, az * rx - ax * rz, ax * ry - ay * rx
+    return np.array(((rx, ry, rz), down, (ax, ay, az), (z * length, pixel_size, 0.0)))
+
+
+@kernel
+def _footprint(
+    box: tuple[int, int, int, int], lens: np.ndarray, view: np.ndarray
+) -> tuple[int, int, int, int]:
+    """The part of the patch that an image box covers: left, top, and one past right and bottom."""
+    left, top, right, bottom = float(SIDE), float(SIDE), 0.0, 0.0
+    for i in range(3):  # the middles of the edges too, which a lens bends
+        for j in range(3):
+            column, row = box[0] + (box[2] - box[0]) * i / 2, box[1] + (box[3] - box[1]) * j / 2
+            x, y = pixel_ray(column, row, lens)
+            ahead = max(x * view[2, 0] + y * view[2, 1] + view[2, 2], 1e-3)
+            scale = view[3, 0] / view[3, 1] / ahead
+            u = MIDDLE + scale * (x * view[0, 0] + y * view[0, 1] + view[0, 2])
+            v = MIDDLE + scale * (x * view[1, 0] + y * view[1, 1] + view[1, 2])
+            left, top, right, bottom = min(left, u), min(top, v), max(right, u), max(bottom, v)
+    return (
+        int(max(left, 0)),
+        int(max(top, 0)),
+        int(min(right + 1, SIDE)),
+        int(min(bottom + 1, SIDE)),
+    )
+
+
+@kernel
+def _resample(
+    depth: np.ndarray,
+    lens: np.ndarray,
+    view: np.ndarray,
+    footprint: tuple[int, int, int, int],
+    near: int,
+    far: int,
+) -> np.ndarray:
+    """Nearest neighbour, since interpolating across a depth edge invents points."""
+    f32 = np.float32
+    height, width = depth.shape
+    source = depth.ravel()
+    pixels = np.full(PADDED, BACKGROUND, np.uint8)
+    left, top, right, bottom = footprint
+    count = max(right - left, 0)
+    angle = view[3, 1] / view[3, 0]
+    per_millimetre = f32(LEVELS_PER_PIXEL / view[3, 1] / 1000)
+    zero_level = f32(LEVELS_PER_PIXEL * (MIDDLE - view[3, 0] / view[3, 1]))
+    fx, fy, cx, cy = f32(lens[0]), f32(lens[1]), f32(lens[2] + 0.5), f32(lens[3] + 0.5)
+    dx, dy, dz = f32(angle * view[0, 0]), f32(angle * view[0, 1]), f32(angle * view[0, 2])
+    bent = np.any(lens[4:] != 0)
+    xs, ys, gains = np.empty(SIDE, f32), np.empty(SIDE, f32), np.empty(SIDE, f32)
+    sources, readings = np.empty(SIDE, np.uint32), np.empty(SIDE, np.int32)
+    # Short loops with one job each, so that all but the gather become vector code.
+    for row in range(top, bottom):
+        u, v = (left + 0.5 - MIDDLE) * angle, (row + 0.5 - MIDDLE) * angle
+        x0 = f32(u * view[0, 0] + v * view[1, 0] + view[2, 0])
+        y0 = f32(u * view[0, 1] + v * view[1, 1] + view[2, 1])
+        z0 = f32(u * view[0, 2] + v * view[1, 2] + view[2, 2])
+        for i in range(count):
+            k = f32(np.int32(i))
+            gains[i] = f32(1) / (z0 + k * dz)
+            xs[i], ys[i] = (x0 + k * dx) * gains[i], (y0 + k * dy) * gains[i]
+        if bent:
+            for i in range(count):
+                xs[i], ys[i] = distort(float(xs[i]), float(ys[i]), lens)
+        for i in range(count):
+            x, y = xs[i] * fx + cx, ys[i] * fy + cy
+            inside = (x >= f32(0)) & (x < f32(width)) & (y >= f32(0)) & (y < f32(height))
+            x, y = (x, y) if inside else (f32(0), f32(0))
+            sources[i] = np.int32(y) * np.int32(width) + np.int32(x)
+            gains[i] = gains[i] * per_millimetre if inside else f32(0)
+        for i in range(count):
+            readings[i] = source[sources[i]]
+        line = pixels[ORIGIN + row * STRIDE + left :]
+        for i in range(count):
+            z = f32(readings[i])
+            level = z * gains[i] + zero_level
+            valid = (z >= f32(near)) & (z <= f32(far)) & (gains[i] > f32(0))
+            valid &= (level >= f32(0)) & (level < f32(BACKGROUND))
+            line[i] = np.int32(level if valid else f32(BACKGROUND))
+    return pixels

@@ -1,0 +1,88 @@
+"""The image on which people are found: upright, undistorted, and of one focal length.
+
+One forest thus serves every camera, and the work does not grow with the resolution.
+"""
+
+import math
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ..core.camera import Camera
+from ..core.depth import frozen, millimetres
+from ..core.jit import kernel
+
+FOCAL = 192.0  # cells; at 3.8 m a cell is as wide as a patch's pixel
+CELL_AREA = 1 / FOCAL**2  # at a depth of 1
+_WIDEST = math.tan(math.radians(60))
+_ROLL_STEP = 10  # degrees; the forest has seen what remains
+_BORDER = 5  # points along each edge of the image that bound the grid
+
+
+class Grid:
+    """A camera at the place of `source`, turned back by `roll` degrees about the same axis."""
+
+    def __init__(self, source: Camera, roll: float) -> None:
+        cosine, sine = math.cos(math.radians(roll)), math.sin(math.radians(roll))
+        self.source = source
+        self.to_source = np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
+        ends = (np.linspace(0, size - 1, _BORDER) for size in (source.width, source.height))
+        seen = (source.rays(np.dstack(np.meshgrid(*ends))) @ self.to_source).reshape(-1, 3)
+        seen = FOCAL * np.nan_to_num(seen[:, :2]).clip(-_WIDEST, _WIDEST)
+        low, size = seen.min(axis=0), (np.ptp(seen, axis=0) + 1.001).astype(int)
+        self.camera = Camera(size[0], size[1], FOCAL, FOCAL, -low[0], -low[1])
+        # x by column and y by row, at a depth of 1
+        self.rays = tuple(
+            ((np.arange(size[k]) + low[k]) / FOCAL).astype(np.float32) for k in (0, 1)
+        )
+        rays = self.camera.pixel_rays() @ self.to_source.T
+        self._pixels, self.in_view = _nearest(source, source.project(rays))
+        if source.distortion:  # far outside the image, a lens model folds back into it
+            self.in_view &= np.abs(source.rays(source.project(rays)) - rays).max(axis=-1) < 0.01
+
+    def sample(self, image: np.ndarray) -> np.ndarray:
+        """The grid's cells from an image of `source`; any value where they are not `in_view`."""
+        return image.ravel().take(self._pixels)
+
+    def sample_depth(self, depth: np.ndarray) -> np.ndarray:
+        """The same for depth, as `millimetres`. The usual kinds are not converted as a whole."""
+        is_usual = type(depth) is np.ndarray and depth.dtype == np.float32
+        source = frozen(depth, np.float32) if is_usual else millimetres(depth)
+        return millimetres(_gather(source, self._pixels))
+
+    def enlarge(self, cells: np.ndarray) -> np.ndarray:
+        """An image of `source` from the grid's cells."""
+        indices, covered = self._cells
+        return _gather(frozen(cells, np.uint16), indices) * covered
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray]:
+        return _nearest(self.camera, self.camera.project(self.source.pixel_rays() @ self.to_source))
+
+
+def grid_for(camera: Camera, up: np.ndarray) -> Grid:
+    """`up` is in the camera's optical frame."""
+    looks_along_gravity = math.hypot(up[0], up[1]) < 0.2
+    roll = camera.roll if looks_along_gravity else math.degrees(math.atan2(-up[0], -up[1]))
+    return _grid(camera, round(roll / _ROLL_STEP) * _ROLL_STEP % 360)
+
+
+@lru_cache(maxsize=16)
+def _grid(camera: Camera, roll: int) -> Grid:
+    return Grid(camera, roll)
+
+
+def _nearest(camera: Camera, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Flat indices into a camera's image, and where `pixels` really lie inside it."""
+    rounded = np.rint(np.nan_to_num(pixels, nan=-1.0))
+    inside = rounded.clip(0, (camera.width - 1, camera.height - 1))
+    return (inside @ (1, camera.width)).astype(np.uint32), (inside == rounded).all(axis=-1)
+
+
+@kernel
+def _gather(image: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    result = np.empty(indices.shape, image.dtype)
+    source, places, target = image.ravel(), indices.ravel(), result.ravel()
+    for i in range(len(places)):
+        target[i] = source[places[i]]
+    return result

@@ -1,0 +1,1 @@
+"""Scoring models against labelled recordings, and reporting it."""

@@ -1,0 +1,218 @@
+"""Running models over labelled recordings, and keeping how far they miss."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.errors import SettingError
+from ..core.files import PathLike
+from ..core.person import Person
+from ..core.progress import Progress, silent
+from ..core.skeleton import Skeleton
+from ..pipeline import PoseEstimator
+from ..pose.settings import number
+from ..recordings import Frame, SourceOptions, find_recordings
+from ..tracking.tracker import Tracker
+from .cutout import body_centre
+from .examples import Example, read_scenes
+from .scores import Score, aligned, score
+
+THROUGH = ("locate", "detect", "track")
+CENTRE_GUESS = "centre guess"
+WORST_FRAMES = 12
+_SAME_PERSON = 0.25  # of the skeleton's size, between the centres of an estimate and its labels
+
+
+class Miss(NamedTuple):
+    """An example with the first model's joints, None if it missed the person, and their error."""
+
+    error: float
+    example: Example
+    joints: np.ndarray | None
+
+
+class Evaluation:
+    """Models side by side on the same bodies, scored on the joints that all have.
+
+    `through` is `locate` on each labelled body alone, or `detect` or `track` on whole frames.
+    `threshold` is in metres: by default 10 cm, or 2 cm for a skeleton under a metre.
+    """
+
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        *,
+        through: str = "locate",
+        align: bool = False,
+        threshold: float | None = None,
+    ) -> None:
+        if through not in THROUGH:
+            raise SettingError(f"through is one of {', '.join(THROUGH)}, not {through!r}")
+        default = 0.1 if skeleton.size >= 1 else 0.02
+        self.threshold = number("threshold", default if threshold is None else threshold, 1e-4, 10)
+        self.skeleton, self.through, self.align = skeleton, through, align
+        self.recordings: list[str] = []
+        self._shared = set(skeleton.names)
+        self._subjects: list[str] = []
+        self._offsets: dict[str, list[np.ndarray]] = defaultdict(list)  # an array per recording
+        self._worst: dict[tuple[str, float], Miss] = {}
+
+    def add(
+        self,
+        recording: PathLike,
+        estimators: Mapping[str, PoseEstimator],
+        source: SourceOptions = SourceOptions(),
+        progress: Progress = silent,
+    ) -> None:
+        """Score one more recording. The names of `estimators` must be the same in every call."""
+        self._shared.intersection_update(*(one.joint_names for one in estimators.values()))
+        if not self._shared:
+            raise SettingError("the models have no joint in common, so they cannot be compared")
+        runners = {name: _Runner(one, self) for name, one in estimators.items()}
+        offsets: dict[str, list[np.ndarray]] = {name: [] for name in [*runners, CENTRE_GUESS]}
+        subjects = []
+        for frame, examples in read_scenes(recording, self.skeleton, source, progress):
+            found = {name: runner.joints(frame, examples) for name, runner in runners.items()}
+            for index, example in enumerate(examples):
+                guesses = {name: joints[index] for name, joints in found.items()}
+                self._remember(example, next(iter(guesses.values())))
+                guesses[CENTRE_GUESS] = body_centre(example.depth, example.camera)
+                for name, guess in guesses.items():
+                    offsets[name].append((np.inf if guess is None else guess) - example.joints)
+                subjects.append(example.subject)
+        for name, rows in offsets.items():
+            self._offsets[name].append(np.array(rows, np.float32))
+        self._subjects += subjects
+        self.recordings.append(str(recording))
+
+    @property
+    def bodies(self) -> int:
+        """How many labelled bodies were scored."""
+        return len(self._subjects)
+
+    @property
+    def worst(self) -> list[Miss]:
+        """The first model's largest mean errors before alignment, one from any two seconds."""
+        return sorted(self._worst.values(), key=lambda miss: -miss.error)
+
+    def scores(self, align: bool | None = None) -> dict[str, Score]:
+        """Each model's figures, and last those of guessing the body's centre for every joint."""
+        offsets = {name: np.concatenate(parts) for name, parts in self._offsets.items()}
+        is_labelled = ~np.isnan(offsets[CENTRE_GUESS][..., 0]).all(axis=0)
+        names = self.skeleton.names
+        columns = [j for j, name in enumerate(names) if is_labelled[j] and name in self._shared]
+        if not columns:
+            raise SettingError("none of the joints that the models share is labelled")
+        subjects = np.array(self._subjects)
+        if self.align if align is None else align:
+            offsets = {name: aligned(rows, subjects) for name, rows in offsets.items()}
+        return {
+            name: score(rows[:, columns], subjects, [names[j] for j in columns], self.threshold)
+            for name, rows in offsets.items()
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """The first model's figures, with those of the others beside them."""
+        raw = self.scores(align=False)
+        first, *others, guess = (
+            {"model": name, **figures.to_dict(), "raw": raw[name].to_dict()}
+            for name, figures in self.scores().items()
+        )
+        return {
+            "through": self.through,
+            "aligned": self.align,
+            "threshold": self.threshold,
+            "recordings": len(self.recordings),
+            "bodies": self.bodies,
+            **first,
+            "other_models": others,
+            "centre_guess": guess,
+        }
+
+    def _remember(self, example: Example, joints: np.ndarray | None) -> None:
+        errors = np.linalg.norm((np.inf if joints is None else joints) - example.joints, axis=1)
+        errors = errors[~np.isnan(errors)]
+        error, key = (
+            float(errors.mean()) if len(errors) else 0.0,
+            (example.recording, example.stamp // 2),
+        )
+        if key not in self._worst or error > self._worst[key].error:
+            self._worst[key] = Miss(error, example, joints)
+        if len(self._worst) > WORST_FRAMES:
+            del self._worst[min(self._worst, key=lambda key: self._worst[key].error)]
+
+
+class _Runner:
+    """One estimator on one recording, answering in the rows of the evaluation's skeleton."""
+
+    def __init__(self, estimator: PoseEstimator, evaluation: Evaluation) -> None:
+        self._estimator, self._tracker = estimator, Tracker(estimator)
+        self._through, self._size = evaluation.through, evaluation.skeleton.size
+        own = estimator.joint_names
+        self._rows = [own.index(name) if name in own else -1 for name in evaluation.skeleton.names]
+
+    def joints(self, frame: Frame, examples: Sequence[Example]) -> list[np.ndarray | None]:
+        """The estimate for each example; None where the person was missed."""
+        if self._through == "locate":
+            people = [self._estimator.locate(one.depth, one.camera) for one in examples]
+            return [None if person is None else self._in_rows(person) for person in people]
+        if self._through == "track":
+            found = self._tracker.update(frame.depth, frame.camera, frame.stamp)
+        else:
+            found = self._estimator.detect(frame.depth, frame.camera) if examples else []
+        return self._matched([self._in_rows(person) for person in found], examples)
+
+    def _in_rows(self, person: Person) -> np.ndarray:
+        return np.vstack([person.joints, np.full(3, np.nan)])[self._rows]
+
+    def _matched(
+        self, found: list[np.ndarray], examples: Sequence[Example]
+    ) -> list[np.ndarray | None]:
+        from scipy.optimize import linear_sum_assignment
+
+        reach = _SAME_PERSON * self._size
+        distances = np.full((len(examples), len(found)), reach)
+        for row, column in np.ndindex(*distances.shape):
+            offsets = found[column] - examples[row].joints
+            if len(known := offsets[~np.isnan(offsets[:, 0])]):
+                distances[row, column] = min(np.linalg.norm(known.mean(axis=0)), reach)
+        pairs = zip(*linear_sum_assignment(distances), strict=True)
+        match = {row: found[column] for row, column in pairs if distances[row, column] < reach}
+        return [match.get(row) for row in range(len(examples))]
+
+
+def evaluate(
+    estimators: Mapping[str, PoseEstimator],
+    recordings: Iterable[PathLike],
+    *,
+    through: str = "locate",
+    align: bool = False,
+    threshold: float | None = None,
+    source: SourceOptions = SourceOptions(),
+    progress: Progress = silent,
+) -> Evaluation:
+    """Score named estimators on labelled recordings. The first one's skeleton reads the labels."""
+    skeleton = next(iter(estimators.values())).skeleton
+    evaluation = Evaluation(skeleton, through=through, align=align, threshold=threshold)
+    for path, within in counted("evaluating", find_recordings(recordings), progress):
+        evaluation.add(path, estimators, source, within)
+    return evaluation
+
+
+def counted(
+    stage: str, paths: Sequence[Path], progress: Progress
+) -> Iterator[tuple[Path, Progress]]:
+    """Each path, with a `Progress` for its own frames. Together they report `stage` in percent."""
+    reported = None
+
+    def within(index: int, _: str, done: int, total: int) -> None:
+        nonlocal reported
+        if (percent := int(100 * (index + done / total) / len(paths))) != reported:
+            progress(stage, reported := percent, 100)
+
+    for index, path in enumerate(paths):
+        yield path, partial(within, index)

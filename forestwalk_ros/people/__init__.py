@@ -1,1 +1,0 @@
-"""From a scene to bodies: the floor, segmentation, the body patch and tracking."""

@@ -1,0 +1,96 @@
+"""How likely each joint is to be within a hit's distance, and how well a skeleton fits its pixels.
+
+A logistic regression per method and joint, fitted on held-out frames, weighs these cues.
+"""
+
+import numpy as np
+
+from ..core.jit import kernel
+from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
+
+HIT = 5.0  # patch pixels: a body's 10 cm
+CUES = 10
+_SPACING = 4  # between the pixels that a skeleton must explain
+_GIRTH = 8.5  # a pixel this near to a bone is explained by it
+_INSIDE = 3.0  # how far behind the skin a joint in a limb lies
+
+
+@kernel
+def joint_cues(
+    pixels: np.ndarray,
+    joints: np.ndarray,
+    own: np.ndarray,
+    parents: np.ndarray,
+    lengths: np.ndarray,
+) -> tuple[np.ndarray, float]:
+    """The cues (J, CUES), and the share of the pixels that the skeleton explains.
+
+    `own` is the method's own confidence, and `lengths` are the usual ones of the bones.
+    """
+    count = len(joints)
+    cues = np.zeros((count, CUES))
+    explained, stretch, mean_own = _explained(pixels, joints, parents), 0.0, 0.0
+    for j in range(count):
+        cues[j, 1] = np.log((own[j] + 0.02) / (1.02 - own[j]))
+        column, row = min(max(joints[j, 0], 0), SIDE - 1), min(max(joints[j, 1], 0), SIDE - 1)
+        level = pixels[ORIGIN + int(row) * STRIDE + int(column)]
+        if level == BACKGROUND:  # hidden, or out of view
+            cues[j, 2] = 1
+        else:
+            cues[j, 3] = min(abs(joints[j, 2] - level / LEVELS_PER_PIXEL - _INSIDE) / 10, 1.5)
+        if parents[j] >= 0:
+            square = 0.0
+            for axis in range(3):
+                square += (joints[j, axis] - joints[parents[j], axis]) ** 2
+            cues[j, 4] = min(abs(np.sqrt(square) / lengths[j] - 1), 1.0)
+        stretch, mean_own = stretch + cues[j, 4] / count, mean_own + cues[j, 1] / count
+    for j in range(count):
+        parent = parents[j] if parents[j] >= 0 else j
+        cues[j, 0], cues[j, 5], cues[j, 6], cues[j, 7] = 1, cues[parent, 1], mean_own, stretch
+        cues[j, 8], cues[j, 9] = cues[parent, 2] + cues[parent, 3], explained
+    return cues, explained
+
+
+@kernel
+def calibrated(
+    pixels: np.ndarray,
+    joints: np.ndarray,
+    own: np.ndarray,
+    parents: np.ndarray,
+    lengths: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[np.ndarray, float]:
+    """float32 confidences, and the share of the pixels that the skeleton explains."""
+    cues, explained = joint_cues(pixels, joints, own, parents, lengths)
+    confidence = np.empty(len(joints), np.float32)
+    for j in range(len(joints)):
+        odds = 0.0
+        for c in range(CUES):
+            odds += cues[j, c] * weights[j, c]
+        confidence[j] = 1 / (1 + np.exp(-odds))
+    return confidence, explained
+
+
+@kernel
+def _explained(pixels: np.ndarray, joints: np.ndarray, parents: np.ndarray) -> float:
+    f32 = np.float32
+    points, count = np.empty((3, (SIDE // _SPACING) ** 2), f32), 0
+    for row in range(0, SIDE, _SPACING):
+        for column in range(0, SIDE, _SPACING):
+            level = pixels[np.uint64(ORIGIN + row * STRIDE + column)]
+            if level != BACKGROUND:
+                points[0, count], points[1, count] = column + 0.5, row + 0.5
+                points[2, count] = level / LEVELS_PER_PIXEL + _INSIDE
+                count += 1
+    near = np.zeros(count, np.bool_)
+    for j in range(len(joints)):
+        parent = parents[j] if parents[j] >= 0 else j
+        x0, y0, z0 = f32(joints[parent, 0]), f32(joints[parent, 1]), f32(joints[parent, 2])
+        ax, ay, az = f32(joints[j, 0]) - x0, f32(joints[j, 1]) - y0, f32(joints[j, 2]) - z0
+        inverse = f32(1) / (ax * ax + ay * ay + az * az + f32(1e-6))
+        for i in range(count):
+            x, y, z = points[0, i] - x0, points[1, i] - y0, points[2, i] - z0
+            t = min(max((x * ax + y * ay + z * az) * inverse, f32(0)), f32(1))
+            x, y, z = x - t * ax, y - t * ay, z - t * az
+            near[i] |= x * x + y * y + z * z < f32(_GIRTH**2)
+    return np.count_nonzero(near) / count if count else 1.0

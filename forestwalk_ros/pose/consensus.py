@@ -1,0 +1,53 @@
+"""One pose from several estimates of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.patch import SIDE, picture_of
+from .estimate import Estimate
+
+_AGREED = 7.0  # patch pixels between two places that count as one
+_OUTVOTED = 0.7  # what remains of the confidence in a pose that faces the other way
+
+
+def mirrored(pixels: np.ndarray) -> np.ndarray:
+    result = pixels.copy()
+    picture_of(result)[:] = picture_of(pixels)[:, ::-1]
+    return result
+
+
+def unmirrored(estimate: Estimate, twins: np.ndarray) -> Estimate:
+    joints = estimate.joints[twins] * (-1, 1, 1) + (SIDE, 0, 0)
+    return Estimate(joints, estimate.confidence[twins], facing=estimate.facing)
+
+
+def consensus(estimates: Sequence[Estimate], twins: np.ndarray | None) -> Estimate:
+    """Per joint, the mean of the places that the most confidence agrees on.
+
+    The most confident estimate says which side is which. The paths are those of the first.
+    """
+    leader, rows = max(estimates, key=lambda one: one.confidence.sum()), []
+    for one in estimates:
+        if twins is not None and _gap(one.joints[twins], leader) < _gap(one.joints, leader):
+            one = one._replace(confidence=one.confidence * np.float32(_OUTVOTED)).reordered(twins)
+        rows.append(one)
+    places, trust = (
+        np.array([one.joints for one in rows]),
+        np.array([one.confidence for one in rows]),
+    )
+    support = (np.sum((places[:, None] - places) ** 2, axis=3) < _AGREED**2) * (trust + 1e-6)
+    weights = support[support.sum(axis=1).argmax(axis=0), :, np.arange(places.shape[1])]
+    joints = np.einsum("je,ejk->jk", weights / weights.sum(axis=1, keepdims=True), places)
+    confidence = (weights.max(axis=1) + weights.mean(axis=1)).clip(0, 2) / 2
+    return Estimate(
+        np.ascontiguousarray(joints),
+        confidence.astype(np.float32),
+        rows[0].paths,
+        None,
+        leader.facing,
+    )
+
+
+def _gap(joints: np.ndarray, other: Estimate) -> float:
+    return np.abs(joints - other.joints).sum()

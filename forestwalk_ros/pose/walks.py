@@ -1,0 +1,129 @@
+"""Random and greedy forest walks and jumps (Jung et al. 2015, algorithms 1 to 4)."""
+
+import numpy as np
+
+from ..core.jit import kernel
+from ..core.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
+from ..forest.layout import LANE, descend, leaf_of, place
+from ..forest.walk_forests import WEIGHT_SUM
+from ..modelfile.model import Model
+from .estimate import Estimate
+from .settings import Settings
+
+LAST_PLACE = SIDE - 0.5  # walkers stay between 0 and this on every axis
+
+
+class Walker:
+    """One method with its settings, ready to run on any patch."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        skeleton, layout = model.skeleton, model.walks.layout
+        shape = len(skeleton.joints), model.trees
+        roots, first_leaves, depths = (
+            np.ascontiguousarray(table.reshape(shape)[:, : settings.trees]) for table in layout[1:]
+        )
+        # The same luck for every frame: the result depends on the input and the seed alone.
+        self.draws = np.random.default_rng(settings.seed).integers(
+            0, settings.trees * WEIGHT_SUM, (shape[0], settings.steps)
+        )
+        self._no_starts = np.full((shape[0], 3), np.nan)
+        self._plan = (
+            layout.nodes,
+            model.walks.moves(settings.jumps, settings.greedy),
+            roots,
+            first_leaves,
+            np.array([joint for level in skeleton.levels for joint in level]),
+            np.array([(len(level), depths[list(level)].max()) for level in skeleton.levels]),
+            np.array(skeleton.parents),
+            self.draws,
+            settings.greedy,
+            0.0 if settings.jumps else settings.step_size * SIDE / skeleton.size,
+        )
+
+    def __call__(self, pixels: np.ndarray, last: np.ndarray | None = None) -> Estimate:
+        """A row of `last` (J, 3) that is not NaN replaces the joint's parent as its start."""
+        return Estimate(*_walk(pixels, self._no_starts if last is None else last, *self._plan))
+
+
+@kernel
+def _walk(
+    pixels: np.ndarray,
+    starts: np.ndarray,
+    nodes: np.ndarray,
+    moves: np.ndarray,
+    roots: np.ndarray,
+    first_leaves: np.ndarray,
+    order: np.ndarray,
+    levels: np.ndarray,
+    parents: np.ndarray,
+    draws: np.ndarray,
+    greedy: bool,
+    step_size: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """All joints of a kinematic level walk together. A step size of 0 means jumps."""
+    count, steps = draws.shape
+    # A random move from the union of the leaves needs only the tree that it falls in.
+    asked = roots.shape[1] if greedy else 1
+    joints, confidence = np.empty((count, 3)), np.ones(count, np.float32)
+    paths = np.empty((count, steps + 1, 3))
+    lanes = np.empty(count * asked, LANE)
+    done = 0
+    for level in range(len(levels)):
+        members = order[done : done + levels[level, 0]]
+        done += len(members)
+        for joint in members:
+            for axis in range(3):
+                start = starts[joint, axis]
+                if np.isnan(start):
+                    start = joints[parents[joint], axis] if level else MIDDLE
+                paths[joint, 0, axis] = min(max(start, 0.0), LAST_PLACE)
+        for step in range(steps):
+            for i in range(len(members)):
+                joint = members[i]
+                x, y, z = paths[joint, step, 0], paths[joint, step, 1], paths[joint, step, 2]
+                for k in range(asked):
+                    tree = k if greedy else draws[joint, step] // WEIGHT_SUM
+                    place(lanes[i * asked + k], roots[joint, tree], x, y, z)
+            descend(nodes, pixels, lanes, len(members) * asked, levels[level, 1])
+            for i in range(len(members)):
+                joint = members[i]
+                dx, dy, dz = 0, 0, 0
+                for k in range(asked):
+                    tree = k if greedy else draws[joint, step] // WEIGHT_SUM
+                    leaf = first_leaves[joint, tree] + leaf_of(nodes, lanes[i * asked + k])
+                    luck, cluster = draws[joint, step] % WEIGHT_SUM, 0
+                    for other in range(moves.shape[1] - 1):
+                        luck -= moves[leaf, other, 3]
+                        cluster += luck >= 0
+                    dx += moves[leaf, cluster, 0]
+                    dy += moves[leaf, cluster, 1]
+                    dz += moves[leaf, cluster, 2]
+                if step_size:
+                    scale = step_size / np.sqrt(max(dx * dx + dy * dy + dz * dz, 1))
+                else:
+                    scale = 1 / (LEVELS_PER_PIXEL * asked)
+                for axis, move in enumerate((dx, dy, dz)):
+                    moved = paths[joint, step, axis] + move * scale
+                    paths[joint, step + 1, axis] = min(max(moved, 0.0), LAST_PLACE)
+        for joint in members:
+            confidence[joint] = _settle(paths[joint], step_size, joints[joint])
+    return joints, confidence, paths
+
+
+@kernel
+def _settle(path: np.ndarray, step_size: float, joint: np.ndarray) -> float:
+    """Put the mean of the positions visited into `joint`, and return a confidence by their spread.
+
+    The first quarter is the way there, and would pull the mean towards the start.
+    """
+    first = 1 + (len(path) - 1) // 4
+    variance = 0.0
+    for axis in range(3):
+        total, squares = 0.0, 0.0
+        for step in range(first, len(path)):
+            total += path[step, axis]
+            squares += path[step, axis] ** 2
+        joint[axis] = total / (len(path) - first)
+        variance += squares / (len(path) - first) - joint[axis] ** 2
+    # Even a perfect walk hops across its joint; 4 pixels beyond that halve the confidence.
+    return 1 / (1 + max(variance - step_size**2 / 4, 0.0) / 16)

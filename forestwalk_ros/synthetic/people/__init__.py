@@ -1,0 +1,1 @@
+"""Bodies: their shapes, poses, clothes and belongings."""

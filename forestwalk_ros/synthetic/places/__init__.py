@@ -1,0 +1,1 @@
+"""Rooms, what stands in them, and where the camera is."""

@@ -1,0 +1,147 @@
+"""Simple rooms with people in them, for the demo, tests and benchmarks."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.camera import Camera
+from ..people.bodies import load_bodies
+from ..people.poses import Poses, arm, leg, upright
+from ..raster import blank, draw, optical_axes
+from ..sensors.sensor import Sensor, sense
+from ..solids import Solid, cast
+
+_HANGING, _RAISED, _LEVEL = (14, 0, 10, 15), (140, 10, -70, 25), (88, 5, 0, 8)
+# Per pose, the angles that `poses.arm` takes, for the left arm and the right.
+_ARMS = {
+    "stand": (_HANGING, _HANGING),
+    "right_arm_up": (_HANGING, _RAISED),
+    "t_pose": (_LEVEL,) * 2,
+}
+
+
+class Actor(NamedTuple):
+    """Someone `x` metres to the right and `distance` ahead; at yaw 0 they face the camera."""
+
+    x: float = 0.0
+    distance: float = 2.5
+    yaw: float = 0.0
+    pose: str | Poses = "stand"
+    body: int = 0
+
+
+class Box(NamedTuple):
+    """A block on the floor, placed by the middle of its near face. Metres."""
+
+    x: float
+    distance: float
+    width: float
+    height: float
+    depth: float
+
+
+def render_room(
+    actors: Sequence[Actor],
+    camera: Camera,
+    *,
+    camera_height: float = 1.0,
+    pitch: float = 0.0,
+    floor: bool = True,
+    wall: float | None = 6.0,
+    boxes: Sequence[Box] = (),
+    seed: int | None = None,
+    sensor: Sensor = Sensor(),
+) -> tuple[np.ndarray, np.ndarray]:
+    """uint16 millimetres and the actors' joints (P, 15, 3). Without a seed there is no noise."""
+    axes = optical_axes(pitch, camera.roll)
+    canvas = blank(camera)
+    canvas.metres[:] = _empty_room(
+        camera, camera_height, pitch, floor, wall, tuple(map(tuple, boxes))
+    )
+    joints = np.empty((len(actors), 15, 3), np.float32)
+    for i, actor in enumerate(actors):
+        pose = _standing(*_ARMS[actor.pose]) if isinstance(actor.pose, str) else actor.pose
+        figure = next(load_bodies().figures(np.array([actor.body]), pose))
+        figure = figure.standing(actor.x, actor.distance, actor.yaw)
+        figure = figure.moved(axes, -camera_height * axes[:, 1])
+        draw(canvas, figure, camera)
+        joints[i] = figure.joints
+    if seed is None:
+        return np.where(canvas.metres < 60, np.rint(canvas.metres * 1000), 0).astype(
+            np.uint16
+        ), joints
+    return sense(canvas, sensor, np.random.default_rng(seed))[0], joints
+
+
+def demo_frames(
+    camera: Camera = Camera(320, 240, 270.0, 270.0, 159.5, 119.5), rate: int = 15, seconds: int = 6
+) -> Iterator[tuple[float, np.ndarray, Camera, np.ndarray]]:
+    """Stamp, depth, camera and joints of a loop in which one person waves and one exercises."""
+    boxes = [Box(-2.0, 4.2, 0.9, 0.5, 0.5), Box(2.1, 4.0, 0.5, 0.45, 0.5)]
+    sensor = Sensor(noise=0.0004, raggedness=0.3, holes=3.5, edge_holes=2.0)
+    for frame in range(rate * seconds):
+        phase = 2 * np.pi * frame / (rate * seconds)
+        step, wave = 16 * np.sin(5 * phase), np.sin(phase / 2) ** 2
+        waving = _standing(
+            (14, 0, 10, 25 - step),
+            (14 + 85 * wave, 10, 10 - 90 * wave, 20 + wave * (45 + 28 * np.sin(6 * phase))),
+            ((step, 3, 8, 12 + abs(step)), (-step, 3, 8, 12 + abs(step))),
+        )
+        lift, dip = 20 + 125 * np.sin(phase) ** 2, 45 * max(np.cos(2 * phase), 0) ** 2
+        jack = (lift, 10, -0.5 * lift, 15)
+        exercising = _standing(jack, jack, ((dip, 4 + lift / 14, 12, 1.6 * dip + 3),) * 2)
+        actors = [
+            Actor(-0.65, 3.1 + 0.4 * np.cos(phase), 15 * np.sin(phase), waving, 0),
+            Actor(0.9, 3.3, -15, exercising, 3),
+        ]
+        depth, joints = render_room(
+            actors, camera, wall=4.8, boxes=boxes, seed=frame, sensor=sensor
+        )
+        yield frame / rate, depth, camera, joints
+
+
+def strolling_frames(camera: Camera, people: int, frames: int = 30) -> list[np.ndarray]:
+    """Consecutive frames at 30 Hz of people who walk up to the camera in a furnished room."""
+    boxes = [Box(-2.2, 4.9, 0.9, 0.8, 0.5), Box(2.2, 4.8, 0.6, 1.1, 0.5)]
+    images = []
+    for frame in range(frames):
+        gone = 0.7 * frame / 30
+        places = (
+            (0.72 * (k // 2 + 0.5) * (-1) ** k, 3.5 + 0.3 * (k % 3 + k // 4)) for k in range(people)
+        )
+        actors = [
+            Actor(x, z - gone, 10.0 * k, walking(gone + k), k) for k, (x, z) in enumerate(places)
+        ]
+        images.append(render_room(actors, camera, wall=5.5, boxes=boxes, seed=frame)[0])
+    return images
+
+
+def walking(metres: float) -> Poses:
+    """The pose of someone who has walked so far."""
+    phase = 2 * np.pi * metres / 1.3
+    swings, lifts = 22 * np.sin(phase) * np.array([1, -1]), np.cos(phase) * np.array([1, -1])
+    left, right = ((12, -1.5 * swing, 10, 22 - swing / 2) for swing in swings)
+    legs = tuple(
+        (swing + 6, 3, 8, 8 + 40 * max(lift, 0)) for swing, lift in zip(swings, lifts, strict=True)
+    )
+    return _standing(left, right, legs)
+
+
+def _standing(left: tuple, right: tuple, legs: tuple = ((0, 3, 8, 3),) * 2) -> Poses:
+    return upright(
+        arm(*np.array([left, right], float).T)[None], leg(*np.array(legs, float).T)[None]
+    )
+
+
+@lru_cache(maxsize=4)
+def _empty_room(
+    camera: Camera, height: float, pitch: float, floor: bool, wall: float | None, boxes: tuple
+) -> np.ndarray:
+    solids = [Solid(x, h / 2, -d - t / 2, w, h, t) for x, d, w, h, t in boxes]
+    solids += [Solid(0, -0.5, 0, 200, 1, 200)] if floor else []
+    solids += [Solid(0, 0, -wall - 0.5, 200, 200, 1)] if wall else []
+    canvas, axes = blank(camera), optical_axes(pitch, camera.roll)
+    cast(canvas, solids, [0] * len(solids), camera, camera.ray_planes(), axes, height)
+    return canvas.metres

@@ -1,0 +1,1 @@
+"""What depth cameras do to a perfect image."""

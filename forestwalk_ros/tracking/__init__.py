@@ -1,0 +1,1 @@
+"""From observations in a fixed frame to lasting people."""

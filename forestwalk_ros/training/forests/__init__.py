@@ -1,0 +1,1 @@
+"""Growing the forests of walks, votes and refinement."""

@@ -1,0 +1,45 @@
+"""Fitting each method's confidence to how often it is right on held-out frames."""
+
+import numpy as np
+
+from ...core.patch import SIDE
+from ...modelfile.model import Calibration, Model
+from ...pose.choice import build_method
+from ...pose.confidence import CUES, HIT, joint_cues
+from ...pose.settings import METHODS, VOTING, resolve_settings
+from .boosting import logistic_fit
+from .patches import Patches
+
+# Held-out frames are more like the training frames than a user's are, so a hit must be closer here.
+_NEAR = 0.75 * HIT
+
+
+def bone_lengths(model: Model, patches: Patches) -> np.ndarray:
+    """A bone without labels keeps what the model has."""
+    parents, lengths = np.array(model.skeleton.parents), model.calibration.lengths.copy()
+    for joint, bones in enumerate(
+        np.linalg.norm(patches.joints - patches.joints[:, parents], axis=2).T
+    ):
+        if parents[joint] >= 0 and np.isfinite(bones).any():
+            lengths[joint] = np.clip(np.nanmedian(bones), 0.5, SIDE)
+    return lengths
+
+
+def calibrate(model: Model, held_out: Patches) -> Calibration:
+    parents, truth = np.array(model.skeleton.parents), held_out.joints
+    lengths, weights = bone_lengths(model, held_out), {}
+    for asked in (None, *(name for name in METHODS if model.votes or name not in VOTING)):
+        settings = resolve_settings(model, None, method=asked)
+        name, method = settings.kind, build_method(model, settings)
+        cues, errors = np.empty((*truth.shape[:2], CUES)), np.empty(truth.shape[:2])
+        for frame, patch in enumerate(held_out.padded()):
+            joints, own, *_ = method(patch)
+            cues[frame] = joint_cues(patch, joints, own, parents, lengths)[0]
+            errors[frame] = np.linalg.norm(joints - truth[frame], axis=1)
+        weights[name] = model.calibration.weights_of(name).copy()
+        for joint, known in enumerate(np.isfinite(errors).T):
+            if known.any():
+                weights[name][joint] = logistic_fit(
+                    cues[known, joint], errors[known, joint] < _NEAR
+                )
+    return Calibration(lengths, weights)

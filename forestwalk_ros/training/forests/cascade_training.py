@@ -1,0 +1,162 @@
+"""Training a cascade on the mistakes that the methods really make."""
+
+import numpy as np
+
+from ...core.jit import kernel
+from ...core.patch import PADDED
+from ...core.progress import Progress
+from ...forest.cascade import MOVE, SWITCH, TRUST, TURN, Cascade, Stage, sheet_size
+from ...modelfile.model import Model
+from ...pose.choice import build_method
+from ...pose.confidence import HIT
+from ...pose.refine import NOW, RIVAL, consult, fill_sheet, kinship, obey, starting_pose
+from ...pose.settings import resolve_settings
+from ..checkpoint import Checkpoint
+from .cascade_stages import Recipe, boost, random_sights
+from .patches import Patches, unpack
+
+# Coarse to fine. Joints first take the right one of their guesses; left and right are settled once
+# the limbs are in place.
+STAGES = (
+    Recipe(SWITCH, 3, reach=10),
+    Recipe(SWITCH, 2, reach=10),
+    Recipe(MOVE, 7, reach=13, tolerance=3),
+    Recipe(MOVE, 7, reach=11, tolerance=3),
+    Recipe(SWITCH, 3, reach=9),
+    Recipe(MOVE, 7, reach=10, tolerance=2.5),
+    Recipe(TURN, 7, reach=7),
+    Recipe(MOVE, 7, reach=9, tolerance=2.5),
+    Recipe(MOVE, 6, reach=8, tolerance=2),
+    Recipe(MOVE, 6, reach=7, tolerance=2),
+    Recipe(MOVE, 6, reach=6, tolerance=2),
+    Recipe(TRUST, 4, reach=7),
+)
+ADAPTING = (Recipe(MOVE, 3, reach=8, tolerance=3),) * 4
+# The methods whose estimates are refined in training, in turn, so that one cascade serves them all.
+_STARTS = ("votes",) * 11 + ("gfw", "gfj")
+_FAR_OFF = 12.0  # patch pixels; in telling which way round a pose is, no joint counts for more
+_BENEFIT = 0.85  # a pose is the wrong way round if it is this much nearer to the swapped labels
+
+
+def train_cascade(
+    model: Model,
+    patches: Patches,
+    leaves: int,
+    seed: int,
+    jobs: int,
+    checkpoint: Checkpoint,
+    progress: Progress,
+    base: Cascade | None = None,
+) -> Cascade:
+    """For the methods of `model`. With a `base`, its stages are followed by a few new ones."""
+    kin, joints = kinship(model.skeleton), len(model.skeleton.joints)
+    entry = base.entry if base else np.zeros((joints, 3))
+    poses, stages = _first_poses(model, patches, entry, progress), list(base.stages if base else ())
+    for stage in stages:
+        _advance(_sheets(patches, poses, kin, stage.sights), poses, kin, stage)
+    recipes = [r for r in (ADAPTING if base else STAGES) if _is_of_use(r, model)]
+    for done, recipe in enumerate(recipes):
+        progress("refining", done, len(recipes))
+        rng = np.random.default_rng([seed, done])
+        sights, name = random_sights(joints, recipe.reach, rng), ("stage", len(poses), leaves, done)
+        sheets = _sheets(patches, poses, kin, sights)
+        if not (trees := checkpoint.load(name)):
+            goals = _goals(recipe.kind, poses, patches.joints, kin[0])
+            checkpoint.save(name, trees := boost(sheets, goals, kin, recipe, leaves, rng, jobs))
+        stages.append(Stage(recipe.kind, sights, trees))
+        _advance(sheets, poses, kin, stages[-1])
+        del sheets
+    progress("refining", len(recipes), len(recipes))
+    return Cascade(stages, entry)
+
+
+def _is_of_use(recipe: Recipe, model: Model) -> bool:
+    if recipe.kind == TURN:
+        return model.skeleton.mirrored is not None
+    return recipe.kind != SWITCH or model.votes is not None
+
+
+def _first_poses(
+    model: Model, patches: Patches, entry: np.ndarray, progress: Progress
+) -> np.ndarray:
+    starts = [name for name in _STARTS if model.votes or name != "votes"]
+    built = {
+        name: build_method(model, resolve_settings(model, None, method=name))
+        for name in set(starts)
+    }
+    poses = np.empty((*patches.joints.shape[:2], 3, 4), np.float32)
+    for frame, pixels in enumerate(patches.padded()):
+        method = built[starts[frame % len(starts)]]
+        poses[frame] = starting_pose(method(pixels), entry)
+        if not (frame + 1) % 1000:
+            progress("finding mistakes", frame + 1, len(poses))
+    return poses
+
+
+def _goals(kind: int, poses: np.ndarray, truth: np.ndarray, twins: np.ndarray) -> np.ndarray:
+    """What a stage should say of each pose, in the form that `boost` takes."""
+
+    def distances(places: np.ndarray, row: int) -> np.ndarray:
+        ways = places - poses[:, :, row, :3]
+        return np.sqrt(np.einsum("njk,njk->nj", ways, ways))
+
+    errors, goals = distances(truth, NOW), np.full((len(poses), 3, len(twins)), np.nan, np.float32)
+    straight, swapped = (
+        np.nansum(np.minimum(e, _FAR_OFF), axis=1)
+        for e in (errors, distances(truth[:, twins], NOW))
+    )
+    # Only a TURN turns a pose. The other stages improve it whichever way round it is.
+    nearer = np.where((swapped < _BENEFIT * straight)[:, None, None], truth[:, twins], truth)
+    if kind == MOVE:
+        goals[:] = (nearer - poses[:, :, NOW, :3]).transpose(0, 2, 1)
+    elif kind == SWITCH:
+        own, rival = distances(nearer, NOW), distances(nearer, RIVAL)
+        matters = (np.minimum(own, rival) < 1.5 * HIT) & (np.abs(own - rival) > HIT / 2)
+        goals[:, 0] = np.where(matters, rival < own, np.nan)
+    elif kind == TURN:
+        goals[:, 0, 0] = swapped < straight
+    else:
+        goals[:, 0] = np.where(np.isnan(errors), np.nan, errors < HIT)
+    return goals
+
+
+def _sheets(patches: Patches, poses: np.ndarray, kin: np.ndarray, sights: np.ndarray) -> np.ndarray:
+    sheets = np.zeros((len(poses), sheet_size(kin.shape[1])), np.uint8)
+    _fill_sheets(patches.pixels, patches.boxes, poses, kin, sights, sheets)
+    return sheets
+
+
+def _advance(sheets: np.ndarray, poses: np.ndarray, kin: np.ndarray, stage: Stage) -> None:
+    plan = Cascade([stage], np.zeros((kin.shape[1], 3))).plan
+    _obey_all(sheets, poses, kin, stage.kind, *plan[2:5], plan.stages[0, 3], plan.values)
+
+
+@kernel
+def _fill_sheets(
+    pixels: np.ndarray,
+    boxes: np.ndarray,
+    poses: np.ndarray,
+    kin: np.ndarray,
+    sights: np.ndarray,
+    sheets: np.ndarray,
+) -> None:
+    patch = np.empty(PADDED, np.uint8)
+    for i in range(len(poses)):
+        unpack(pixels, boxes[i], patch)
+        fill_sheet(patch, poses[i], kin, sights, sheets[i])
+
+
+@kernel
+def _obey_all(
+    sheets: np.ndarray,
+    poses: np.ndarray,
+    kin: np.ndarray,
+    kind: int,
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    first_leaves: np.ndarray,
+    depth: int,
+    values: np.ndarray,
+) -> None:
+    for i in range(len(poses)):
+        obey(kind, consult(sheets[i], nodes, roots, first_leaves, depth, values), poses[i], kin)

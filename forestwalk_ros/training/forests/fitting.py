@@ -1,0 +1,193 @@
+"""From labelled bodies to a model."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import joblib
+import numpy as np
+
+from ... import __version__
+from ...core.body_parts import renumbered_parts
+from ...core.errors import RecordingError
+from ...core.progress import Progress, silent
+from ...core.skeleton import Skeleton, load_skeleton
+from ...forest.cascade import Cascade
+from ...forest.tree import Tree
+from ...forest.walk_forests import WalkForests
+from ...modelfile.model import Model, load_model
+from ..checkpoint import Checkpoint
+from ..settings import TrainSettings
+from ..workers import local_jobs, workers
+from .adapt import adapt_tree
+from .calibration import bone_lengths, calibrate
+from .cascade_training import train_cascade
+from .patches import Patches, augmented, labelled_patches, pack
+from .vote_trees import train_vote_tree
+from .vote_tuning import TUNING_FRAMES, shifted_forest, tuned_forest
+from .walk_trees import draw_samples, train_walk_tree
+
+if TYPE_CHECKING:
+    from ...evaluation.examples import Example
+
+_MAX_COPIES = 40  # of one frame; more teach nothing new
+_POINTS_PER_PATCH = 50
+_VOTE_POINTS = 3  # times a walk tree's: one voting tree serves the whole body
+_HELD_OUT, _LEAST_TO_CALIBRATE = 5000, 100  # patches
+_ELSEWHERE = ("holdout", "jobs", "scheduler")  # settings that do not change the model
+
+Job = tuple[int, int]  # joint and tree
+_VOTING = 999  # in place of a joint, for a tree of the voting forest
+
+
+def fit(
+    examples: Iterable["Example"],
+    settings: TrainSettings = TrainSettings(),
+    progress: Progress = silent,
+    checkpoints: Path | None = None,
+) -> Model:
+    """Train on examples whose joints follow `settings.skeleton`.
+
+    A joint that is never labelled is left out, or with `settings.adapt` keeps its bundled forest.
+    """
+    skeleton = load_skeleton(settings.skeleton)
+    base = load_model() if settings.adapt else None
+    patches, frames = _collect(examples, skeleton, settings)
+    labelled = np.isfinite(patches.joints).all(axis=2).any(axis=0)
+    if missing := [name for name, seen in zip(skeleton.names, labelled, strict=True) if not seen]:
+        fate = "keep their bundled forests" if base else "are left out of the model"
+        logging.getLogger("forestwalk_ros").warning(
+            "never labelled, so they %s: %s", fate, ", ".join(missing)
+        )
+        if not base:
+            skeleton = skeleton.subset(set(skeleton.names) - set(missing))
+            patches, labelled = _with_joints(patches, labelled), labelled[labelled]
+
+    trees = base.trees if base else settings.trees
+    voting = [(_VOTING, tree) for tree in range(0 if base else settings.vote_trees)]
+    walking = [(joint, tree) for joint in range(len(labelled)) for tree in range(trees)]
+    recipe = {name: value for name, value in asdict(settings).items() if name not in _ELSEWHERE}
+    recipe |= {"skeleton": skeleton.name, "frames": frames, "version": __version__}
+    first_stage = {name: value for name, value in recipe.items() if not name.startswith("refine")}
+    checkpoint = Checkpoint(checkpoints, (first_stage, skeleton), list(patches))
+    jobs = voting + [job for job in walking if labelled[job[0]]]
+    grown = {job: tree for job in jobs for tree in checkpoint.load(job)}
+
+    def task(job: Job) -> tuple:
+        start = base.walks.tree(*job) if base else None
+        return joblib.delayed(_make_tree)(*patches, job, skeleton.parents, start, settings)
+
+    progress("growing trees", len(grown), len(jobs))
+    with workers(settings.jobs, settings.scheduler, list(patches)) as parallel:
+        for job, tree in parallel([task(job) for job in jobs if job not in grown]):
+            checkpoint.save(job, [tree])
+            grown[job] = tree
+            progress("growing trees", len(grown), len(jobs))
+
+    growing, held_out = _hold_out(patches)
+    votes = None
+    if base:
+        grown = {job: base.walks.tree(*job) for job in walking} | grown
+        votes = base.votes and shifted_forest(base.votes, _spread(patches, TUNING_FRAMES))
+    elif voting:
+        votes = tuned_forest([grown[job] for job in voting], _spread(held_out, TUNING_FRAMES))
+    walks = WalkForests([grown[job] for job in walking], len(labelled))
+    model = Model(skeleton, walks, votes, None, recipe, base.calibration if base else None)
+
+    if settings.refine_poses:
+        many = _multiplied(patches if base else growing, frames, skeleton, settings)
+        model.cascade = train_cascade(
+            model,
+            many,
+            settings.refine_leaves,
+            settings.seed,
+            local_jobs(settings.jobs),
+            checkpoint,
+            progress,
+            _carried_over(base, model) if base else None,
+        )
+    if base:
+        model.calibration = base.calibration._replace(lengths=bone_lengths(model, patches))
+    elif len(held_out.joints) >= _LEAST_TO_CALIBRATE:
+        model.calibration = calibrate(model, held_out)
+    return model
+
+
+def _multiplied(
+    patches: Patches, frames: int, skeleton: Skeleton, settings: TrainSettings
+) -> Patches:
+    """The poses that refinement learns from. `frames` is how many of the patches are no copies."""
+    wanted = min(settings.refine_poses, _MAX_COPIES * frames)
+    if (copies := wanted // len(patches.joints)) < 2:
+        return _spread(patches, wanted)
+    altered = augmented(patches, skeleton, copies, settings.seed + 1)
+    return pack(altered, settings.memory << 20, settings.seed, with_parts=False)
+
+
+def _carried_over(base: Model, adapted: Model) -> Cascade | None:
+    """The base's cascade, which still expects joints where the base's votes put them."""
+    if not (base.cascade and base.votes and adapted.votes):
+        return None
+    before, after = (model.votes.tunings["votes"].shift for model in (base, adapted))  # type: ignore[union-attr]
+    return Cascade(base.cascade.stages, base.cascade.entry + before - after)
+
+
+def _collect(
+    examples: Iterable["Example"], skeleton: Skeleton, settings: TrainSettings
+) -> tuple[Patches, int]:
+    """The patches with any altered copies, and how many they were without."""
+    budget = settings.memory << 20
+    patches = pack(labelled_patches(examples, skeleton), budget, settings.seed)
+    frames = len(patches.joints)
+    if not frames or np.isnan(patches.joints).all():
+        raise RecordingError("there is no labelled body to train on")
+    if (copies := min(settings.augment // frames, _MAX_COPIES)) > 1:
+        patches = pack(augmented(patches, skeleton, copies, settings.seed), budget, settings.seed)
+    return patches, frames
+
+
+def _with_joints(patches: Patches, kept: np.ndarray) -> Patches:
+    table = renumbered_parts(np.where(kept, np.cumsum(kept) - 1, -1), int(kept.sum()))
+    joints = np.ascontiguousarray(patches.joints[:, kept])
+    return patches._replace(parts=table[patches.parts], joints=joints)
+
+
+def _hold_out(patches: Patches) -> tuple[Patches, Patches]:
+    """Those that trees grow on, and the last few, which tune the votes and the confidence."""
+    held = min(len(patches.joints) // 10, _HELD_OUT)
+    return (patches.take(np.s_[:-held]), patches.take(np.s_[-held:])) if held else (patches,) * 2
+
+
+def _spread(patches: Patches, most: int) -> Patches:
+    return patches.take(np.s_[:: -(-len(patches.joints) // most)])
+
+
+def _make_tree(
+    pixels: np.ndarray,
+    boxes: np.ndarray,
+    parts: np.ndarray,
+    joints: np.ndarray,
+    job: Job,
+    parents: tuple[int, ...],
+    start: Tree | None,
+    settings: TrainSettings,
+) -> tuple[Job, Tree]:
+    """Grow a tree, or adapt `start`. Its luck depends on the job, and not on who runs it."""
+    patches, rng = (
+        Patches(pixels, boxes, parts, joints),
+        np.random.default_rng([settings.seed, *job]),
+    )
+    points = min(settings.points, _POINTS_PER_PATCH * len(joints))
+    growing = _hold_out(patches)[0]
+    if job[0] == _VOTING:
+        return job, train_vote_tree(
+            growing, parents, _VOTE_POINTS * points, settings.vote_plan, rng
+        )
+    if start or np.isnan(growing.joints[:, job[0]]).all():
+        growing = patches
+    samples = draw_samples(growing.joints, job[0], parents[job[0]], points, rng)
+    if start:
+        return job, adapt_tree(start, growing.crops, samples)
+    return job, train_walk_tree(growing.crops, samples, settings.limits, int(rng.integers(2**31)))
