@@ -4,7 +4,6 @@
 #   make test [TESTS=...]    the tests; TESTS are arguments for pytest
 #   make lint                ruff and mypy
 #   make model MOTIONS=dir   remakes the bundled models from a folder of BVH files
-#   make clean-kernels       forgets the compiled kernels
 #
 # ROS_PREFIX goes before each command that starts a node, such as a wrapper for a network sandbox.
 # PYTHON, VENV, VENV_FLAGS and PINS (arguments for pip) choose another environment.
@@ -32,7 +31,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 FORESTWALK := $(BIN)/python -m forestwalk_ros.cli
 
-.PHONY: demo test lint setup model clean-kernels
+.PHONY: demo test lint setup model
 
 demo: setup
 	$(ROS_PREFIX) $(FORESTWALK) demo $(if $(BAG),"$(BAG)") --overwrite
@@ -63,9 +62,6 @@ out/model/body.npz: | setup
 	$(NEED_MOTIONS)
 	$(FORESTWALK) synth -o out/model/clips --motions "$(MOTIONS)" $(SYNTH_OPTIONS)
 	$(FORESTWALK) train out/model/clips -o $@ $(TRAIN_OPTIONS)
-
-clean-kernels:
-	find forestwalk_ros -name '*.nb[ci]' -delete
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
