@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
-from .errors import ModelError
+from .errors import ForestwalkError, ModelError
 from .files import PathLike, bundled
+from .yaml_text import parse_yaml
 
 MAX_JOINTS = 80  # so that a body part fits a byte
 FINDERS = ("people", "nearest")
@@ -56,6 +56,7 @@ class Skeleton:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """The joints' names, in output order."""
         return tuple(joint.name for joint in self.joints)
 
     @cached_property
@@ -133,13 +134,13 @@ def load_skeleton(source: PathLike = "body") -> Skeleton:
     shipped = {path.stem: path for path in bundled("config/skeletons").glob("*.yaml")}
     path = shipped.get(str(source), Path(source))
     try:
-        return Skeleton.from_dict(yaml.safe_load(path.read_bytes()))
+        return Skeleton.from_dict(parse_yaml(path.read_bytes()))
     except OSError as error:
         raise ModelError(
             f"cannot read the skeleton {path}: {error.strerror}; "
             f"the bundled ones are {', '.join(sorted(shipped))}"
         ) from error
-    except (yaml.YAMLError, ModelError) as error:
+    except ForestwalkError as error:
         raise ModelError(f"{path}: {error}") from error
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
-from ...core.errors import RecordingError
+from ...core.errors import ForestwalkError, RecordingError
 from ...core.files import PathLike, bundled
 from ...core.skeleton import JOINTS
+from ...core.yaml_text import parse_yaml
 
 Key = int | str  # a label's place in its message, or its name
 Point = tuple[str, Key, Sequence[float]]  # whose it is, which it is, and where
@@ -114,13 +114,13 @@ def map_for_names(keys: Collection[Key], names: Sequence[str]) -> NameMap:
 
 def _read(path: Path, name: str, names: Sequence[str]) -> NameMap:
     try:
-        return _parse(yaml.safe_load(path.read_bytes()), name, (*names, *JOINTS))
+        return _parse(parse_yaml(path.read_bytes()), name, (*names, *JOINTS))
     except OSError as error:
         raise RecordingError(
             f"cannot read the label map {path}: {error.strerror}; "
             f"the bundled ones are {', '.join(bundled_maps())}"
         ) from error
-    except (yaml.YAMLError, RecordingError) as error:
+    except ForestwalkError as error:
         raise RecordingError(f"the label map {path}: {error}") from error
 
 
