@@ -68,3 +68,24 @@ def zstd(image, compress=gzip.compress):
     sizes = (image.height, image.width, image.is_bigendian, image.step, len(image.encoding))
     header = struct.pack("<IIBII", *sizes) + image.encoding.encode()
     return compressed("zstd", header + compress(bytes(image.data)))
+
+
+def cloud(points, kind="<f4", point_padding=4, row_padding=0):
+    """A PointCloud2 of points (height, width, 3), with a colour before them."""
+    size = np.dtype(kind).itemsize
+    layout = {"names": list("xyz"), "formats": [kind] * 3, "offsets": [4, 4 + size, 4 + 2 * size]}
+    step = 4 + 3 * size + point_padding
+    records = np.zeros(points.shape[:2], np.dtype(layout | {"itemsize": step}))
+    records["x"], records["y"], records["z"] = np.moveaxis(points, -1, 0)
+    rows = raw(records.view(np.uint8), "", row_padding)
+    fields = [("rgb", 0, 7), *((n, records.dtype.fields[n][1], 6 + size // 4) for n in "xyz")]
+    return SimpleNamespace(
+        height=points.shape[0],
+        width=points.shape[1],
+        fields=[SimpleNamespace(name=n, offset=o, datatype=t, count=1) for n, o, t in fields],
+        is_bigendian=kind[0] == ">",
+        point_step=step,
+        row_step=rows.step,
+        data=rows.data,
+        is_dense=False,
+    )

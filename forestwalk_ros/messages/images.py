@@ -28,7 +28,7 @@ def decode_depth(message: Any, scale: float | None = None) -> np.ndarray:
     A raw image is a view of the message's data. `scale` is metres per unit, for a driver that
     does not follow REP 118.
     """
-    data = _bytes(message.data)
+    data = data_bytes(message.data)
     if hasattr(message, "encoding"):
         layout = (message.width, message.height, message.step, message.is_bigendian)
         depth = _raw(data, message.encoding, *layout)
@@ -42,7 +42,7 @@ def decode_mask(message: Any) -> np.ndarray:
     if (kind := _MASK_ENCODINGS.get(message.encoding.strip().lower())) is None:
         raise DepthError(f"it is {message.encoding[:40]!r}, not mono8, mono16, 8UC1 or 16UC1")
     layout = (message.width, message.height, message.step, message.is_bigendian)
-    return _raw(_bytes(message.data), message.encoding, *layout, kind)
+    return _raw(data_bytes(message.data), message.encoding, *layout, kind)
 
 
 def scaled(depth: np.ndarray, scale: float | None) -> np.ndarray:
@@ -70,7 +70,7 @@ def decode_picture(data: bytes | memoryview) -> np.ndarray:
         picture = (reader if magic[:2] in (b"II", b"MM") else PngImagePlugin.PngImageFile)(
             io.BytesIO(data)
         )
-        _check_size(*picture.size)
+        check_size(*picture.size)
         if picture.mode == "F":
             return np.asarray(picture)
         # Pillow before 10.3 widens a 16-bit PNG to mode I.
@@ -84,11 +84,13 @@ def decode_picture(data: bytes | memoryview) -> np.ndarray:
         raise DepthError(f"the PNG or TIFF data ({len(data)} bytes) is damaged: {error}") from error
 
 
-def _bytes(data: Any) -> memoryview:
+def data_bytes(data: Any) -> memoryview:
+    """A message's `data`, without a copy unless it is a list."""
     return memoryview(bytes(data) if isinstance(data, list) else data)
 
 
-def _check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int) -> None:
+    """Refuse an empty or a huge image, before memory is spent on it."""
     if width < 1 or height < 1:
         raise DepthError(f"the image is empty ({width}x{height})")
     if width * height > MAX_PIXELS:
@@ -112,7 +114,7 @@ def _raw(
     big_endian: int,
     kind: str | None = None,
 ) -> np.ndarray:
-    _check_size(width, height)
+    check_size(width, height)
     dtype = np.dtype((">" if big_endian else "<") + (kind or _pixel_type(encoding)))
     if step < width * dtype.itemsize:
         raise DepthError(
@@ -154,7 +156,7 @@ def _compressed_depth(data: memoryview, encoding: str, codec: str) -> np.ndarray
         raise DepthError(f"the compressedDepth data is cut short: {len(data)} bytes")
     if codec == "rvl":
         width, height = struct.unpack_from("<II", payload)
-        _check_size(width, height)
+        check_size(width, height)
         values = decode_rvl(payload[8:], width, height)
     else:
         values = decode_picture(payload)
@@ -175,7 +177,7 @@ def _zstd(data: memoryview) -> np.ndarray:
     height, width, big_endian, step, length = _ZSTD_HEADER.unpack_from(data)
     rest = data[_ZSTD_HEADER.size :]
     encoding, payload = bytes(rest[: min(length, 64)]).decode(errors="replace"), rest[length:]
-    _check_size(width, height)
+    check_size(width, height)
     _pixel_type(encoding)
     if step * height > _MAX_BYTES:
         raise DepthError(f"{height} rows of {step} bytes are over the size limit")
