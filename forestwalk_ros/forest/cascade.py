@@ -68,7 +68,7 @@ class Cascade:
                 raise ModelError("a stage of its refinement is of no known kind, or has no trees")
             check_array("sights", sights, (joints, 5, SIGHTS), np.float32, -SIDE, SIDE)
             for tree in trees:
-                tree.check()
+                tree.check(reach=127)  # a sheet of 80 joints has 102 rows
                 check_on_sheet(tree, sheet_size(joints))
                 check_array("moves", tree.leaves["values"], (tree.leaf_count, 3, joints), np.int8)
 

@@ -37,9 +37,7 @@ def sheet_places(rows: np.ndarray) -> np.ndarray:
 
 
 def check_on_sheet(tree: Tree, length: int) -> None:
-    if tree.probes.size and (
-        tree.probes.min() < 0 or tree.probes[:, 1::2].max() >= length // WIDTH
-    ):
+    if ((tree.probes < 0) | (tree.probes >= (WIDTH, length // WIDTH) * 2)).any():
         raise ModelError("a tree's probes lie outside its sheet")
     if tree.leaf_count > MAX_SHEET_LEAVES:
         raise ModelError(f"a tree on a sheet has more than {MAX_SHEET_LEAVES} leaves")

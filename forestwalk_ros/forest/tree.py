@@ -45,13 +45,13 @@ class Tree(NamedTuple):
             raise ModelError("a tree has nodes that no split leads to")
         return depth
 
-    def check(self) -> None:
+    def check(self, reach: int = MAX_PROBE) -> None:
         """Raise unless descending this tree is safe."""
         splits = int(np.count_nonzero(self.is_split))
         if splits >= LARGEST:
             raise ModelError(f"a tree has more than {LARGEST} leaves")
         check_array("nodes", self.is_split, (2 * splits + 1,), np.bool_)
-        check_array("probes", self.probes, (splits, 4), np.int8, -MAX_PROBE, MAX_PROBE)
+        check_array("probes", self.probes, (splits, 4), np.int8, -reach, reach)
         limit = MAX_DIFFERENCE
         check_array("thresholds", self.thresholds, (splits,), np.int16, -limit, limit)
         self.depth()
