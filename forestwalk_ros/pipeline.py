@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from .core.camera import Camera
-from .core.depth import SATURATED, check_depth, millimetres
+from .core.depth import SATURATED, along_axis, check_depth, millimetres
 from .core.files import PathLike
 from .core.orientation import orient, orientation_plan
 from .core.patch import Patch, make_patch, to_camera
@@ -76,7 +76,7 @@ class PoseEstimator:
     def locate(self, body_depth: np.ndarray, camera: Camera) -> Person | None:
         """The skeleton of the one body in an image whose other pixels are invalid, or None."""
         check_depth(body_depth, camera)
-        depth, size = millimetres(body_depth), self.skeleton.size
+        depth, size = millimetres(along_axis(body_depth, camera)[0]), self.skeleton.size
         patch = make_patch(depth, camera.lens, camera.up, size, self._near, self._far)
         return patch and self.person(self._examine(patch, None, None), 1)
 
@@ -109,7 +109,7 @@ class PoseEstimator:
     ) -> list[Body]:
         """Whatever may be a person, nearest first."""
         check_depth(depth, camera)
-        limits = self._near, self._far
+        depth, limits = along_axis(depth, camera)[0], (self._near, self._far)
         return find_bodies(depth, camera, self.skeleton, mask, up, limits, lookout)
 
     def examine(

@@ -9,7 +9,7 @@ import pytest
 from frames import QVGA, VGA, cut_out, errors, joint
 from scipy.spatial.transform import Rotation
 
-from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
+from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker, id_mask, part_mask
 from forestwalk_ros.evaluation.evaluate import evaluate
 
 
@@ -67,6 +67,8 @@ def test_every_form_of_depth_gives_the_same_result_and_is_left_alone(estimator, 
         Camera(160, 120, 131.0, 131.0, 79.5, 59.5),
         Camera(1280, 720, 640.0, 700.0, 600.0, 380.0),
         *(replace(VGA, fx=400.0, fy=400.0, roll=roll) for roll in (90.0, -90.0, 180.0, 35.0)),
+        replace(VGA, fx=250.0, fy=250.0, lens_model="equidistant"),
+        replace(VGA, fx=300.0, fy=300.0, distortion=(0.2, 0.05, 0, 0), lens_model="equidistant"),
         replace(
             VGA, fx=400.0, fy=400.0, distortion=(0.7, 0.2, 0.001, -0.001, 0.01, 1.05, 0.4, 0.05)
         ),
@@ -77,6 +79,20 @@ def test_one_model_serves_every_camera(estimator, camera):
     for person in (estimator.locate(depth, camera), *estimator.detect(depth, camera)):
         assert errors(person, truth).mean() < 0.06
     assert len(estimator.detect(depth, camera)) == 1
+
+
+def test_distance_along_the_ray_gives_the_same_joints_and_masks(estimator):
+    depth, camera = cut_out(x=1.1, distance=2.8)[0], replace(VGA, radial=True)
+    along_ray = (depth * np.linalg.norm(VGA.pixel_rays(), axis=-1) / 1000).astype(np.float32)
+    for find in (
+        estimator.detect,
+        lambda *frame: [estimator.locate(*frame)],
+        lambda *frame: Tracker(estimator).update(*frame, 0.0),
+    ):
+        (expected,), (person,) = find(depth, VGA), find(along_ray, camera)
+        assert errors(person, expected.joints).max() < 0.03
+        for mask in (id_mask([person], along_ray), part_mask([person], along_ray, camera)):
+            assert (mask[depth > 0] > 0).mean() > 0.9
 
 
 def test_joints_out_of_view_are_estimated_with_low_confidence(estimator):

@@ -32,6 +32,23 @@ def test_distortion_follows_opencvs_formula():
     assert camera.project([1.0, 0, 2]) == pytest.approx([100 * (0.5 * 1.025 / 1.05 + 0.015), 0.25])
 
 
+@given(seeds, st.sampled_from([0.0, -0.02, 0.05]))
+def test_an_equidistant_lens_follows_its_formula_and_rays_undo_it(seed, k):
+    camera = replace(
+        VGA, fx=300.0, fy=300.0, distortion=(k, 0, 0, k / 50), lens_model="equidistant"
+    )
+    angle = np.random.default_rng(seed).uniform(0, 1.4)
+    ray, radius = [np.tan(angle), 0, 1], 300 * (angle + k * angle**3 + k / 50 * angle**9)
+    assert camera.project(ray) == pytest.approx([319.5 + radius, 239.5])
+    assert camera.rays(camera.project(ray)) == pytest.approx(ray, abs=1e-6)
+
+
+def test_a_transposed_matrix_is_refused():
+    assert Camera.from_matrix(VGA.matrix, 640, 480, radial=True) == replace(VGA, radial=True)
+    with pytest.raises(ValueError, match="transposed"):
+        Camera.from_matrix(VGA.matrix.T, 640, 480)
+
+
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -40,6 +57,9 @@ def test_distortion_follows_opencvs_formula():
         ({"width": 0}, "width"),
         ({"width": 9000, "height": 9000}, "limit"),
         ({"distortion": (0.1,)}, "coefficients"),
+        ({"distortion": (0.1,) * 5, "lens_model": "equidistant"}, "4 coefficients"),
+        ({"lens_model": "fov"}, "lens_model"),
+        ({"radial": "no"}, "radial"),
     ],
 )
 def test_a_bad_camera_is_refused_by_name(change, words):

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,10 @@ from .errors import CameraError
 from .jit import kernel
 
 MAX_PIXELS = 4096 * 2304  # above every 4K format, and what bounds the memory of one frame
+LENS_MODELS = ("rational", "equidistant")
+# The entries of `Camera.lens`.
+FX, FY, CX, CY, K1, K2, P1, P2, K3, K4, K5, K6, IS_EQUIDISTANT = range(13)
+_WIDEST_ANGLE = math.radians(89)  # a fisheye may see past 90 degrees, where no ray has a depth of 1
 
 
 @dataclass(frozen=True)
@@ -18,7 +23,9 @@ class Camera:
     """Intrinsics of a depth image, in pixels.
 
     `distortion` is in OpenCV's order: k1, k2, p1, p2, then optionally k3, then k4, k5, k6.
+    With `lens_model="equidistant"` it is the k1 to k4 of a fisheye (Kannala and Brandt 2006).
     `roll` is in degrees, clockwise seen from behind the camera: at 90, heads point to the left.
+    `radial` says that pixels hold the distance along their ray, and not along the optical axis.
     """
 
     width: int
@@ -29,6 +36,8 @@ class Camera:
     cy: float
     distortion: Sequence[float] = ()
     roll: float = 0.0
+    radial: bool = False
+    lens_model: str = "rational"
 
     def __post_init__(self) -> None:
         for name in ("width", "height", "fx", "fy", "cx", "cy", "roll"):
@@ -44,7 +53,15 @@ class Camera:
             raise CameraError(f"{self.width}x{self.height} is over the size limit of 4096x2304")
         given = () if self.distortion is None else np.ravel(self.distortion)
         coefficients = tuple(_finite("distortion", value) for value in given)
-        if not any(coefficients):
+        if self.radial not in (True, False):
+            raise CameraError(f"the camera's radial is True or False, not {self.radial!r}")
+        if self.lens_model not in LENS_MODELS:
+            raise CameraError(f"lens_model is {' or '.join(LENS_MODELS)}, not {self.lens_model!r}")
+        if self.lens_model == "equidistant":  # which bends rays even when all four are 0
+            if any(coefficients[4:]) or (any(coefficients) and len(coefficients) < 4):
+                raise CameraError(f"an equidistant lens has 4 coefficients, not {len(given)}")
+            coefficients = (*coefficients, 0.0, 0.0, 0.0, 0.0)[:4]
+        elif not any(coefficients):
             coefficients = ()
         elif len(coefficients) < 4 or any(coefficients[8:]):
             raise CameraError(f"distortion takes 4, 5 or 8 coefficients, not {len(coefficients)}")
@@ -52,14 +69,28 @@ class Camera:
 
     @classmethod
     def from_matrix(
-        cls, matrix: np.ndarray, width: int, height: int, distortion: Sequence[float] = ()
+        cls,
+        matrix: np.ndarray,
+        width: int,
+        height: int,
+        distortion: Sequence[float] = (),
+        **more: Any,
     ) -> "Camera":
-        """A camera from its 3×3 matrix K."""
+        """A camera from its 3×3 matrix K. `more` are its other fields, such as `radial`."""
         k = np.asarray(matrix)
         if k.size != 9:
             raise CameraError(f"a camera matrix has 3x3 entries, not {k.size}")
         k = k.reshape(3, 3)
-        return cls(width, height, k[0, 0], k[1, 1], k[0, 2], k[1, 2], distortion)
+        camera = cls(width, height, k[0, 0], k[1, 1], k[0, 2], k[1, 2], distortion, **more)
+        if k[2, 0] or k[2, 1]:
+            raise CameraError(
+                f"the camera matrix ends in the row {k[2].tolist()} instead of 0, 0, 1: "
+                "it seems to be transposed, so write it row by row"
+            )
+        return camera
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # and no cache
 
     @property
     def matrix(self) -> np.ndarray:
@@ -74,9 +105,14 @@ class Camera:
 
     @cached_property
     def lens(self) -> np.ndarray:
-        """fx, fy, cx, cy and eight distortion coefficients, as kernels take them."""
-        padding = [0.0] * (8 - len(self.distortion))
-        return np.array([self.fx, self.fy, self.cx, self.cy, *self.distortion, *padding])
+        """The intrinsics as kernels take them: float64, indexed by FX to IS_EQUIDISTANT."""
+        lens = np.zeros(IS_EQUIDISTANT + 1)
+        lens[:K1] = self.fx, self.fy, self.cx, self.cy
+        if self.lens_model == "equidistant":
+            lens[[K1, K2, K3, K4, IS_EQUIDISTANT]] = *self.distortion, 1
+        else:
+            lens[K1 : K1 + len(self.distortion)] = self.distortion
+        return lens
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Pixels (..., 2) of points (..., 3); NaN for a point that is not in front."""
@@ -121,22 +157,40 @@ def _finite(name: str, value: float) -> float:
 
 @kernel
 def distort(x: float, y: float, lens: np.ndarray) -> tuple[float, float]:
-    """Where the lens bends the ray (x, y, 1): OpenCV's rational model."""
+    """Where the lens bends the ray (x, y, 1): OpenCV's rational model, or its fisheye."""
     r2 = x * x + y * y
-    radial = (1 + r2 * (lens[4] + r2 * (lens[5] + r2 * lens[8]))) / (
-        1 + r2 * (lens[9] + r2 * (lens[10] + r2 * lens[11]))
+    if lens[IS_EQUIDISTANT]:
+        radius = max(np.sqrt(r2), 1e-12)
+        scale = _fisheye_radius(np.arctan(radius), lens) / radius
+        return x * scale, y * scale
+    radial = (1 + r2 * (lens[K1] + r2 * (lens[K2] + r2 * lens[K3]))) / (
+        1 + r2 * (lens[K4] + r2 * (lens[K5] + r2 * lens[K6]))
     )
     return (
-        x * radial + 2 * lens[6] * x * y + lens[7] * (r2 + 2 * x * x),
-        y * radial + 2 * lens[7] * x * y + lens[6] * (r2 + 2 * y * y),
+        x * radial + 2 * lens[P1] * x * y + lens[P2] * (r2 + 2 * x * x),
+        y * radial + 2 * lens[P2] * x * y + lens[P1] * (r2 + 2 * y * y),
     )
+
+
+@kernel
+def _fisheye_radius(angle: float, lens: np.ndarray) -> float:
+    a2 = angle * angle
+    return angle * (1 + a2 * (lens[K1] + a2 * (lens[K2] + a2 * (lens[K3] + a2 * lens[K4]))))
 
 
 @kernel
 def pixel_ray(column: float, row: float, lens: np.ndarray) -> tuple[float, float]:
     """The ray (x, y, 1) of a pixel, by Newton's method on `distort`."""
-    goal_x, goal_y = (column - lens[2]) / lens[0], (row - lens[3]) / lens[1]
+    goal_x, goal_y = (column - lens[CX]) / lens[FX], (row - lens[CY]) / lens[FY]
     x, y, nudge = goal_x, goal_y, 1e-6
+    if lens[IS_EQUIDISTANT]:  # solved for the angle, since the ray grows without bound
+        radius = max(np.hypot(x, y), 1e-12)
+        angle = min(radius, _WIDEST_ANGLE)
+        for _ in range(8):
+            at = _fisheye_radius(angle, lens)
+            slope = (_fisheye_radius(angle + nudge, lens) - at) / nudge
+            angle = min(max(angle + (radius - at) / max(slope, 0.1), 0.0), _WIDEST_ANGLE)
+        return x * np.tan(angle) / radius, y * np.tan(angle) / radius
     for _ in range(20):
         at_x, at_y = distort(x, y, lens)
         miss_x, miss_y = goal_x - at_x, goal_y - at_y
@@ -155,11 +209,12 @@ def pixel_ray(column: float, row: float, lens: np.ndarray) -> tuple[float, float
 
 @kernel
 def project(points: np.ndarray, lens: np.ndarray) -> np.ndarray:
+    """`Camera.project`, for kernels: points (N, 3) to pixels (N, 2)."""
     pixels = np.full((len(points), 2), np.nan)
     for i in range(len(points)):
         if points[i, 2] > 0:
             x, y = distort(points[i, 0] / points[i, 2], points[i, 1] / points[i, 2], lens)
-            pixels[i, 0], pixels[i, 1] = lens[0] * x + lens[2], lens[1] * y + lens[3]
+            pixels[i, 0], pixels[i, 1] = lens[FX] * x + lens[CX], lens[FY] * y + lens[CY]
     return pixels
 
 

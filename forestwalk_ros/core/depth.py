@@ -1,5 +1,8 @@
 """Depth images as users bring them (REP 118), and the one form that kernels take."""
 
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 
 from .camera import Camera
@@ -34,6 +37,21 @@ def millimetres(depth: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
             depth = _from_metres(frozen(depth, np.float32))
     return frozen(depth, np.uint16)
+
+
+def along_axis(depth: np.ndarray, camera: Camera) -> tuple[np.ndarray, Camera]:
+    """Depth along the optical axis, and its camera: the arguments, unless that is `radial`."""
+    if not camera.radial:
+        return depth, camera
+    cosines, axial = _cosines(camera)
+    readings = millimetres(depth)
+    return (readings * (readings != SATURATED) * cosines + 0.5).astype(np.uint16), axial
+
+
+@lru_cache(maxsize=4)
+def _cosines(camera: Camera) -> tuple[np.ndarray, Camera]:
+    lengths = np.linalg.norm(camera.pixel_rays(), axis=-1)
+    return (1 / lengths).astype(np.float32), replace(camera, radial=False)
 
 
 def frozen(array: np.ndarray, dtype: type) -> np.ndarray:

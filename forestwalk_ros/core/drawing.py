@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from .camera import Camera
-from .depth import SATURATED, check_depth, millimetres
+from .depth import SATURATED, along_axis, check_depth, millimetres
 from .skeleton import Skeleton
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def draw_people(
 ) -> np.ndarray:
     """An RGB image (height, width, 3): near is light, and each person has their own colour."""
     check_depth(depth, camera)
-    picture = depth_picture(depth)
+    picture = depth_picture(along_axis(depth, camera)[0])
     for person in people:
         draw_skeleton(picture, camera.project(person.joints), skeleton, person_colour(person.id))
     return np.array(picture)

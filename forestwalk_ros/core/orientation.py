@@ -3,6 +3,7 @@
 import numpy as np
 
 from .jit import kernel
+from .patch import DOWN, RIGHT
 from .skeleton import Skeleton
 
 Vector = tuple[float, float, float]
@@ -27,17 +28,18 @@ def orient(joints: np.ndarray, plan: np.ndarray, view: np.ndarray) -> np.ndarray
     axes = np.empty((len(joints), 2, 3))
     quaternions = np.empty((len(joints), 4), np.float32)
     for row in range(len(plan)):
-        joint, parent = plan[row, 0], plan[row, 1]
+        joint, parent, z_from, z_to, y_from, y_to = plan[row]
         if parent < 0:  # upright and facing the camera
-            y, z = (view[0, 0], view[0, 1], view[0, 2]), (-view[1, 0], -view[1, 1], -view[1, 2])
+            y = view[RIGHT, 0], view[RIGHT, 1], view[RIGHT, 2]
+            z = -view[DOWN, 0], -view[DOWN, 1], -view[DOWN, 2]
         else:
             y = axes[parent, 0, 0], axes[parent, 0, 1], axes[parent, 0, 2]
             z = axes[parent, 1, 0], axes[parent, 1, 1], axes[parent, 1, 2]
-        aim = _unit(_between(joints, plan[row, 2], plan[row, 3]), z)
+        aim = _unit(_between(joints, z_from, z_to), z)
         # The smallest turn from z to the aim; when they are opposite, a half turn about y.
         lean = _dot(y, aim) / max(1 + _dot(z, aim), 1e-6)
         y = _unit(_across(_minus(_minus(y, lean, z), lean, aim), aim), y)
-        y, z = _unit(_across(_between(joints, plan[row, 4], plan[row, 5]), aim), y), aim
+        y, z = _unit(_across(_between(joints, y_from, y_to), aim), y), aim
         for axis in range(3):
             axes[joint, 0, axis], axes[joint, 1, axis] = y[axis], z[axis]
         x = y[1] * z[2] - y[2] * z[1], y[2] * z[0] - y[0] * z[2], y[0] * z[1] - y[1] * z[0]

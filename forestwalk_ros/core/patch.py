@@ -10,13 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .camera import Camera, distort, pixel_ray, project
+from .camera import CX, CY, FX, FY, K1, Camera, distort, pixel_ray, project
 from .jit import kernel
 
 SIDE = 128
 MIDDLE = SIDE // 2
 LEVELS_PER_PIXEL = 2  # depth is stored twice as finely as the image plane
 BACKGROUND = 255
+# The rows of a view: the virtual camera's axes, and then its DISTANCE and PIXEL_SIZE in metres.
+RIGHT, DOWN, AHEAD, SCALE = range(4)
+DISTANCE, PIXEL_SIZE = (SCALE, 0), (SCALE, 1)
 MAX_PROBE = 63  # pixels from the walker, on each axis
 # Background surrounds the picture as far as a probe reaches, so that no probe needs a bounds check.
 # The margin after one row is also the margin before the next.
@@ -30,16 +33,17 @@ class Patch(NamedTuple):
     """`pixels[ORIGIN + row * STRIDE + column]`, and the view that they were taken from."""
 
     pixels: np.ndarray  # flat uint8
-    view: np.ndarray  # (4, 3): the virtual camera's axes, then (distance, pixel size, 0)
+    view: np.ndarray  # (4, 3): RIGHT, DOWN and AHEAD in the optical frame, then SCALE
 
     @property
     def picture(self) -> np.ndarray:
+        """The pixels as a SIDE × SIDE image, in the same memory."""
         return picture_of(self.pixels)
 
     @property
     def centre(self) -> np.ndarray:
-        """The body's, in the optical frame."""
-        return self.view[2] * self.view[3, 0]
+        """The mean of the body's pixels (3), in metres in the optical frame."""
+        return self.view[AHEAD] * self.view[DISTANCE]
 
     def resample(self, image: np.ndarray, camera: Camera) -> np.ndarray:
         """Another image of the camera, such as labels, at the patch's pixels; 0 off the body."""
@@ -67,7 +71,7 @@ def make_patch(
 @kernel
 def to_patch(points: np.ndarray, view: np.ndarray) -> np.ndarray:
     """Points (N, 3) in the optical frame to patch coordinates."""
-    distance, pixel_size, result = view[3, 0], view[3, 1], np.empty((len(points), 3))
+    distance, pixel_size, result = view[DISTANCE], view[PIXEL_SIZE], np.empty((len(points), 3))
     for i in range(len(points)):
         for axis in range(3):
             x, y, z = view[axis, 0], view[axis, 1], view[axis, 2]
@@ -82,14 +86,14 @@ def to_patch(points: np.ndarray, view: np.ndarray) -> np.ndarray:
 @kernel
 def to_camera(points: np.ndarray, view: np.ndarray) -> np.ndarray:
     """Patch coordinates (N, 3) to float32 points in the optical frame."""
-    distance, pixel_size = view[3, 0], view[3, 1]
+    distance, pixel_size = view[DISTANCE], view[PIXEL_SIZE]
     result = np.empty((len(points), 3), np.float32)
     for i in range(len(points)):
         z = max(distance + (points[i, 2] - MIDDLE) * pixel_size, pixel_size)
         x = (points[i, 0] - MIDDLE) * pixel_size * z / distance
         y = (points[i, 1] - MIDDLE) * pixel_size * z / distance
         for axis in range(3):
-            result[i, axis] = x * view[0, axis] + y * view[1, axis] + z * view[2, axis]
+            result[i, axis] = x * view[RIGHT, axis] + y * view[DOWN, axis] + z * view[AHEAD, axis]
     return result
 
 
@@ -113,8 +117,9 @@ def _sample_labels(
 def _make_patch(
     depth: np.ndarray, lens: np.ndarray, up: np.ndarray, pixel_size: float, near: int, far: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    count, column, row, z, box = _measure(depth, max(1, int(lens[1] / 130)), near, far)
-    if count < 8 or count * z * z / (lens[0] * lens[1]) < _MIN_AREA * pixel_size**2:
+    # Rows are sampled at a focal length of about 130, which is 2 cm apart at 2.6 m.
+    count, column, row, z, box = _measure(depth, max(1, int(lens[FY] / 130)), near, far)
+    if count < 8 or count * z * z / (lens[FX] * lens[FY]) < _MIN_AREA * pixel_size**2:
         return np.empty(0, np.uint8), np.empty((4, 3))
     x, y = pixel_ray(column, row, lens)
     view = _aim(x, y, z, up, pixel_size)
@@ -178,10 +183,10 @@ def _footprint(
         for j in range(3):
             column, row = box[0] + (box[2] - box[0]) * i / 2, box[1] + (box[3] - box[1]) * j / 2
             x, y = pixel_ray(column, row, lens)
-            ahead = max(x * view[2, 0] + y * view[2, 1] + view[2, 2], 1e-3)
-            scale = view[3, 0] / view[3, 1] / ahead
-            u = MIDDLE + scale * (x * view[0, 0] + y * view[0, 1] + view[0, 2])
-            v = MIDDLE + scale * (x * view[1, 0] + y * view[1, 1] + view[1, 2])
+            ahead = max(x * view[AHEAD, 0] + y * view[AHEAD, 1] + view[AHEAD, 2], 1e-3)
+            scale = view[DISTANCE] / view[PIXEL_SIZE] / ahead
+            u = MIDDLE + scale * (x * view[RIGHT, 0] + y * view[RIGHT, 1] + view[RIGHT, 2])
+            v = MIDDLE + scale * (x * view[DOWN, 0] + y * view[DOWN, 1] + view[DOWN, 2])
             left, top, right, bottom = min(left, u), min(top, v), max(right, u), max(bottom, v)
     return (
         int(max(left, 0)),
@@ -207,20 +212,24 @@ def _resample(
     pixels = np.full(PADDED, BACKGROUND, np.uint8)
     left, top, right, bottom = footprint
     count = max(right - left, 0)
-    angle = view[3, 1] / view[3, 0]
-    per_millimetre = f32(LEVELS_PER_PIXEL / view[3, 1] / 1000)
-    zero_level = f32(LEVELS_PER_PIXEL * (MIDDLE - view[3, 0] / view[3, 1]))
-    fx, fy, cx, cy = f32(lens[0]), f32(lens[1]), f32(lens[2] + 0.5), f32(lens[3] + 0.5)
-    dx, dy, dz = f32(angle * view[0, 0]), f32(angle * view[0, 1]), f32(angle * view[0, 2])
-    bent = np.any(lens[4:] != 0)
+    angle = view[PIXEL_SIZE] / view[DISTANCE]
+    per_millimetre = f32(LEVELS_PER_PIXEL / view[PIXEL_SIZE] / 1000)
+    zero_level = f32(LEVELS_PER_PIXEL * (MIDDLE - view[DISTANCE] / view[PIXEL_SIZE]))
+    fx, fy, cx, cy = f32(lens[FX]), f32(lens[FY]), f32(lens[CX] + 0.5), f32(lens[CY] + 0.5)
+    dx, dy, dz = (
+        f32(angle * view[RIGHT, 0]),
+        f32(angle * view[RIGHT, 1]),
+        f32(angle * view[RIGHT, 2]),
+    )
+    bent = np.any(lens[K1:] != 0)
     xs, ys, gains = np.empty(SIDE, f32), np.empty(SIDE, f32), np.empty(SIDE, f32)
     sources, readings = np.empty(SIDE, np.uint32), np.empty(SIDE, np.int32)
     # Short loops with one job each, so that all but the gather become vector code.
     for row in range(top, bottom):
         u, v = (left + 0.5 - MIDDLE) * angle, (row + 0.5 - MIDDLE) * angle
-        x0 = f32(u * view[0, 0] + v * view[1, 0] + view[2, 0])
-        y0 = f32(u * view[0, 1] + v * view[1, 1] + view[2, 1])
-        z0 = f32(u * view[0, 2] + v * view[1, 2] + view[2, 2])
+        x0 = f32(u * view[RIGHT, 0] + v * view[DOWN, 0] + view[AHEAD, 0])
+        y0 = f32(u * view[RIGHT, 1] + v * view[DOWN, 1] + view[AHEAD, 1])
+        z0 = f32(u * view[RIGHT, 2] + v * view[DOWN, 2] + view[AHEAD, 2])
         for i in range(count):
             k = f32(np.int32(i))
             gains[i] = f32(1) / (z0 + k * dz)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.camera import Camera
-from ..core.depth import millimetres
+from ..core.camera import CX, CY, Camera
+from ..core.depth import along_axis, millimetres
 from ..core.jit import Narrow, kernel
 from ..core.patch import Patch, make_patch
 from .floor import find_floor
@@ -43,6 +43,7 @@ class Body(NamedTuple):
         """The full image in millimetres, with all but this body 0."""
         cells = np.zeros(self.grid.in_view.shape, np.uint16)
         cells[self.region.window] = self.cells
+        depth, _ = along_axis(depth, self.grid.source)
         return _near_to(millimetres(depth), self.grid.enlarge(cells))
 
 
@@ -76,8 +77,8 @@ class Scene(NamedTuple):
 
     def patch(self, cells: np.ndarray, region: Region, size: float) -> Patch | None:
         lens = self.grid.camera.lens.copy()
-        lens[2] -= region.left
-        lens[3] -= region.top
+        lens[CX] -= region.left
+        lens[CY] -= region.top
         if patch := make_patch(millimetres(cells), lens, self.up, size):
             patch.view[:3] = patch.view[:3] @ self.grid.to_source.T
         return patch
