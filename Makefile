@@ -2,11 +2,11 @@
 #
 #   make demo [BAG=path]     the live node on a recording; writes out/demo.gif
 #   make test [TESTS=...]    the tests; TESTS are arguments for pytest
-#   make lint                ruff and mypy
+#   make lint                ruff, mypy and import-linter
 #   make model MOTIONS=dir   remakes the bundled models from a folder of BVH files
 #
 # ROS_PREFIX goes before each command that starts a node, such as a wrapper for a network sandbox.
-# PYTHON, VENV, VENV_FLAGS and PINS (arguments for pip) choose another environment.
+# PYTHON, VENV, VENV_FLAGS, PINS (arguments for pip) and TEST_PACKAGES choose another environment.
 
 PYTHON ?= python3
 ROS_PREFIX ?=
@@ -21,10 +21,13 @@ SOURCED := $(and $(ROS_DISTRO),$(shell $(PYTHON) -c 'import rclpy; print(1)' 2>/
 ifdef SOURCED
 VENV ?= .venv-$(ROS_DISTRO)
 VENV_FLAGS ?= --system-site-packages
-ROS_PACKAGES := numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')
+# onnxruntime asks for a later patch of Humble's numpy, and numba fails beside an older coverage.
+ROS_PACKAGES := 'numpy~=$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')' 'coverage>=7.6.1'
+TEST_PACKAGES ?= -e '.[test]'
 else
 VENV ?= .venv
 ROS_PACKAGES := -r requirements/ros-wheels.txt
+TEST_PACKAGES ?= -e '.[test,networks]' torch==2.13.0
 endif
 
 BIN := $(VENV)/bin
@@ -43,6 +46,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 setup: $(VENV)/.has-package
 
@@ -72,7 +76,7 @@ $(VENV)/.has-package: setup.py requirements/ros-wheels.txt | $(VENV)/pyvenv.cfg
 	touch $@
 
 $(VENV)/.has-tests: $(VENV)/.has-package
-	$(PIP) $(PINS) $(ROS_PACKAGES) -e '.[test]'
+	$(PIP) $(PINS) $(ROS_PACKAGES) $(TEST_PACKAGES)
 	$(if $(SOURCED),,test/build-tf2-msgs $(VENV) || echo "No tf2_msgs, so the TF tests will skip.")
 	touch $@
 

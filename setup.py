@@ -33,12 +33,14 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
     ],
     install_requires=[
+        "backports.zstd; python_version < '3.14'",
         "joblib>=1.4",
+        "lz4",
         "matplotlib",
         "numba>=0.55,!=0.58.0",  # that release claims to run on Humble's numpy, and does not
         "numpy>=1.21",
+        "onnxruntime>=1.16",
         "pillow",
-        "pybvh",
         "pyyaml",
         "rosbags>=0.11",
         "scipy",
@@ -46,6 +48,7 @@ setup(
     ],
     extras_require={
         "dask": ["distributed"],
+        "networks": ["onnx", "torch"],  # to train networks; running them needs neither
         "video": ["av"],
         "test": ["av", "distributed", "hypothesis", "pytest"],
     },

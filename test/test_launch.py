@@ -109,3 +109,8 @@ def test_the_launch_system_loads_each_file():
     for path in LAUNCH_FILES:
         description = runpy.run_path(str(path))["generate_launch_description"]()
         assert "params_file" in [argument.name for argument in description.get_launch_arguments()]
+
+
+def test_the_readme_has_the_pip_line_that_ci_runs():
+    (line,) = re.findall(r'^pip install "numpy.*', (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert f"\n{line}\ncolcon build" in (ROOT / "docs/install.md").read_text()

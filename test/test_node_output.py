@@ -66,6 +66,11 @@ def points(marker):
     return np.array([as_array(point) for point in marker.points])
 
 
+def test_the_node_sees_a_skeleton(rig):
+    depth, joints = scene()
+    assert np.linalg.norm(positions(rig.ask(depth)) - joints, axis=-1).mean() < 0.1
+
+
 def test_every_output_equals_the_python_interface_and_has_the_images_header(rig):
     tracker = Tracker(PoseEstimator())
     rig.stamp += 100 * 10**9
