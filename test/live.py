@@ -20,11 +20,11 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from forestwalk_ros import Camera
 from forestwalk_ros.messages.classes import depth_image, header, info_message
-from forestwalk_ros.messages.outputs import TOPICS
+from forestwalk_ros.messages.outputs import OUTPUTS
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.messages.transforms import stamp_nanoseconds
 from forestwalk_ros.ros.endpoints import latched
-from forestwalk_ros.ros.live_classes import CLASSES
+from forestwalk_ros.ros.live_classes import CLASSES, message_class
 from forestwalk_ros.ros.local_graph import Peer, node_command, running, stay_on_localhost
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
@@ -103,7 +103,7 @@ class Rig(ExitStack):
     def listen(self, *names):
         """Subscribe to outputs, and wait until the node knows of it."""
         for name in set(names) - set(self._subscriptions):
-            kind = getattr(CLASSES, TOPICS[name].rpartition("/")[2])
+            kind = message_class(OUTPUTS[name].message_type)
             self.subscribe(kind, f"forestwalk/{name}", name)
 
     def subscribe(self, kind, topic, name, qos=RELIABLE):

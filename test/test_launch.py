@@ -12,7 +12,7 @@ import yaml
 
 import forestwalk_ros
 from forestwalk_ros import Camera, ForestwalkError
-from forestwalk_ros.messages.outputs import TOPICS
+from forestwalk_ros.messages.outputs import OUTPUTS
 from forestwalk_ros.recordings.bag_writer import write_depth_bag
 from forestwalk_ros.ros import launch_plan as plan
 
@@ -91,7 +91,7 @@ def test_rviz_shows_topics_that_the_node_has():
     displays = [entry for entry in config["Visualization Manager"]["Displays"] if "Topic" in entry]
     assert len(displays) == 5
     for display in displays:
-        kind = TOPICS[display["Topic"]["Value"].removeprefix("forestwalk/")]
+        kind = OUTPUTS[display["Topic"]["Value"].removeprefix("forestwalk/")].message_type
         assert display["Class"] == f"rviz_default_plugins/{kind.rpartition('/')[2]}"
 
 

@@ -27,7 +27,7 @@ from forestwalk_ros.core.drawing import draw_people, person_colour
 from forestwalk_ros.core.person import id_mask, part_mask
 from forestwalk_ros.core.skeleton import BODY, Skeleton
 from forestwalk_ros.messages.classes import header
-from forestwalk_ros.messages.outputs import TOPICS, Outputs
+from forestwalk_ros.messages.outputs import OUTPUTS
 from forestwalk_ros.messages.placement import Placement
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.recordings import Frame, open_recording
@@ -43,7 +43,7 @@ OPTICAL_TO_BODY = Rotation.from_matrix([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):
     with Rig(tmp_path_factory.mktemp("node")) as rig:
-        rig.ready().plug().listen(*TOPICS)
+        rig.ready().plug().listen(*OUTPUTS)
         yield rig
 
 
@@ -225,13 +225,13 @@ def test_500_passers_by_leave_a_bounded_set_of_tf_frames(tmp_path, tf_message):
 
 def test_nothing_is_built_for_a_topic_without_subscribers(monkeypatch):
     built = []
-    for name in TOPICS:
+    for name, output in OUTPUTS.items():
 
-        def counting(outputs, result, name=name, build=getattr(Outputs, name)):
+        def counting(result, name=name, build=output.build):
             built.append(name)
-            return build(outputs, result)
+            return build(result)
 
-        monkeypatch.setattr(Outputs, name, counting)
+        monkeypatch.setitem(OUTPUTS, name, output._replace(build=counting))
     stay_on_localhost()
     with closing(Peer("forestwalk", f"/unheard_{os.getpid()}")) as peer:
         publishers = Publishers(peer.node, Health(print))

@@ -12,7 +12,7 @@ from forestwalk_ros import Camera, ForestwalkError, PoseEstimator
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.messages.body_frames import MAX_NAMES, BodyNames, link_name
 from forestwalk_ros.messages.classes import bag_classes
-from forestwalk_ros.messages.outputs import TOPICS, Outputs
+from forestwalk_ros.messages.outputs import OUTPUTS, Outputs, markers, skeletons
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
@@ -38,8 +38,8 @@ def test_every_output_survives_a_bag(store, actors):
     outputs = Outputs(bag_classes(types), BODY)
     result = outputs.advance(5 * SECOND + 7, "eye", depth, CAMERA, people)
     read = {
-        name: types.deserialize_cdr(types.serialize_cdr(getattr(outputs, name)(result), kind), kind)
-        for name, kind in TOPICS.items()
+        name: types.deserialize_cdr(types.serialize_cdr(build(result), kind), kind)
+        for name, (kind, build) in OUTPUTS.items()
     }
     cloud = read_cloud(read["skeletons"])
     assert cloud.shape == (len(actors), 15)
@@ -56,12 +56,12 @@ def test_a_viewer_shows_exactly_who_is_there_and_the_primary_is_kept(frames):
     outputs, viewer, primary = Outputs(bag_classes(HUMBLE), BODY), set(), None
     for ids in frames:
         result = outputs.advance(0, "eye", None, CAMERA, [someone(who) for who in ids])
-        markers = outputs.markers(result).markers
-        assert len({(marker.ns, marker.id) for marker in markers}) == len(markers)
-        for marker in markers:
+        sent = markers(result).markers
+        assert len({(marker.ns, marker.id) for marker in sent}) == len(sent)
+        for marker in sent:
             (viewer.remove if marker.action == 2 else viewer.add)((marker.ns, marker.id))
         assert viewer == {(name, who) for name in ("joints", "bones") for who in ids}
-        assert read_cloud(outputs.skeletons(result))["id"][:, 0].tolist() == ids
+        assert read_cloud(skeletons(result))["id"][:, 0].tolist() == ids
         primary = primary if primary in ids else next(iter(ids), None)
         assert result.primary == (ids.index(primary) if ids else None)
 
@@ -69,12 +69,12 @@ def test_a_viewer_shows_exactly_who_is_there_and_the_primary_is_kept(frames):
 def test_a_skeleton_without_bones_has_no_empty_line_marker():
     outputs = Outputs(bag_classes(HUMBLE), BODY.subset(["head"]))
     result = outputs.advance(0, "eye", None, CAMERA, [someone(1, count=1)])
-    assert [marker.ns for marker in outputs.markers(result).markers] == ["joints"]
+    assert [marker.ns for marker in markers(result).markers] == ["joints"]
 
 
 def test_a_cloud_that_is_cut_short_is_refused():
     outputs = Outputs(bag_classes(HUMBLE), BODY)
-    cloud = outputs.skeletons(outputs.advance(0, "eye", None, CAMERA, [someone(1)]))
+    cloud = skeletons(outputs.advance(0, "eye", None, CAMERA, [someone(1)]))
     cloud.data = cloud.data[:-1]
     with pytest.raises(ForestwalkError, match="does not fit its data"):
         read_cloud(cloud)

@@ -1,6 +1,7 @@
 """People as markers for RViz, each in the colour of their id."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -16,60 +17,61 @@ _LIFETIME_SECONDS = 2  # clears the viewer if the camera or the node stops
 _THICKNESS = {"joints": 0.028, "bones": 0.011, "walks": 0.002}
 
 
-class MarkerLayer:
-    """Builds the arrays of one topic, and deletes the markers of whoever has left."""
+def skeleton_markers(
+    classes: Classes,
+    skeleton: Skeleton,
+    header: Any,
+    joints: Mapping[int, np.ndarray],
+    gone: Collection[int],
+) -> Any:
+    """A MarkerArray of each id's joints (J, 3) and bones, which deletes those of `gone`."""
+    bone_ends = [joint for bone in skeleton.bones for joint in bone]
+    points = {person: _points(classes, positions) for person, positions in joints.items()}
+    layers = {"joints": points}
+    if bone_ends:
+        layers["bones"] = {person: [at[j] for j in bone_ends] for person, at in points.items()}
+    return _array(classes, skeleton.size, header, layers, gone)
 
-    def __init__(self, classes: Classes, skeleton: Skeleton) -> None:
-        self._classes = classes
-        self._bone_ends = [joint for bone in skeleton.bones for joint in bone]
-        self._shown: set[tuple[str, int]] = set()
-        self._lifetime = classes.Duration(sec=_LIFETIME_SECONDS)
-        self._scales = {
-            name: classes.Vector3(**dict.fromkeys("xyz", share * skeleton.size))
-            for name, share in _THICKNESS.items()
-        }
 
-    def skeletons(self, header: Any, joints: Mapping[int, np.ndarray]) -> Any:
-        """Spheres and bones, from each person's joints (J, 3)."""
-        markers = []
-        for person, positions in joints.items():
-            points = self._points(positions)
-            markers.append(self._marker(header, "joints", person, points))
-            if self._bone_ends:
-                ends = [points[joint] for joint in self._bone_ends]
-                markers.append(self._marker(header, "bones", person, ends))
-        return self._array(header, markers)
+def walk_markers(
+    classes: Classes,
+    skeleton: Skeleton,
+    header: Any,
+    paths: Mapping[int, np.ndarray],
+    gone: Collection[int],
+) -> Any:
+    """A MarkerArray with a line for every step of each id's paths (J, steps + 1, 3)."""
+    lines = {
+        person: [end for walk in walks for step in pairwise(_points(classes, walk)) for end in step]
+        for person, walks in paths.items()
+        if walks.shape[1] > 1  # RViz flags an empty marker
+    }
+    return _array(classes, skeleton.size, header, {"walks": lines}, gone)
 
-    def walks(self, header: Any, paths: Mapping[int, np.ndarray]) -> Any:
-        """A line for every step, from each person's paths (J, steps + 1, 3)."""
-        markers = []
-        for person, walks in paths.items():
-            ends: list[Any] = []
-            for points in map(self._points, walks):
-                ends += (point for step in pairwise(points) for point in step)
-            if ends:
-                markers.append(self._marker(header, "walks", person, ends))
-        return self._array(header, markers)
 
-    def _points(self, positions: np.ndarray) -> list[Any]:
-        point = self._classes.Point
-        return [point(x=x, y=y, z=z) for x, y, z in positions.tolist()]
+def _points(classes: Classes, positions: np.ndarray) -> list[Any]:
+    return [classes.Point(x=x, y=y, z=z) for x, y, z in positions.tolist()]
 
-    def _marker(self, header: Any, name: str, person: int, points: list[Any]) -> Any:
-        red, green, blue = person_colour(person)
-        return self._classes.Marker(
-            header=header,
-            ns=name,
-            id=person,
-            type=_SPHERE_LIST if name == "joints" else _LINE_LIST,
-            scale=self._scales[name],
-            color=self._classes.ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=1.0),
-            lifetime=self._lifetime,
-            points=points,
-        )
 
-    def _array(self, header: Any, markers: list[Any]) -> Any:
-        before, self._shown = self._shown, {(marker.ns, marker.id) for marker in markers}
-        for name, person in sorted(before - self._shown):
-            markers.append(self._classes.Marker(header=header, ns=name, id=person, action=_DELETE))
-        return self._classes.MarkerArray(markers=markers)
+def _array(
+    classes: Classes,
+    size: float,
+    header: Any,
+    layers: Mapping[str, Mapping[int, list[Any]]],
+    gone: Collection[int],
+) -> Any:
+    markers, lifetime = [], classes.Duration(sec=_LIFETIME_SECONDS)
+    for name, layer in layers.items():
+        marker = partial(classes.Marker, header=header, ns=name)
+        kind = _SPHERE_LIST if name == "joints" else _LINE_LIST
+        scale = classes.Vector3(**dict.fromkeys("xyz", _THICKNESS[name] * size))
+        for who, points in layer.items():
+            red, green, blue = person_colour(who)
+            color = classes.ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=1.0)
+            markers.append(
+                marker(
+                    id=who, type=kind, scale=scale, color=color, lifetime=lifetime, points=points
+                )
+            )
+        markers += [marker(id=who, action=_DELETE) for who in gone]
+    return classes.MarkerArray(markers=markers)

@@ -1,9 +1,9 @@
 """Every message that a processed frame gives, for the live node and for bags alike."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,20 +12,10 @@ from ..core.drawing import draw_people, person_colour
 from ..core.person import Person, id_mask, part_mask
 from ..core.skeleton import Skeleton
 from .classes import Classes, header, image
-from .markers import MarkerLayer
-from .skeleton_cloud import ORIENTATION, POSITION, cloud_fields, cloud_message, cloud_rows
+from .markers import skeleton_markers, walk_markers
+from .skeleton_cloud import ORIENTATION, POSITION, cloud_message, cloud_rows
 from .transforms import transform_points
 
-# Each is a method of `Outputs`, and the name of its topic under the node's.
-TOPICS = {
-    "skeletons": "sensor_msgs/msg/PointCloud2",
-    "joints": "geometry_msgs/msg/PoseArray",
-    "markers": "visualization_msgs/msg/MarkerArray",
-    "mask": "sensor_msgs/msg/Image",
-    "parts": "sensor_msgs/msg/Image",
-    "debug_image": "sensor_msgs/msg/Image",
-    "walks": "visualization_msgs/msg/MarkerArray",
-}
 _PART_COLOURS = np.array([(0, 0, 0), *map(person_colour, range(1, 256))], np.uint8)
 
 
@@ -33,25 +23,36 @@ _PART_COLOURS = np.array([(0, 0, 0), *map(person_colour, range(1, 256))], np.uin
 class Result:
     """One processed frame. `header` and `rows` are in the target frame, if there is one."""
 
+    classes: Classes
+    skeleton: Skeleton
     header: Any
     image_header: Any
     depth: np.ndarray
     camera: Camera
     people: Sequence[Person]
-    rows: np.ndarray
+    rows: np.ndarray  # of `cloud_rows`
     primary: int | None  # an index into `people`
+    gone: Sequence[int]  # the ids that the frame before had, and this one has not
     to_target: np.ndarray | None
 
 
+class Output(NamedTuple):
+    """A topic's type, and the function that builds its message."""
+
+    message_type: str
+    build: Callable[[Result], Any]
+
+
+OUTPUTS: dict[str, Output] = {}  # by the topic's name under the node's, in the order of sending
+
+
 class Outputs:
-    """Call `advance` for every frame, then whichever builders somebody listens to."""
+    """Remembers what a `Result` needs of the frames before it. Call `advance` for every frame."""
 
     def __init__(self, classes: Classes, skeleton: Skeleton) -> None:
         self.skeleton = skeleton
         self._classes = classes
-        self._fields = cloud_fields(classes)
-        self._markers = MarkerLayer(classes, skeleton)
-        self._walks = MarkerLayer(classes, skeleton)
+        self._ids: list[int] = []
         self._primary_id: int | None = None
 
     def advance(
@@ -65,65 +66,96 @@ class Outputs:
     ) -> Result:
         """Take a frame's people, nearest first. `target` is a frame's name and the 4×4 into it."""
         ids = [person.id for person in people]
+        gone, self._ids = [who for who in self._ids if who not in ids], ids
         if self._primary_id not in ids:
             self._primary_id = ids[0] if ids else None
         primary = None if self._primary_id is None else ids.index(self._primary_id)
         rows = cloud_rows(people, len(self.skeleton.joints))
-        image_header = header(self._classes, stamp_ns, frame_id)
-        result = Result(image_header, image_header, depth, camera, people, rows, primary, None)
+        own = moved = header(self._classes, stamp_ns, frame_id)
+        to_target = None
         if target is not None:
-            result.header = header(self._classes, stamp_ns, target[0])
-            result.to_target = target[1]
-            _move(rows.reshape(-1, rows.shape[-1]), result.to_target)
-        return result
+            moved, to_target = header(self._classes, stamp_ns, target[0]), target[1]
+            _move(rows.reshape(-1, rows.shape[-1]), to_target)
+        seen = (depth, camera, people, rows, primary, gone, to_target)
+        return Result(self._classes, self.skeleton, moved, own, *seen)
 
     def description(self) -> Any:
         """A String of JSON that names the cloud's columns and their parents."""
         return self._classes.String(data=json.dumps(self.skeleton.to_dict()))
 
-    def skeletons(self, result: Result) -> Any:
-        """Everybody, as a PointCloud2."""
-        return cloud_message(self._classes, result.header, self._fields, result.rows)
+    def __getattr__(self, name: str) -> Any:  # until the bag writer takes OUTPUTS
+        return OUTPUTS[name].build
 
-    def joints(self, result: Result) -> Any:
-        """The primary person, as a PoseArray; empty with nobody in view."""
-        classes, poses = self._classes, []
-        if result.primary is not None:
-            poses = [
-                classes.Pose(
-                    position=classes.Point(x=x, y=y, z=z),
-                    orientation=classes.Quaternion(x=qx, y=qy, z=qz, w=qw),
-                )
-                for x, y, z, _, _, qx, qy, qz, qw in result.rows[result.primary].tolist()
-            ]
-        return classes.PoseArray(header=result.header, poses=poses)
 
-    def markers(self, result: Result) -> Any:
-        """Joints and bones."""
-        joints = zip(result.people, result.rows[..., POSITION], strict=True)
-        return self._markers.skeletons(result.header, {person.id: at for person, at in joints})
+def output(message_type: str) -> Callable[[Callable[[Result], Any]], Callable[[Result], Any]]:
+    """Register a function of the result under its own name, as a live topic and one for bags."""
 
-    def walks(self, result: Result) -> Any:
-        """The path that each walker took to its joint."""
-        paths = {person.id: person.paths for person in result.people}
-        if result.to_target is not None:
-            paths = {who: transform_points(result.to_target, path) for who, path in paths.items()}
-        return self._walks.walks(result.header, paths)
+    def register(build: Callable[[Result], Any]) -> Callable[[Result], Any]:
+        OUTPUTS[build.__name__] = Output(message_type, build)
+        return build
 
-    def mask(self, result: Result) -> Any:
-        """A person's id for each pixel; 0 for nobody."""
-        pixels = id_mask(result.people, result.depth)
-        return image(self._classes, result.image_header, pixels, "mono16")
+    return register
 
-    def parts(self, result: Result) -> Any:
-        """A colour for each pixel's body part; black for nobody."""
-        parts = part_mask(result.people, result.depth, result.camera)
-        return image(self._classes, result.image_header, _PART_COLOURS.take(parts, axis=0), "rgb8")
 
-    def debug_image(self, result: Result) -> Any:
-        """The skeletons over the depth."""
-        pixels = draw_people(result.depth, result.camera, result.people, self.skeleton)
-        return image(self._classes, result.image_header, pixels, "rgb8")
+@output("sensor_msgs/msg/PointCloud2")
+def skeletons(result: Result) -> Any:
+    """Everybody: a row per person, a column per joint."""
+    return cloud_message(result.classes, result.header, result.rows)
+
+
+@output("geometry_msgs/msg/PoseArray")
+def joints(result: Result) -> Any:
+    """The primary person; empty with nobody in view."""
+    classes = result.classes
+    points = [] if result.primary is None else result.rows[result.primary].tolist()
+    poses = [
+        classes.Pose(
+            position=classes.Point(x=x, y=y, z=z),
+            orientation=classes.Quaternion(x=qx, y=qy, z=qz, w=qw),
+        )
+        for x, y, z, _, _, qx, qy, qz, qw in points
+    ]
+    return classes.PoseArray(header=result.header, poses=poses)
+
+
+@output("visualization_msgs/msg/MarkerArray")
+def markers(result: Result) -> Any:
+    """Joints and bones."""
+    at = {who.id: row[:, POSITION] for who, row in zip(result.people, result.rows, strict=True)}
+    return skeleton_markers(result.classes, result.skeleton, result.header, at, result.gone)
+
+
+@output("sensor_msgs/msg/Image")
+def mask(result: Result) -> Any:
+    """A person's id for each pixel; 0 for nobody."""
+    pixels = id_mask(result.people, result.depth)
+    return image(result.classes, result.image_header, pixels, "mono16")
+
+
+@output("sensor_msgs/msg/Image")
+def parts(result: Result) -> Any:
+    """A colour for each pixel's body part; black for nobody."""
+    labels = part_mask(result.people, result.depth, result.camera)
+    return image(result.classes, result.image_header, _PART_COLOURS.take(labels, axis=0), "rgb8")
+
+
+@output("sensor_msgs/msg/Image")
+def debug_image(result: Result) -> Any:
+    """The skeletons over the depth."""
+    pixels = draw_people(result.depth, result.camera, result.people, result.skeleton)
+    return image(result.classes, result.image_header, pixels, "rgb8")
+
+
+@output("visualization_msgs/msg/MarkerArray")
+def walks(result: Result) -> Any:
+    """The path that each walker took to its joint."""
+    paths = {person.id: person.paths for person in result.people}
+    if result.to_target is not None:
+        paths = {who: transform_points(result.to_target, path) for who, path in paths.items()}
+    return walk_markers(result.classes, result.skeleton, result.header, paths, result.gone)
+
+
+TOPICS = {name: entry.message_type for name, entry in OUTPUTS.items()}  # as __getattr__ above
 
 
 def _move(points: np.ndarray, matrix: np.ndarray) -> None:

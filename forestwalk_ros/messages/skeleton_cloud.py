@@ -1,17 +1,14 @@
 """Skeletons as an organised PointCloud2: a row per person, a column per joint."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from ..core.errors import RecordingError
+from ..core.person import Person
 from .classes import Classes
-
-if TYPE_CHECKING:
-    from ..core.person import Person
 
 FIELDS = ("x", "y", "z", "confidence", "id", "qx", "qy", "qz", "qw")
 POINT = np.dtype([(name, "<u4" if name == "id" else "<f4") for name in FIELDS])
@@ -31,28 +28,26 @@ def cloud_rows(people: Sequence[Person], joint_count: int) -> np.ndarray:
     return rows
 
 
-def cloud_fields(classes: Classes) -> list[Any]:
-    """The PointFields, which are the same for every cloud."""
-    return [
-        classes.PointField(
-            name=name, offset=4 * index, datatype=_UINT32 if index == ID else _FLOAT32, count=1
-        )
-        for index, name in enumerate(FIELDS)
-    ]
-
-
-def cloud_message(classes: Classes, header: Any, fields: list[Any], rows: np.ndarray) -> Any:
+def cloud_message(classes: Classes, header: Any, rows: np.ndarray) -> Any:
     """The PointCloud2 of `cloud_rows`. With nobody in view its height is 0."""
     return classes.PointCloud2(
         header=header,
         height=rows.shape[0],
         width=rows.shape[1],
-        fields=fields,
+        fields=_fields(classes.PointField),
         point_step=POINT.itemsize,
         row_step=POINT.itemsize * rows.shape[1],
         data=classes.octets(rows),
         is_dense=True,
     )
+
+
+@cache
+def _fields(field: Any) -> list[Any]:
+    return [
+        field(name=name, offset=4 * index, datatype=_UINT32 if index == ID else _FLOAT32, count=1)
+        for index, name in enumerate(FIELDS)
+    ]
 
 
 def read_cloud(message: Any) -> np.ndarray:

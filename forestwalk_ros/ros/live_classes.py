@@ -21,6 +21,11 @@ CLASSES = Classes(
 )
 
 
+def message_class(message_type: str) -> Any:
+    """The class of a type such as `sensor_msgs/msg/Image`."""
+    return vars(CLASSES)[message_type.rpartition("/")[2]]
+
+
 def tf_message_class() -> Any:
     """tf2_msgs/TFMessage, which the rclpy wheels lack, so that only TF's users need it."""
     try:

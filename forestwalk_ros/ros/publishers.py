@@ -9,23 +9,23 @@ from ..core.errors import ForestwalkError
 from ..core.person import Person
 from ..core.skeleton import Skeleton
 from ..messages.body_frames import MAX_NAMES, BodyNames, body_transforms
-from ..messages.outputs import TOPICS, Outputs, Result
+from ..messages.outputs import OUTPUTS, Outputs, Result
 from ..messages.placement import Placement
 from ..recordings.frames import Frame
 from .endpoints import advertise, latched
 from .health import Health
-from .live_classes import CLASSES, tf_message_class
+from .live_classes import CLASSES, message_class, tf_message_class
 
 
 class Publishers:
-    """Publishes each frame's people, in the order of TOPICS: the skeletons go out first."""
+    """Publishes each frame's people, in the order of OUTPUTS: the skeletons go out first."""
 
     def __init__(self, node: Node, health: Health) -> None:
         self.body_ids: dict[int, str] = {}  # by person, as last sent on /tf
         self._node, self._health = node, health
         self._topics = {}
-        for name, type_name in TOPICS.items():
-            kind = getattr(CLASSES, type_name.rpartition("/")[2])
+        for name, output in OUTPUTS.items():
+            kind = message_class(output.message_type)
             depth = 2 if kind is CLASSES.Image else 10
             self._topics[name] = advertise(node, kind, f"~/{name}", depth)
         self._description = advertise(node, CLASSES.String, "~/skeleton_description", latched())
@@ -56,18 +56,20 @@ class Publishers:
         for name, publisher in self._topics.items():
             if publisher.get_subscription_count():
                 try:
-                    publisher.publish(getattr(self._outputs, name)(result))
+                    publisher.publish(OUTPUTS[name].build(result))
                 except ForestwalkError as error:  # this model cannot fill this one topic
                     self._health.fault(f"nothing on {publisher.topic_name}: {error}")
         if self._tf is not None:
-            self._send_tf(self._outputs.skeleton, result, frame.stamp_ns)
+            self._send_tf(result, frame.stamp_ns)
 
     def clear_markers(self) -> None:
         """Delete what the viewer still shows."""
-        if self._outputs is not None and self._last is not None:
-            nobody = replace(self._last, people=[], rows=self._last.rows[:0])
-            for name in ("markers", "walks"):
-                self._topics[name].publish(getattr(self._outputs, name)(nobody))
+        if (last := self._last) is not None:
+            gone = [person.id for person in last.people]
+            nobody = replace(last, people=[], rows=last.rows[:0], gone=gone)
+            for name, publisher in self._topics.items():
+                if publisher.msg_type is CLASSES.MarkerArray:
+                    publisher.publish(OUTPUTS[name].build(nobody))
         self._last = None
 
     def close(self) -> None:
@@ -76,7 +78,7 @@ class Publishers:
             if publisher is not None:
                 self._node.destroy_publisher(publisher)
 
-    def _send_tf(self, skeleton: Skeleton, result: Result, stamp_ns: int) -> None:
+    def _send_tf(self, result: Result, stamp_ns: int) -> None:
         numbers = self._names.assign([person.id for person in result.people], stamp_ns)
         self.body_ids = {person: f"{self._prefix}{number}" for person, number in numbers.items()}
         if len(numbers) < len(result.people):
@@ -86,7 +88,7 @@ class Publishers:
             for person, row in zip(result.people, result.rows, strict=True):
                 if body_id := self.body_ids.get(person.id):
                     message.transforms += body_transforms(
-                        CLASSES, skeleton, result.header, body_id, row
+                        CLASSES, result.skeleton, result.header, body_id, row
                     )
             self._tf.publish(message)
 
