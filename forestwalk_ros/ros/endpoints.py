@@ -22,6 +22,7 @@ def latched(depth: int = 1) -> QoSProfile:
 
 
 def advertise(node: Node, kind: type, topic: str, qos: QoSProfile | int) -> Any:
+    """A publisher without event handlers."""
     events = PublisherEventCallbacks(use_default_callbacks=False)
     return node.create_publisher(kind, topic, qos, event_callbacks=events)
 
@@ -29,5 +30,6 @@ def advertise(node: Node, kind: type, topic: str, qos: QoSProfile | int) -> Any:
 def subscribe(
     node: Node, kind: type, topic: str, callback: Callable[..., None], qos: QoSProfile | int
 ) -> Any:
+    """A subscription without event handlers."""
     events = SubscriptionEventCallbacks(use_default_callbacks=False)
     return node.create_subscription(kind, topic, callback, qos, event_callbacks=events)

@@ -7,8 +7,8 @@ import threading
 from contextlib import suppress
 from importlib import import_module
 
-from ..cli.main import INTERRUPTED, describe
 from ..core.errors import ForestwalkError
+from ..core.exits import INTERRUPTED, describe
 
 _GRACE_SECONDS = 1.0  # for an orderly end; compiling and DDS's shutdown can both outlast it
 

@@ -11,15 +11,15 @@ from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from ..cli.main import INTERRUPTED, describe
-from ..cli.progress import progress_bars
 from ..core.errors import ForestwalkError
+from ..core.exits import INTERRUPTED, describe
 from ..training.trainer import train
 from .diagnostics import ERROR, OK, Diagnostics
 from .parameters import declare
 from .train_parameters import PARAMETERS, train_arguments
 
-_DISCOVERY_SECONDS = 4
+_DISCOVERY_SECONDS = 4  # discovery has taken up to 3.5 s
+_LOG_SECONDS = 10  # between two lines of progress
 
 
 class TrainNode(Node):
@@ -37,12 +37,11 @@ class TrainNode(Node):
     def train(self, stop: threading.Event) -> bool:
         """Whether the model was written. Raises KeyboardInterrupt once `stop` is set."""
         try:
-            with progress_bars() as show, _logging_to(self), _spinning(self):
+            with _logging_to(self), _spinning(self):
 
                 def progress(stage: str, done: int, total: int) -> None:
                     if stop.is_set():
                         raise KeyboardInterrupt
-                    show(stage, done, total)
                     self._note(stage, done, total)
 
                 result = train(**train_arguments(self._values), progress=progress)
@@ -63,6 +62,7 @@ class TrainNode(Node):
         if done > done_before:
             status["seconds_left"] = round((now - began) * (total - done) / (done - done_before))
         self._status = status
+        self.get_logger().info(f"{stage}: {done} of {total}", throttle_duration_sec=_LOG_SECONDS)
 
     def _report(self) -> None:
         status = self._status
