@@ -6,7 +6,12 @@ import pytest
 
 from forestwalk_ros import Camera
 from forestwalk_ros.core.errors import CameraError
-from forestwalk_ros.messages.camera_info import camera_from_info, info_topic, is_rectified
+from forestwalk_ros.messages.camera_info import (
+    camera_from_info,
+    info_topic,
+    is_cropped,
+    is_rectified,
+)
 from forestwalk_ros.messages.classes import header, info_message
 from forestwalk_ros.recordings.bag_writer import classes
 from forestwalk_ros.recordings.calibration import load_calibration
@@ -38,6 +43,29 @@ def test_a_camera_survives_its_message(lens):
     assert camera_from_info(info_message(classes(), INFO.header, camera), roll=90) == camera
 
 
+@pytest.mark.parametrize("lens", [(0, 0, 0, 0), (0.02, -0.01, 0.003, 0.001)])
+def test_a_fisheye_survives_its_message_unless_the_image_is_rectified(lens):
+    camera = replace(CAMERA, distortion=lens, lens_model="equidistant", radial=True)
+    info = info_message(classes(), INFO.header, camera)
+    assert (info.distortion_model, len(info.d)) == ("equidistant", 4)
+    assert camera_from_info(info, radial=True) == camera
+    assert camera_from_info(info, rectified=True) == replace(CAMERA, distortion=())
+
+
+@pytest.mark.parametrize("value", [0.0, np.nan])
+def test_p_stands_in_for_an_empty_k(value):
+    info = replace(INFO, k=np.full(9, value), p=RECTIFIED)
+    assert camera_from_info(info) == Camera(640, 480, 480, 490, 320, 240)
+
+
+@pytest.mark.parametrize("rectified", [False, True])
+@pytest.mark.parametrize("p", [np.c_[CAMERA.matrix.T, np.zeros(3)], RECTIFIED.reshape(3, 4).T])
+def test_a_transposed_matrix_is_refused(p, rectified):
+    info = replace(INFO, k=CAMERA.matrix.T.ravel(), p=p.ravel())
+    with pytest.raises(CameraError, match="transposed"):
+        camera_from_info(info, rectified=rectified)
+
+
 def test_raw_images_follow_k_and_rectified_ones_p():
     info = replace(INFO, p=RECTIFIED)
     assert camera_from_info(info) == CAMERA
@@ -50,6 +78,7 @@ def test_a_point_keeps_its_pixel_under_binning_and_a_region_of_interest():
     camera = camera_from_info(replace(INFO, binning_x=2, binning_y=4, roi=roi))
     point = np.array([0.3, -0.2, 2.0])
     assert (camera.width, camera.height) == (200, 75)
+    assert is_cropped(replace(INFO, roi=roi)) and not is_cropped(INFO)
     assert camera.project(point) == pytest.approx((CAMERA.project(point) - (100, 60)) / (2, 4))
 
 
@@ -62,8 +91,8 @@ def test_a_missing_focal_length_is_refused_by_name(value, rectified):
 
 
 def test_an_unknown_distortion_model_is_refused_unless_it_does_nothing():
-    info = replace(INFO, distortion_model="equidistant")
-    with pytest.raises(CameraError, match="'equidistant'"):
+    info = replace(INFO, distortion_model="double_sphere")
+    with pytest.raises(CameraError, match="'double_sphere'"):
         camera_from_info(info)
     assert camera_from_info(replace(info, d=np.zeros(4))).distortion == ()
 

@@ -70,14 +70,16 @@ def depth_image(classes: Classes, header: Any, depth: np.ndarray) -> Any:
 
 
 def info_message(classes: Classes, header: Any, camera: Camera) -> Any:
-    """The sensor_msgs/CameraInfo of a camera."""
-    is_rational = len(camera.distortion) > 5
+    """The sensor_msgs/CameraInfo of a camera. It has no field for `roll` or `radial`."""
+    model, count = ("rational_polynomial", 8) if len(camera.distortion) > 5 else ("plumb_bob", 5)
+    if camera.lens_model == "equidistant":
+        model, count = "equidistant", 4
     return classes.CameraInfo(
         header=header,
         height=camera.height,
         width=camera.width,
-        distortion_model="rational_polynomial" if is_rational else "plumb_bob",
-        d=classes.doubles(camera.lens[4 : 12 if is_rational else 9]),
+        distortion_model=model,
+        d=classes.doubles([*camera.distortion, *[0.0] * count][:count]),
         k=classes.doubles(camera.matrix),
         r=classes.doubles(np.eye(3)),
         p=classes.doubles(np.c_[camera.matrix, np.zeros(3)]),
