@@ -190,7 +190,8 @@ def test_cloud_poses_markers_and_tf_agree_on_the_raised_right_hand(rig, tf_messa
     body_id = f"{rig.namespace[1:]}_p0"
     frames = {tf.child_frame_id: tf for tf in rig.answer("tf", rig.stamp).transforms}
     limbs = [f"{s}_{j}" for s in "lr" for j in "shoulder elbow wrist hip knee ankle".split()]  # noqa: SIM905
-    assert set(frames) == {f"{n}_{body_id}" for n in ["body", "waist", "torso", "head", *limbs]}
+    trunk = ["body", "waist", "belly", "torso", "head"]
+    assert set(frames) == {f"{name}_{body_id}" for name in trunk + limbs}
     body, hand = frames[f"body_{body_id}"], frames[f"r_wrist_{body_id}"]
     assert (body.header.frame_id, hand.header.frame_id) == (FRAME, body.child_frame_id)
     origin = as_array(body.transform.translation)
@@ -198,8 +199,13 @@ def test_cloud_poses_markers_and_tf_agree_on_the_raised_right_hand(rig, tf_messa
     np.testing.assert_allclose(origin, (joints["left_hip"] + joints["right_hip"]) / 2, atol=1e-5)
     assert turn.apply([1, 0, 0])[2] < -0.9  # out of the front, at the camera
     assert turn.apply([0, 0, 1])[1] < -0.9  # towards the head
-    at = origin + turn.apply(as_array(hand.transform.translation))
-    np.testing.assert_allclose(at, joints["right_wrist"], atol=1e-5)
+    for link, at in {
+        "r_wrist": joints["right_wrist"],
+        "belly": joints["belly"],
+        "waist": origin,
+    }.items():
+        offset = as_array(frames[f"{link}_{body_id}"].transform.translation)
+        np.testing.assert_allclose(origin + turn.apply(offset), at, atol=1e-5)
     hand_turn = turn * Rotation.from_quat(as_array(hand.transform.rotation, "xyzw"))
     assert (hand_turn.inv() * Rotation.from_quat(orientations(person)[wrist])).magnitude() < 1e-4
     assert rig.status().values["body_ids"] == f"{cloud['id'][0, 0]}: {body_id}"
@@ -220,7 +226,7 @@ def test_500_passers_by_leave_a_bounded_set_of_tf_frames(tmp_path, tf_message):
         rig.wait(lambda: len(rig.inbox["tf"]) == 500)
     assert len(ids) == 500
     frames = {tf.child_frame_id for message in rig.inbox["tf"] for tf in message.transforms}
-    assert len(frames) == 4 * 16  # at 3 s a person, the fifth finds the first name rested
+    assert len(frames) == 4 * 17  # at 3 s a person, the fifth finds the first name rested
 
 
 def test_nothing_is_built_for_a_topic_without_subscribers(monkeypatch):

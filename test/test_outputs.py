@@ -110,4 +110,4 @@ def test_a_name_stays_with_its_person_and_rests_ten_seconds(frames):
 
 def test_link_names_follow_rep_155_and_leave_others_alone():
     joints = ["belly", "chest", "left_wrist", "right_knee", "thumb_tip", "left"]
-    assert [*map(link_name, joints)] == ["waist", "torso", "l_wrist", "r_knee", "thumb_tip", "left"]
+    assert [*map(link_name, joints)] == ["belly", "torso", "l_wrist", "r_knee", "thumb_tip", "left"]

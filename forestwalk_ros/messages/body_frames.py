@@ -11,7 +11,7 @@ from .skeleton_cloud import ORIENTATION, POSITION
 
 MAX_NAMES = 64  # a TF listener never forgets a frame, so names are reused
 REST_NANOSECONDS = 10_000_000_000  # what a listener's buffer holds by default
-_LINKS = {"belly": "waist", "chest": "torso"}
+_LINKS = {"chest": "torso"}
 
 
 class BodyNames:
@@ -52,7 +52,10 @@ def link_name(joint: str) -> str:
 def body_transforms(
     classes: Classes, skeleton: Skeleton, header: Any, body_id: str, row: np.ndarray
 ) -> list[Any]:
-    """`body_<id>` under the header's frame, and each joint under that, from a cloud's row."""
+    """`body_<id>` under the header's frame, and each joint under that, from a cloud's row.
+
+    With two hips there is also a `waist_<id>`, which lies on the body as in human_description.
+    """
     from scipy.spatial.transform import Rotation  # slow to import, and most users never need it
 
     positions, turns = row[:, POSITION].astype(float), Rotation.from_quat(row[:, ORIENTATION])
@@ -80,4 +83,7 @@ def body_transforms(
         (to_body * turns).as_quat().tolist(),
         strict=True,
     )
-    return [body, *(transform(in_body, *joint) for joint in joints)]
+    frames = [body, *(transform(in_body, *joint) for joint in joints)]
+    if len(hips) == 2 and "waist" not in skeleton.names:
+        frames.append(transform(in_body, "waist", [0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 1.0]))
+    return frames
