@@ -1,8 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
   Fast DDS's own shared-memory segment is 512 kB, less than one 640x480 depth image, so best effort
-  loses most frames. Name this file in FASTRTPS_DEFAULT_PROFILES_FILE for the camera's driver and
-  for the node. The default transports stay in place beside it.
+  loses most frames. Name this file in FASTRTPS_DEFAULT_PROFILES_FILE (from Kilted on,
+  FASTDDS_DEFAULT_PROFILES_FILE) for the camera's driver and for the node.
+  The default transports stay in place beside it.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

@@ -11,6 +11,9 @@ ROOT = Path(__file__).resolve().parents[1]
 # rclpy otherwise sends an int or a numpy scalar in a float field as garbage, without an error.
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 
+if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):  # no router runs beside the tests
+    del os.environ["RMW_IMPLEMENTATION"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

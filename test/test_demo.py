@@ -1,5 +1,6 @@
 """`forestwalk demo`, from the command line to the animation."""
 
+import os
 import re
 import subprocess
 import sys
@@ -8,9 +9,11 @@ import pytest
 from live import CAMERA, scene
 from PIL import Image
 
+from forestwalk_ros import ForestwalkError
 from forestwalk_ros.core.drawing import person_colour
 from forestwalk_ros.recordings import open_recording
 from forestwalk_ros.recordings.bag_writer import write_depth_bag
+from forestwalk_ros.ros import player
 
 
 def demo(folder, *arguments):
@@ -24,10 +27,14 @@ def bag(tmp_path):
     return tmp_path / "mine"
 
 
-def test_the_demo_draws_two_people_and_replaces_its_files_only_when_told(tmp_path, bag):
+def test_the_demo_draws_two_people_and_replaces_its_files_only_when_told(
+    tmp_path, bag, monkeypatch
+):
+    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_zenoh_cpp")  # and there is no router
     result = demo(tmp_path, "--frames", "10")
     assert result.returncode == 0, result.stderr
     assert "10 frames answered, 10 with people" in result.stdout
+    assert "warns" not in result.stdout
     assert float(re.search(r"([\d.]+) ms in the node", result.stdout)[1]) > 0
     with Image.open(tmp_path / "demo.gif") as animation:
         assert animation.n_frames == 10
@@ -39,6 +46,20 @@ def test_the_demo_draws_two_people_and_replaces_its_files_only_when_told(tmp_pat
     refused = demo(tmp_path, bag)
     assert refused.returncode == 1 and "pass --overwrite" in refused.stderr
     assert "3 frames answered, 3 with people" in demo(tmp_path, bag, "--overwrite").stdout
+
+
+def test_the_demo_passes_on_what_the_node_finds_wrong(tmp_path, bag):
+    assert "unit is probably wrong" in demo(tmp_path, bag, "--depth-scale", "0.005").stdout
+
+
+def test_a_node_that_is_never_discovered_ends_the_demo_soon_with_the_cause(monkeypatch):
+    elsewhere = ["env", f"ROS_DOMAIN_ID={int(os.environ.get('ROS_DOMAIN_ID') or 0) ^ 16}"]
+    command = player.node_command
+    monkeypatch.setattr(player, "node_command", lambda *given: elsewhere + command(*given))
+    monkeypatch.setattr(player, "use_large_images", lambda: None)  # it would outlast this test
+    monkeypatch.setattr(player, "_ANSWER_SECONDS", 0.5)
+    with pytest.raises(ForestwalkError, match=r"runs, but rmw_\w+ does not find it: .*router"):
+        player.play([])
 
 
 def test_a_node_that_cannot_start_is_explained(tmp_path, bag):

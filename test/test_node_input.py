@@ -8,9 +8,11 @@ import encoders
 import numpy as np
 import pytest
 from live import BEST_EFFORT, CAMERA, CLASSES, FRAME, LATCHED, RELIABLE, Rig, positions, scene
+from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CompressedImage, RegionOfInterest
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
+from forestwalk_ros.ros.subscription import PASSES_MESSAGE_INFO
 from forestwalk_ros.synthetic.places.scenes import Actor
 
 ERROR = 2
@@ -210,8 +212,11 @@ def test_in_a_burst_the_newest_wins_and_the_rest_are_counted(rig):
     assert answered < 65
     rig.status()
     after = rig.status().values
-    assert int(after["answered"]) - int(before["answered"]) == answered
-    assert int(after["dropped"]) - int(before["dropped"]) == 65 - answered
+    new = {key: int(after[key]) - int(before[key]) for key in ("received", "answered", "dropped")}
+    assert new["answered"] == answered < new["received"]
+    # What overflowed DDS's own queue shows only in sequence numbers, which not every DDS gives.
+    is_numbered = "fastrtps" in get_rmw_implementation_identifier() and PASSES_MESSAGE_INFO
+    assert (65 if is_numbered else new["received"]) <= answered + new["dropped"] <= 65
 
 
 def test_max_rate_skips_frames(rig):

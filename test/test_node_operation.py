@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -163,8 +164,11 @@ def test_simulated_time_that_is_missing_then_jumps_back_then_sigterm(tmp_path):
         rig.wait(clock.get_subscription_count)
         ids = []
         for seconds in (500, 20):
-            clock.publish(Clock(clock=CLASSES.Time(sec=seconds)))
+            tick = Clock(clock=CLASSES.Time(sec=seconds))
+            # /clock is best effort, so it is sent again and again, as a simulator does.
+            timer = rig.node.create_timer(0.05, partial(clock.publish, tick))
             rig.status(lambda status, seconds=seconds: status.header.stamp.sec == seconds)
+            rig.node.destroy_timer(timer)
             rig.stamp = seconds * 10**9
             ids += [rig.ask(scene()[0])["id"][0, 0] for _ in range(2)]
         assert ids == [1, 1, 2, 2]
@@ -225,5 +229,5 @@ def test_the_core_needs_no_ros_and_the_node_no_training_libraries():
 
     assert not imported("forestwalk_ros.ros.main") & {"numpy", "numba", "rclpy"}
     assert "rclpy" not in imported("forestwalk_ros.messages.outputs, forestwalk_ros.cli.demo")
-    heavy = {"rosbags", "matplotlib", "joblib", "pybvh", "scipy.spatial"}
+    heavy = {"rosbags", "matplotlib", "joblib", "torch", "scipy.spatial"}
     assert not imported("forestwalk_ros.ros.pose_node") & heavy

@@ -1,6 +1,7 @@
 """`forestwalk demo`: the real node on a recording, and an animation of what it answers."""
 
 import argparse
+import os
 import statistics
 from importlib.util import find_spec
 from itertools import islice
@@ -26,6 +27,7 @@ _FIRST_STAMP_NS = 10**9  # to TF and RViz, a zero stamp means "the newest"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's options."""
     parser.add_argument(
         "recording", nargs="?", help="a bag, clip or PNG folder (default: a synthetic bag)"
     )
@@ -46,13 +48,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Play the recording into a node, and write the animation."""
     if find_spec("rclpy") is None:
         raise ForestwalkError("the demo needs ROS 2: source it, or run `make demo` in the checkout")
     if not 1 <= args.frames <= MOST_FRAMES:
         raise SettingError(f"--frames is from 1 to {MOST_FRAMES}, not {args.frames}")
     if args.output.suffix.lower() != ".gif":
         raise SettingError(f"the animation is a .gif file, which {args.output} is not")
-    check_output(args.output, args.overwrite)
+    check_output(args.output, args.overwrite, [args.recording, args.model, args.calibration])
+    # Zenoh needs a router, and does not keep to localhost. Importing rclpy fixes the choice.
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):
+        del os.environ["RMW_IMPLEMENTATION"]
     from ..ros.player import play
 
     path = args.recording
@@ -73,6 +79,8 @@ def run(args: argparse.Namespace) -> None:
     print(f"{len(answers)} frames answered, {peopled} with people.")
     print(f"Median time per frame: {1000 * playback.node_seconds:.2f} ms in the node,", end=" ")
     print(f"{1000 * round_trip:.2f} ms from sending the image to receiving the skeletons.")
+    if playback.fault:
+        print(f"The node warns: {playback.fault}")
     with atomic_output(args.output, args.overwrite) as draft:
         _write_animation(draft, playback)
     print(f"Wrote {args.output}")

@@ -18,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from ..core.files import bundled
 
 _STOP_SECONDS = 5
+_PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")  # renamed in Kilted
 
 
 def stay_on_localhost() -> None:
@@ -28,17 +29,13 @@ def stay_on_localhost() -> None:
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     # A DDS configuration of the user's own could name other computers, whatever the above say.
-    for name in (
-        "CYCLONEDDS_URI",
-        "FASTRTPS_DEFAULT_PROFILES_FILE",
-        "FASTDDS_DEFAULT_PROFILES_FILE",
-    ):
+    for name in ("CYCLONEDDS_URI", *_PROFILES):
         os.environ.pop(name, None)
 
 
 def use_large_images() -> None:
     """Give this process and its children the Fast DDS setting under which large images arrive."""
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(bundled("config/fastdds_large_images.xml"))
+    os.environ.update(dict.fromkeys(_PROFILES, str(bundled("config/fastdds_large_images.xml"))))
 
 
 def node_command(

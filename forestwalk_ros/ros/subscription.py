@@ -11,7 +11,7 @@ from rclpy.subscription import Subscription
 from .endpoints import subscribe
 
 _QUEUE = 5  # DDS keeps the memory of as many images as ever waited, so this stays small
-_PASSES_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # not on Humble
+PASSES_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # not on Humble
 
 
 class MatchedSubscription:
@@ -78,7 +78,7 @@ class MatchedSubscription:
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
         if self._latched:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        receive: Any = self._receive if _PASSES_MESSAGE_INFO else partial(self._receive, info={})
+        receive: Any = self._receive if PASSES_MESSAGE_INFO else partial(self._receive, info={})
         self._subscription = subscribe(self._node, self._type, self.topic, receive, qos)
 
     def _receive(self, message: Any, info: dict[str, Any]) -> None:
