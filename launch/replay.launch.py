@@ -3,11 +3,10 @@
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import ExecuteProcess, RegisterEventHandler, Shutdown
-from launch.event_handlers import OnProcessIO
+from launch.actions import ExecuteProcess, Shutdown
 
 from forestwalk_ros.ros import launch_plan as plan
-from forestwalk_ros.ros.launching import POSE_ARGUMENTS, described, pose_actions
+from forestwalk_ros.ros.launching import POSE_ARGUMENTS, described, pose_actions, when_logged
 
 ARGUMENTS = {
     "bag": "The ROS 2 bag. Its depth topic is found by type.",
@@ -20,14 +19,9 @@ def actions(given: plan.Arguments) -> list[Any]:
     given = plan.replay_arguments(given)
     node, *viewer = pose_actions(given, needed=True)
     ending = None if viewer else Shutdown()
-    unplayed = [ExecuteProcess(cmd=plan.play_command(given), output="screen", on_exit=ending)]
-
-    def play_when_ready(event: Any) -> Any:
-        # A first start compiles the kernels, and a short bag would be over by then.
-        return unplayed.pop() if unplayed and plan.READY.encode() in event.text else None
-
-    watch = OnProcessIO(target_action=node, on_stdout=play_when_ready, on_stderr=play_when_ready)
-    return [RegisterEventHandler(watch), node, *viewer]
+    player = ExecuteProcess(cmd=plan.play_command(given), output="screen", on_exit=ending)
+    # A first start compiles the kernels, and a short bag would be over by then.
+    return [when_logged(node, plan.READY, lambda: player), node, *viewer]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -4,6 +4,7 @@ import ast
 import re
 import runpy
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -69,7 +70,7 @@ def test_replay_finds_its_topics_and_frame_in_the_bag(tmp_path):
         "depth/camera_info": "/tof/camera_info",
     }
     assert node.parameters == [{"use_sim_time": True}]
-    assert plan.rviz_arguments(given)[2:] == ["-f", "eye"]
+    assert plan.rviz_arguments(given["rviz_frame"])[2:] == ["-f", "eye"]
     command = plan.play_command(given)
     assert command[:4] == ["ros2", "bag", "play", str(tmp_path / "my bag")]
     assert {"--loop", "--clock"} < set(command)
@@ -86,10 +87,23 @@ def test_record_takes_the_depth_its_info_tf_and_the_labels():
         plan.record_command({})
 
 
+@pytest.mark.parametrize("size", [1, 7, 1000])
+def test_rviz_opens_once_in_the_frame_that_the_node_logs_first(size):
+    log = (
+        f'[INFO] {plan.READY}\n[INFO] {plan.IN_FRAME}"cam/é"\n[INFO] {plan.IN_FRAME}"b"\n'.encode()
+    )
+    watch = plan.once_logged(plan.FRAME_PATTERN, plan.rviz_arguments)
+    started = [watch(SimpleNamespace(text=log[at : at + size])) for at in range(0, len(log), size)]
+    assert [arguments[2:] for arguments in started if arguments] == [["-f", "cam/é"]]
+
+
 def test_rviz_shows_topics_that_the_node_has():
-    config = yaml.safe_load(Path(plan.rviz_arguments({})[1]).read_text())
+    config = yaml.safe_load(Path(plan.rviz_arguments("")[1]).read_text())
     displays = [entry for entry in config["Visualization Manager"]["Displays"] if "Topic" in entry]
     assert len(displays) == 5
+    assert [config["Window Geometry"][f"Hide {side} Dock"] for side in ("Left", "Right")] == [
+        False
+    ] * 2
     for display in displays:
         kind = OUTPUTS[display["Topic"]["Value"].removeprefix("forestwalk/")].message_type
         assert display["Class"] == f"rviz_default_plugins/{kind.rpartition('/')[2]}"

@@ -1,5 +1,6 @@
 """What pose_node makes of every kind of input, over real DDS."""
 
+import re
 import signal
 from array import array
 from dataclasses import replace
@@ -12,6 +13,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CompressedImage, RegionOfInterest
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
+from forestwalk_ros.ros.launch_plan import FRAME_PATTERN
 from forestwalk_ros.ros.subscription import PASSES_MESSAGE_INFO
 from forestwalk_ros.synthetic.places.scenes import Actor
 
@@ -266,6 +268,7 @@ def test_info_latched_before_the_start_serves_every_image(tmp_path):
         for _ in range(30):
             assert len(rig.ask(compressed(rig, encoded))) == 1
         assert rig.inbox["skeletons"][-1].header.frame_id == "the_optical_frame" != FRAME
+        assert re.findall(FRAME_PATTERN, rig.log) == ["the_optical_frame"]
 
 
 def test_missing_info_is_named_and_late_info_on_a_remapped_topic_is_used(tmp_path):

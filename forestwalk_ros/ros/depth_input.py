@@ -17,9 +17,10 @@ from ..core.errors import CameraError, ForestwalkError
 from ..messages.camera_info import base_topic, camera_from_info, info_topic, is_rectified
 from ..messages.images import decode_depth
 from ..messages.placement import Placement
-from ..messages.transforms import stamp_nanoseconds
+from ..messages.transforms import frame_name, stamp_nanoseconds
 from ..recordings.frames import Frame
 from .health import Health
+from .launch_plan import IN_FRAME
 from .mask_input import MaskInput, NoMaskError
 from .pose_parameters import Settings
 from .subscription import MatchedSubscription
@@ -63,6 +64,7 @@ class DepthInput:
         self._camera: Camera | None = None
         self._listener: TransformListener | None = None
         self._masks: MaskInput | None = None
+        self._frame_id: str | None = None
         self._last_stamp = 0
         self._due = -math.inf
 
@@ -173,6 +175,9 @@ class DepthInput:
         if stamp < self._last_stamp and self._listener is not None:
             self._listener.buffer.clear()  # a bag looped, or a simulation was reset
         self._last_stamp = stamp
+        if self._frame_id is None:  # the launch files open RViz in it
+            self._frame_id = self._settings.optical_frame or image.header.frame_id
+            self._node.get_logger().info(f'{IN_FRAME}"{frame_name(self._frame_id)}"')
         if self._info is None:
             self._match_infos()  # a latched one may be there already
         most = min(_MOST_WAITING, max(_MOST_WAITING_BYTES // image.depth.nbytes, 1))

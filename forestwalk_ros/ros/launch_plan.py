@@ -2,19 +2,20 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-
 from ..core.errors import SettingError
 from ..core.files import bundled
+from ..core.yaml_text import parse_yaml
 
 Arguments = Mapping[str, str]
 
-CAMERAS = yaml.safe_load(bundled("config/cameras.yaml").read_bytes())
+CAMERAS = parse_yaml(bundled("config/cameras.yaml").read_bytes())
 READY = "ready: "  # in the line that pose_node logs once it listens
+IN_FRAME = "the images are in the frame "  # then its name in quotes, once an image has come
+FRAME_PATTERN = f'{IN_FRAME}"(.*)"'
 SOURCE_ARGUMENTS = {
     "camera": f"The driver's preset: {', '.join(CAMERAS)}.",
     "depth_topic": "The depth image topic, in place of a preset's.",
@@ -26,8 +27,8 @@ NODE_ARGUMENTS = {
     "params_file": "A parameter file. Arguments named like a parameter win over it.",
 }
 VIEWER_ARGUMENTS = {
-    "rviz": "true opens RViz.",
-    "rviz_frame": "RViz's fixed frame; by default the camera's optical frame.",
+    "rviz": "true opens RViz, once the first image has come.",
+    "rviz_frame": "RViz's fixed frame; by default that of the images.",
 }
 
 
@@ -45,7 +46,7 @@ class NodePlan:
 
 def parameter_defaults(executable: str) -> dict[str, Any]:
     """A node's parameters, from its bundled parameter file."""
-    document = yaml.safe_load(bundled(f"config/{executable}.yaml").read_bytes())
+    document = parse_yaml(bundled(f"config/{executable}.yaml").read_bytes())
     return document["/**"]["ros__parameters"]
 
 
@@ -96,11 +97,26 @@ def pose_plan(given: Arguments) -> NodePlan:
     return plan
 
 
-def rviz_arguments(given: Arguments) -> list[str]:
-    """RViz's command line."""
-    frame = given.get("rviz_frame") or given.get("optical_frame") or _preset(given).get("frame")
-    frame = frame or given.get("target_frame")
+def rviz_arguments(frame: str) -> list[str]:
+    """RViz's command line, for a fixed frame."""
     return ["-d", str(bundled("config/forestwalk.rviz")), *(["-f", frame] if frame else [])]
+
+
+def once_logged(pattern: str, start: Callable[..., Any]) -> Callable[[Any], Any]:
+    """A handler of a process's output, which calls `start` with the first match's groups."""
+    heard: bytes | None = b""
+
+    def on_output(event: Any) -> Any:
+        nonlocal heard
+        if heard is None:
+            return None
+        heard = heard.rpartition(b"\n")[2] + event.text  # a line may come in pieces
+        if found := re.search(pattern, heard.decode(errors="replace")):
+            heard = None
+            return start(*found.groups())
+        return None
+
+    return on_output
 
 
 def replay_arguments(given: Arguments) -> dict[str, str]:
@@ -110,6 +126,7 @@ def replay_arguments(given: Arguments) -> dict[str, str]:
     options = SourceOptions(
         depth_topic=given.get("depth_topic") or _preset(given).get("depth_topic"),
         info_topic=given.get("info_topic") or None,
+        optical_frame=given.get("optical_frame") or None,
     )
     bag: Any = open_recording(os.path.expanduser(given["bag"]), options)
     if not hasattr(bag, "depth_topic") or bag.path.suffix == ".bag":
@@ -121,9 +138,8 @@ def replay_arguments(given: Arguments) -> dict[str, str]:
         "depth_topic": bag.depth_topic,
         "info_topic": bag.info_topic,
         "use_sim_time": "true",
+        "rviz_frame": given.get("optical_frame") or next(iter(bag)).frame_id,  # opens it at once
     }
-    if not given.get("optical_frame"):
-        found["rviz_frame"] = next(iter(bag)).frame_id
     chosen = {name: text for name, text in given.items() if text and name != "bag"}
     return found | chosen | {"depth_topic": bag.depth_topic, "info_topic": bag.info_topic}
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnProcessIO
 from launch_ros.actions import Node
 
 from . import launch_plan as plan
@@ -34,15 +35,24 @@ def described(
 def pose_actions(given: plan.Arguments, needed: bool = False) -> list[Any]:
     """`pose_node`, then RViz if asked for. If it is `needed`, the launch ends with the node."""
     node = plan.pose_plan(given)
-    actions = [Node(**vars(node), on_exit=Shutdown() if needed else None)]
-    if plan.is_true(given, "rviz"):
-        actions.append(
-            Node(
-                package="rviz2",
-                executable="rviz2",
-                namespace=node.namespace,
-                arguments=plan.rviz_arguments(given),
-                parameters=node.parameters,  # for use_sim_time, wherever that was given
-            )
+    action = Node(**vars(node), on_exit=Shutdown() if needed else None)
+
+    def rviz(frame: str) -> Any:
+        return Node(
+            package="rviz2",
+            executable="rviz2",
+            namespace=node.namespace,
+            arguments=plan.rviz_arguments(frame),
+            parameters=node.parameters,  # for use_sim_time, wherever that was given
         )
-    return actions
+
+    if not plan.is_true(given, "rviz"):
+        return [action]
+    frame = given.get("rviz_frame")
+    return [action, rviz(frame) if frame else when_logged(action, plan.FRAME_PATTERN, rviz)]
+
+
+def when_logged(node: Any, pattern: str, start: Callable[..., Any]) -> Any:
+    """Launch what `start` makes of the pattern's groups, the first time that the node logs it."""
+    watch = plan.once_logged(pattern, start)
+    return RegisterEventHandler(OnProcessIO(target_action=node, on_stdout=watch, on_stderr=watch))
