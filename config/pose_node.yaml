@@ -19,6 +19,7 @@
     depth_scale: 0.0       # metres per unit
     max_rate: 0.0          # frames per second
     roll: 0.0              # degrees, clockwise seen from behind the camera
+    radial: false          # true if pixels hold the distance along their ray
     optical_frame: ""
     fixed_frame: ""        # at rest and z up, such as odom
     use_mask: false

@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 from live import BEST_EFFORT, CAMERA, CLASSES, FRAME, LATCHED, RELIABLE, Rig, positions, scene
 from rclpy.utilities import get_rmw_implementation_identifier
-from sensor_msgs.msg import CompressedImage, RegionOfInterest
+from sensor_msgs.msg import CompressedImage, PointCloud2, PointField, RegionOfInterest
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
 from forestwalk_ros.ros.launch_plan import FRAME_PATTERN
 from forestwalk_ros.ros.subscription import PASSES_MESSAGE_INFO
 from forestwalk_ros.synthetic.places.scenes import Actor
 
-ERROR = 2
+OK, WARN, ERROR = range(3)
 
 
 @pytest.fixture(scope="module")
@@ -164,12 +164,76 @@ def test_binning_a_region_of_interest_and_oblong_pixels(rig):
 def test_lens_distortion_is_honoured_and_an_unknown_model_refused(rig):
     actor = Actor(x=1.1)
     straight = error(rig.ask_afresh(scene(actor)[0]), scene(actor)[1])
-    lens = replace(CAMERA, distortion=(0.55, -0.02, 0, 0, 0, 0.89, 0.1, -0.01))
-    depth, joints = scene(actor, camera=lens)
-    assert error(rig.calibrate(lens).ask_afresh(depth), joints) < straight + 0.02
-    rig.calibrate(lens, distortion_model="equidistant")
+    for lens in (
+        replace(CAMERA, distortion=(0.55, -0.02, 0, 0, 0, 0.89, 0.1, -0.01)),
+        replace(CAMERA, distortion=(-0.1, 0.01, 0, 0), lens_model="equidistant"),
+    ):
+        depth, joints = scene(actor, camera=lens)
+        assert error(rig.calibrate(lens).ask_afresh(depth), joints) < straight + 0.02
+    rig.calibrate(lens, distortion_model="double_sphere")
     rig.images.publish(rig.image(depth))
-    rig.wait(lambda: "'equidistant' is not supported" in rig.log)
+    rig.wait(lambda: "'double_sphere' is not supported" in rig.log)
+
+
+def test_a_change_of_k_alone_is_followed_and_p_stands_in_for_an_empty_one(rig):
+    depth, _ = scene()
+    longer = replace(CAMERA, fx=280, fy=280)
+    for k, camera in [(longer.matrix, longer), (np.zeros(9), CAMERA)]:
+        people = rig.calibrate(k=k.ravel()).ask_afresh(depth)
+        np.testing.assert_array_equal(positions(people), expected(depth, camera))
+    rig.calibrate(k=CAMERA.matrix.T.ravel()).images.publish(rig.image(depth))
+    assert rig.status(lambda status: "transposed" in status.message).level == ERROR
+
+
+def test_radial_depth_gives_the_joints_of_true_depth(rig):
+    depth, _ = scene(Actor(x=1.1, distance=2.8))
+    ranges = (depth * np.linalg.norm(CAMERA.pixel_rays(), axis=-1)).round().astype(np.uint16)
+    assert error(rig.ask_afresh(ranges), expected(depth)) > 0.15
+    assert rig.set(radial=True).successful
+    people = rig.ask_afresh(ranges)
+    assert rig.set(radial=False).successful
+    assert error(people, expected(depth)) < 0.03
+
+
+def test_an_organised_cloud_needs_no_camera_info(node):
+    def cloud(points):
+        fields = vars(encoders.cloud(points))
+        fields["fields"] = [PointField(**vars(field)) for field in fields["fields"]]
+        return PointCloud2(header=node.header(), **fields)
+
+    node.plug(kind=PointCloud2).calibrate(k=[0.0] * 9, p=[0.0] * 12)
+    depth, _ = scene()
+    points = CAMERA.pixel_rays() * depth[..., None] / 1000
+    first = node.ask_afresh(cloud(points))
+    np.testing.assert_array_equal(positions(first), expected(depth))
+    assert node.ask(cloud(points))["id"][0, 0] == first["id"][0, 0]
+    x_forward = points[..., [2, 0, 1]] * (1, -1, -1)
+    for refused, reason in [(points.reshape(1, -1, 3), "unorganised"), (x_forward, "x forward")]:
+        node.images.publish(cloud(refused))
+        node.wait(lambda reason=reason: reason in node.log)
+    assert node.set(optical_frame="eye").successful
+    people = node.ask_afresh(cloud(x_forward))
+    assert node.set(optical_frame="").successful
+    np.testing.assert_array_equal(positions(people), expected(depth))
+    assert node.inbox["skeletons"][-1].header.frame_id == "eye"
+
+
+@pytest.mark.parametrize(
+    ("camera", "roll", "spoil", "cause"),
+    [
+        (CAMERA, 0, np.float32, "unit is probably wrong.*depth_scale"),
+        (CAMERA, 0, lambda depth: depth * 5, "unit is probably wrong.*depth_scale"),
+        (CAMERA, 90, np.array, "on its side.*roll to 90"),
+        (Camera(320, 240, 138.5, 138.5, 80, 60), 0, np.array, "calibration is suspect"),
+    ],
+)
+def test_a_wrong_set_up_is_named_for_as_long_as_it_lasts(rig, camera, roll, spoil, cause):
+    rig.calibrate(camera).ask_afresh(spoil(scene(camera=replace(CAMERA, roll=roll))[0]))
+    status = rig.status(lambda status: re.search(cause, status.message))
+    assert status.level == WARN and re.search(cause, rig.log)
+    assert rig.status().level != OK
+    rig.calibrate().ask_afresh(scene()[0])
+    rig.status(lambda status: status.level == OK)
 
 
 @pytest.mark.parametrize("roll", [90, -90, 180])
@@ -232,11 +296,10 @@ def test_max_rate_skips_frames(rig):
     assert rig.set(max_rate=0).successful
 
 
-def test_depth_in_another_unit_is_pointed_out_and_depth_scale_mends_it(rig):
+def test_depth_in_another_unit_is_mended_by_depth_scale(rig):
     depth, _ = scene()
     millimetres_as_float = depth.astype(np.float32)
     assert len(rig.ask_afresh(millimetres_as_float)) == 0
-    assert "depth_scale" in rig.status(lambda status: "no depth" in status.message).message
     assert rig.set(depth_scale=0.001).successful
     people = rig.ask_afresh(millimetres_as_float)
     assert rig.set(depth_scale=0).successful

@@ -4,17 +4,24 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from ..core.camera import Camera
 from ..core.depth import check_depth
 from ..core.errors import CameraError, ForestwalkError
-from ..messages.camera_info import base_topic, camera_from_info, info_topic, is_rectified
+from ..messages.camera_info import (
+    base_topic,
+    camera_from_info,
+    info_topic,
+    is_cropped,
+    is_rectified,
+)
+from ..messages.clouds import CloudDecoder
 from ..messages.images import decode_depth
 from ..messages.placement import Placement
 from ..messages.transforms import frame_name, stamp_nanoseconds
@@ -39,6 +46,7 @@ class Job(NamedTuple):
     frame: Frame
     placement: Placement
     mask: np.ndarray | None
+    is_cropped: bool = False
 
 
 @dataclass
@@ -46,6 +54,7 @@ class _Waiting:
     depth: np.ndarray
     header: Any
     since: float
+    camera: Camera | None  # a cloud brings its own
 
 
 class DepthInput:
@@ -61,7 +70,6 @@ class DepthInput:
         self._node, self._health, self._on_frame = node, health, on_frame
         self._waiting: deque[_Waiting] = deque()
         self._info: Any = None
-        self._camera: Camera | None = None
         self._listener: TransformListener | None = None
         self._masks: MaskInput | None = None
         self._frame_id: str | None = None
@@ -77,12 +85,13 @@ class DepthInput:
             for kind in (False, True)
         ]
         types = [Image, CompressedImage] if base_topic(topic) == topic else [CompressedImage, Image]
-        self.images = MatchedSubscription(node, topic, types, self._on_images)
+        self.images = MatchedSubscription(node, topic, [*types, PointCloud2], self._on_images)
         self.apply(settings)
 
     def apply(self, settings: Settings) -> None:
         """Follow a change of parameters."""
-        self._settings, self._camera, self._due = settings, None, -math.inf
+        self._settings, self._due = settings, -math.inf
+        self._clouds = CloudDecoder(body_axes=bool(settings.optical_frame))
         needs_tf = settings.target_frame or settings.fixed_frame
         if needs_tf and self._listener is None:
             self._listener = TransformListener(self._node, self._deliver)
@@ -119,7 +128,7 @@ class DepthInput:
             cause = f"it carries {images.foreign_types[0]}; remap {IMAGE_TOPIC} to a depth image"
         elif not images.publishers:
             cause = f"nobody publishes it; start the camera, or remap {IMAGE_TOPIC}"
-            if candidates := _depth_topics(self._node, images.topic):
+            if candidates := _depth_topics(self._node, images):
                 cause += f" to one of {', '.join(candidates)}"
         elif images.all_reliable and images.reliable:
             cause = "its publisher sends nothing; check the camera's driver, or unpause the bag"
@@ -137,12 +146,8 @@ class DepthInput:
             subscription.match()
 
     def _on_info(self, messages: list[Any], _lost: int) -> None:
-        info = messages[-1]
-        if self._info is not None:
-            info.header = self._info.header
-        if self._info is None or info != self._info:
-            self._info, self._camera = info, None
-            self._deliver()
+        self._info = messages[-1]  # never compared: older rclpy's `!=` overlooks a change of `k`
+        self._deliver()
 
     def _on_images(self, messages: list[Any], lost: int) -> None:
         now, counts = time.monotonic(), self._health.counts
@@ -154,8 +159,7 @@ class DepthInput:
         for message in reversed(messages):
             try:
                 if newest is None:
-                    depth = decode_depth(message, self._settings.depth_scale or None)
-                    newest = _Waiting(depth, message.header, now)
+                    newest = self._decoded(message, now)
                     continue
                 if isinstance(message, Image):  # costs nothing, and names a fault in a burst too
                     decode_depth(message)
@@ -165,6 +169,14 @@ class DepthInput:
         if newest is not None:
             self._enqueue(newest)
             self._deliver(now, newest_only=True)
+
+    def _decoded(self, message: Any, now: float) -> _Waiting:
+        scale = self._settings.depth_scale or None
+        if not isinstance(message, PointCloud2):
+            return _Waiting(decode_depth(message, scale), message.header, now, None)
+        depth, camera = self._clouds.decode(message, scale)
+        roll = self._settings.roll
+        return _Waiting(depth, message.header, now, replace(camera, roll=roll) if roll else camera)
 
     def _enqueue(self, image: _Waiting) -> None:
         if self._settings.max_rate:
@@ -178,7 +190,7 @@ class DepthInput:
         if self._frame_id is None:  # the launch files open RViz in it
             self._frame_id = self._settings.optical_frame or image.header.frame_id
             self._node.get_logger().info(f'{IN_FRAME}"{frame_name(self._frame_id)}"')
-        if self._info is None:
+        if self._info is None and image.camera is None:
             self._match_infos()  # a latched one may be there already
         most = min(_MOST_WAITING, max(_MOST_WAITING_BYTES // image.depth.nbytes, 1))
         while len(self._waiting) >= most:
@@ -211,7 +223,7 @@ class DepthInput:
             self._health.counts["dropped"] += 1
 
     def _complete(self, image: _Waiting) -> Job:
-        settings, camera = self._settings, self._camera or self._read_info()
+        settings, camera = self._settings, image.camera or self._read_info()
         try:
             check_depth(image.depth, camera)
         except CameraError as error:
@@ -219,11 +231,11 @@ class DepthInput:
         stamp = stamp_nanoseconds(image.header.stamp)
         frame = Frame(image.depth, camera, stamp, settings.optical_frame or image.header.frame_id)
         mask = None if self._masks is None else self._masks.at(stamp)
-        if self._listener is None:
-            return Job(frame, Placement(), mask)
-        return Job(
-            frame, self._listener.place(frame, settings.target_frame, settings.fixed_frame), mask
-        )
+        placement = Placement()
+        if self._listener is not None:
+            placement = self._listener.place(frame, settings.target_frame, settings.fixed_frame)
+        # A cloud's camera is measured, so it may have its centre anywhere.
+        return Job(frame, placement, mask, image.camera is not None or is_cropped(self._info))
 
     def _read_info(self) -> Camera:
         if self._info is None:
@@ -232,9 +244,8 @@ class DepthInput:
                 f"no camera info on {self._info_topic}: {cause}; "
                 "remap camera_info to the depth's own CameraInfo"
             )
-        roll = self._settings.roll
-        self._camera = camera_from_info(self._info, roll=roll, rectified=self._rectified)
-        return self._camera
+        roll, radial = self._settings.roll, self._settings.radial
+        return camera_from_info(self._info, roll=roll, rectified=self._rectified, radial=radial)
 
 
 def image_topic(node: Node, settings: Settings) -> str:
@@ -252,14 +263,14 @@ def _info_topic(node: Node, images: str) -> str:
     return node.resolve_topic_name(info_topic(images))
 
 
-def _depth_topics(node: Node, own: str) -> list[str]:
-    """A few image topics that are being published, those that sound like depth first."""
+def _depth_topics(node: Node, images: MatchedSubscription) -> list[str]:
+    """A few published topics of the same types, those that sound like depth first."""
     topics = [
         topic
         for topic, types in node.get_topic_names_and_types()
-        if {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"} & set(types)
-        and topic != own
-        and not topic.endswith(("/mask", "/parts", "/debug_image"))
+        if images.types.keys() & types
+        and topic != images.topic
+        and not topic.endswith(("/mask", "/parts", "/debug_image", "/skeletons"))
         and node.count_publishers(topic)
     ]
     return sorted(topics, key=lambda topic: ("depth" not in topic.lower(), topic))[:4]

@@ -27,7 +27,7 @@ class Health:
         self._durations: list[float] = []
         self._people = 0
         self._answering = False  # whether the last frame to be settled was answered
-        self._fault = ""
+        self._fault = self._suspicion = ""
         self._fault_is_new = False
 
     def heard(self, received: int, lost: int, now: float) -> None:
@@ -53,6 +53,10 @@ class Health:
         self._fault, self._fault_is_new = reason, True
         self._log(reason)
 
+    def suspect(self, reason: str) -> None:
+        """What seems wrong with the camera's set-up. It stands until the next call; "" ends it."""
+        self._suspicion = reason
+
     def report(self, why_silent: Callable[[], str]) -> tuple[bytes, str, dict[str, object]]:
         """Level, message and values for the time since the last report."""
         now, durations = time.monotonic(), self._durations or [0.0]
@@ -61,8 +65,10 @@ class Health:
             self._log(message)
         elif self._fault and not (self._durations or self._answering):
             level, message, self._people = ERROR, self._fault, 0
-        elif self._fault_is_new:
-            level, message = WARN, self._fault
+        elif faults := [*filter(None, (self._fault * self._fault_is_new, self._suspicion))]:
+            level, message = WARN, ". ".join(faults)
+            if self._suspicion:
+                self._log(self._suspicion)
         else:
             level, message = (OK, "tracking") if self._answering else (WARN, "waiting for images")
         values = {

@@ -14,11 +14,10 @@ from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from ..core.depth import millimetres
 from ..core.errors import ForestwalkError
+from ..diagnosis import Diagnosis
 from ..messages import rvl
 from ..pose.settings import VOTING
-from ..recordings.frames import Frame
 from ..tracking.tracker import Tracker
 from .depth_input import DepthInput, Job, image_topic
 from .diagnostics import WARN, Diagnostics
@@ -45,7 +44,9 @@ class PoseNode(LifecycleNode):
         self._tracker: Any = None
         self._output: Any = None
         self._input: DepthInput | None = None
-        self._unpeopled: Frame | None = None  # the last frame, if nobody was in it
+        self._unchecked: Job | None = None  # the last frame, until the diagnosis has seen it
+        self._diagnosis: Any = None
+        self._diagnosed: tuple | None = None
         self._ticks = 0
         self._diagnostics = Diagnostics(self, "tracking", image_topic(self, self.settings))
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -97,7 +98,7 @@ class PoseNode(LifecycleNode):
         if self._input is not None:
             self._input.close()
             self._output.clear_markers()
-        self._input = self._unpeopled = None
+        self._input = self._unchecked = self._diagnosed = None
 
     def _release(self) -> None:
         self._deactivate()
@@ -106,7 +107,7 @@ class PoseNode(LifecycleNode):
         self._tracker = self._output = None
 
     def _on_frame(self, job: Job, began: float) -> None:
-        frame, placement, mask = job
+        frame, placement, mask, _ = job
         try:
             people = self._tracker.update(
                 frame.depth,
@@ -121,7 +122,7 @@ class PoseNode(LifecycleNode):
             return
         self._output.publish(frame, people, placement)
         self.health.answered(time.monotonic() - began, len(people))
-        self._unpeopled = None if people else frame
+        self._unchecked = job
         if not frame.frame_id:
             self.health.fault("the images have no frame_id, which RViz needs; set optical_frame")
 
@@ -161,9 +162,9 @@ class PoseNode(LifecycleNode):
         if self._input is None:
             self._diagnostics.publish(WARN, "not active: its lifecycle has yet to activate it", {})
             return
-        if self._unpeopled is not None:
-            self._check_range(self._unpeopled)
-            self._unpeopled = None
+        job, self._unchecked = self._unchecked, None
+        if job is not None:
+            self.health.suspect(self._diagnose(job))
         level, message, values = self.health.report(self._input.why_silent)
         values["method"] = self._method()
         values["reliability"] = "reliable" if self._input.images.reliable else "best_effort"
@@ -171,15 +172,20 @@ class PoseNode(LifecycleNode):
             values["body_ids"] = ", ".join(f"{k}: {v}" for k, v in self._output.body_ids.items())
         self._diagnostics.publish(level, message, values)
 
-    def _check_range(self, frame: Frame) -> None:
-        """An empty room and depth in the wrong unit give the same output: tell them apart."""
-        near, far = self._tracker.estimator.min_depth, self._tracker.estimator.max_depth
-        metres = millimetres(frame.depth[::8, ::8]) / 1000
-        if not ((metres >= near) & (metres <= far)).any():
-            self.health.fault(
-                f"the image has no depth between {near:g} and {far:g} m; "
-                "check the camera, depth_scale, min_depth and max_depth"
-            )
+    def _diagnose(self, job: Job) -> str:
+        """An empty room and a wrong set-up give the same output: tell them apart."""
+        frame, estimator = job.frame, self._tracker.estimator
+        # What was seen to work says nothing about a driver that has started anew.
+        source = (estimator, frame.depth.dtype, self._input and self._input.images.publisher_ids)
+        if source != self._diagnosed:
+            self._diagnosis, self._diagnosed = Diagnosis(estimator), source
+        return self._diagnosis.check(
+            frame.depth,
+            frame.camera,
+            up=job.placement.up,
+            depth_scale=self.settings.depth_scale or None,
+            is_cropped=job.is_cropped,
+        )
 
     def _method(self) -> str:
         settings = self._tracker.estimator.settings

@@ -58,6 +58,7 @@ PARAMETERS = (
     ),
     Spec("max_rate", 0.0, "The most frames processed per second. 0: no limit.", (0, 1000)),
     Spec("roll", 0.0, "The camera's roll in degrees, clockwise seen from behind.", (-360, 360)),
+    Spec("radial", False, "The pixels hold the distance along their ray, not along the axis."),
     Spec("optical_frame", "", "Replaces the images' frame_id, where that is not an optical frame."),
     Spec("target_frame", "", "TF frame of the outputs. Empty: the camera's."),
     Spec("fixed_frame", "", "A TF frame at rest with z up, such as odom, for a moving camera."),

@@ -35,7 +35,7 @@ class MatchedSubscription:
         self.publishers: list[Any] = []
         self.reliable = True
         self._node, self._callback, self._latched = node, callback, latched
-        self._types = {f"sensor_msgs/msg/{kind.__name__}": kind for kind in types}
+        self.types = {f"sensor_msgs/msg/{kind.__name__}": kind for kind in types}
         self._type = types[0]
         self._subscription: Any = None
         self._sequence_number = 0
@@ -43,7 +43,12 @@ class MatchedSubscription:
     @property
     def foreign_types(self) -> list[str]:
         """What the topic's publishers send that cannot be read here."""
-        return sorted({publisher.topic_type for publisher in self.publishers} - set(self._types))
+        return sorted({publisher.topic_type for publisher in self.publishers} - set(self.types))
+
+    @property
+    def publisher_ids(self) -> set[bytes]:
+        """They change when a driver restarts."""
+        return {bytes(publisher.endpoint_gid) for publisher in self.publishers}
 
     @property
     def all_reliable(self) -> bool:
@@ -59,7 +64,7 @@ class MatchedSubscription:
             self.close()
             return
         reliable = self.all_reliable if reliability == "auto" else reliability == "reliable"
-        offered = (self._types.get(publisher.topic_type) for publisher in self.publishers)
+        offered = (self.types.get(publisher.topic_type) for publisher in self.publishers)
         kind = next(filter(None, offered), self._type)
         if self._subscription is None or (reliable, kind) != (self.reliable, self._type):
             self.close()
