@@ -3,9 +3,11 @@
 import os
 
 import pytest
+from recorded import noise_frames
 
 from forestwalk_ros.core.errors import OutputError
 from forestwalk_ros.core.files import atomic_output, check_output
+from forestwalk_ros.recordings.bag_writer import write_depth_bag
 
 
 def bag_at(folder, *extra):
@@ -49,6 +51,12 @@ def test_a_bag_beside_the_input_is_replaced(tmp_path):
     with atomic_output(output, True) as draft:
         draft.write_text("new")
     assert output.read_text() == "new"
+
+
+def test_a_bag_of_our_own_is_replaced(tmp_path):
+    for _ in range(2):
+        write_depth_bag(tmp_path / "bag", noise_frames(1), overwrite=True)
+    assert sorted(os.listdir(tmp_path / "bag")) == ["bag.mcap", "metadata.yaml"]
 
 
 @pytest.mark.parametrize("extra", ["notes.txt", ".git", "other.mcap", "other_0.db3", "take_5.db3/"])

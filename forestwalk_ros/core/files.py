@@ -12,7 +12,7 @@ from pathlib import Path
 from .errors import OutputError
 
 PathLike = str | os.PathLike[str]
-_BAG_PART = re.compile(r"(.*)_[0-9]+\.(mcap|db3)(\.zstd|-wal|-shm|-journal)?")
+_BAG_PART = re.compile(r"(.*?)[0-9]*\.(mcap|db3)(\.zstd|-wal|-shm|-journal)?")  # rosbags adds no _0
 
 
 def bundled(relative: str) -> Path:
