@@ -1,21 +1,25 @@
 """Poses from BVH files of any rig: only joint positions are used, never rest poses or units."""
 
 import re
-import tempfile
-import warnings
 from pathlib import Path
 
 import numpy as np
-import pybvh
 
 from ...core.errors import RecordingError
 from ...core.progress import Progress, silent
+from ...recordings.labels.name_map import words
 from ..rotations import X, frame, inverse, rotate, turn, unit
 from ..split import part_of
+from .bvh_file import Motion, parse_bvh
 from .poses import Poses, joined, sided
 
 RATE = 15  # poses kept per second of motion; more would only repeat them
-_SIDES = {"left": r"left|^l(?!ow|e)|[._ ]l$", "right": r"right|^r|[._ ]r$"}
+# The patterns search a name's words, as in "bip01 l hand". {end} may be written onto its side.
+_SIDES = {"left": "l|left|lf|lt", "right": "r|right|rt"}
+_SIDED = r"\b({side})\b|\b({side})({end})|({end})({side})\b"
+_HELPER = r"twist|roll|\b(ik|mch|pole|target)\b"  # no joints of the body
+_LONG_BONE = "upper|lower|fore|thigh|shin|calf"  # which some rigs cut into numbered pieces
+_HEADS = ("(?<!fore)head", "spine 006", "neck")  # the second is Rigify's
 
 
 def read_motions(folder: Path, progress: Progress = silent, held_out: bool = False) -> Poses:
@@ -46,36 +50,34 @@ def _straightened(poses: Poses) -> Poses:
 def read_bvh(path: Path) -> Poses:
     """One file's poses, with the pelvis in the file's own world axes."""
     try:
-        with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
-            link = Path(folder, "motion.bvh")  # pybvh refuses a suffix in capitals
-            link.symlink_to(path.resolve())
-            warnings.simplefilter("ignore")  # about the rest pose, which is not used
-            motion = pybvh.read_bvh_file(link, world_up="+y")
-        stride = max(1, round(motion.fps / RATE))
-        positions = motion.node_positions()[::stride]
-        if not len(positions) or not np.isfinite(positions).all():
-            raise ValueError("it has no frames, or values that are not numbers")
-        index = {id(node): i for i, node in enumerate(motion.nodes)}
-        parents = [index.get(id(node.parent), -1) for node in motion.nodes]
-        names = [node.name.split(":")[-1].lower() for node in motion.nodes]
-        return _Rig(names, parents, positions).poses()
-    except Exception as error:  # pybvh raises many kinds, the bare Exception among them
+        return _Rig(parse_bvh(path.read_text("utf-8-sig", "replace"), RATE)).poses()
+    except (OSError, ValueError) as error:
         raise RecordingError(f"cannot use the motion file {path}: {error}") from error
 
 
 class _Rig:
     """Finds limbs from their ends, because rigs disagree on what "shoulder" and "leg" mean."""
 
-    def __init__(self, names: list[str], parents: list[int], positions: np.ndarray) -> None:
-        self.names, self.parents, self.positions = names, parents, positions
+    def __init__(self, motion: Motion) -> None:
+        self.names = [" ".join(words(name.split(":")[-1])) for name in motion.names]
+        self.positions, self.guessed = motion.positions, motion.guessed
+        self.chains: list[list[int]] = []  # each joint, then its ancestors
+        for joint, parent in enumerate(motion.parents):
+            self.chains.append([joint, *(self.chains[parent] if parent >= 0 else ())])
 
     def poses(self) -> Poses:
-        arms = np.stack([self._limb("hand|wrist", side) for side in _SIDES], axis=1)
-        legs = np.stack([self._limb("foot|ankle", side) for side in _SIDES], axis=1)
+        arm_joints = [self._limb("hand|wrist|palm", side) for side in _SIDES]
+        leg_joints = [self._limb("foot|ankle", side) for side in _SIDES]
+        arms, legs = self.positions[:, arm_joints], self.positions[:, leg_joints]
         hips, shoulders = legs[:, :, 0], arms[:, :, 0]
         low, high = hips.mean(axis=1), shoulders.mean(axis=1)
-        head = self._find("head")
-        spine = self.positions[:, self._chain(head)]
+        for side, (_, _, ankle, tip) in enumerate(leg_joints):
+            if tip in self.guessed and self.chains[tip][1] == ankle:  # no toes: square to the shin
+                shin = unit(legs[:, side, 1] - legs[:, side, 2])
+                legs[:, side, 3] = legs[:, side, 2] + np.cross(hips[:, 0] - hips[:, 1], shin)
+        if not (heads := [joint for pattern in _HEADS for joint in self._named(pattern)]):
+            raise ValueError("no joint is named as a head")
+        spine = self.positions[:, self.chains[heads[0]]]
         from_middle = np.linalg.norm(spine - (low + high)[:, None] / 2, axis=-1).mean(axis=0)
         middle = spine[:, from_middle.argmin()]
         pelvis = frame(hips[:, 0] - hips[:, 1], middle - low)
@@ -84,28 +86,32 @@ class _Rig:
         def bones(limbs: np.ndarray, trunk: np.ndarray) -> np.ndarray:
             return sided(rotate(inverse(trunk)[:, None, None], unit(np.diff(limbs, axis=2))))
 
-        neck = rotate(inverse(chest), unit(self._tip(head) - high))
+        neck = rotate(inverse(chest), unit(self.positions[:, self._tip(heads[0])] - high))
         fields = pelvis, inverse(pelvis) @ chest, neck, bones(arms, chest), bones(legs, pelvis)
         return Poses(*(field.astype(np.float32) for field in fields))
 
-    def _limb(self, end: str, side: str) -> np.ndarray:
-        """(frames, 4, 3): shoulder or hip, elbow or knee, wrist or ankle, and the tip."""
-        last = self._find(end, side)
-        chain = [j for j in self._chain(last) if not re.search("twist|roll", self.names[j])]
-        if len(chain) < 4:
-            raise ValueError(f"its joint {self.names[last]!r} does not end a limb of two bones")
-        return np.hstack([self.positions[:, chain[2::-1]], self._tip(last)[:, None]])
+    def _limb(self, end: str, side: str) -> list[int]:
+        """The shoulder or hip, the elbow or knee, the wrist or ankle, and the tip."""
+        if not (ends := self._named(end, _SIDED.format(side=_SIDES[side], end=end))):
+            raise ValueError(f"no joint is named as a {side} {end.replace('|', ' or ')}")
+        for last in ends:
+            if len(chain := list(filter(self._bends, self.chains[last][1:]))) >= 3:
+                return [chain[1], chain[0], last, self._tip(last)]
+        raise ValueError(f"its joint {self.names[ends[0]]!r} does not end a limb of two bones")
 
-    def _find(self, pattern: str, side: str = "") -> int:
-        for joint, name in enumerate(self.names):
-            if re.search(pattern, name) and re.search(_SIDES.get(side, ""), name):
-                return joint
-        wanted = f"{side} {pattern.replace('|', ' or ')}".strip()
-        raise ValueError(f"no joint is named as a {wanted}")
+    def _named(self, *patterns: str) -> list[int]:
+        return [
+            joint
+            for joint, name in enumerate(self.names)
+            if all(re.search(one, name) for one in patterns) and not re.search(_HELPER, name)
+        ]
 
-    def _chain(self, joint: int) -> list[int]:
-        return [joint, *self._chain(self.parents[joint])] if joint >= 0 else []
+    def _bends(self, joint: int) -> bool:
+        """Whether a limb bends here, and does not merely twist."""
+        own, *parent = (re.sub(r"[\d ]", "", self.names[j]) for j in self.chains[joint][:2])
+        is_piece = [own] == parent and re.search(_LONG_BONE, own)
+        return not is_piece and not re.search(_HELPER, self.names[joint])
 
-    def _tip(self, joint: int) -> np.ndarray:
-        below = self.positions[:, [j for j in range(len(self.names)) if joint in self._chain(j)]]
-        return below[:, np.linalg.norm(below[0] - self.positions[0, joint], axis=-1).argmax()]
+    def _tip(self, joint: int) -> int:
+        below, first = [chain[0] for chain in self.chains if joint in chain], self.positions[0]
+        return below[np.linalg.norm(first[below] - first[joint], axis=-1).argmax()]
