@@ -20,6 +20,7 @@ _BUNDLED = "bundled"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     add = parser.add_argument
     add("data", nargs="+", metavar="DATA", help="labelled recordings, or folders of them")
     add(
@@ -50,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Score the models, and print the figures."""
     if args.report:
         from ..evaluation.report import write_report  # matplotlib takes a while to import
 

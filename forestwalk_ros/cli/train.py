@@ -10,6 +10,7 @@ from .progress import progress_bars
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     add = parser.add_argument
     add("data", nargs="+", metavar="DATA", help="labelled recordings, or folders of them")
     add("-o", "--output", required=True, metavar="MODEL", help="the model file to write (.npz)")
@@ -39,6 +40,7 @@ def train_settings(args: argparse.Namespace) -> TrainSettings:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Train, and say how the model compares with the bundled one."""
     from ..training.trainer import train  # matplotlib takes a while to import
 
     with progress_bars() as progress:

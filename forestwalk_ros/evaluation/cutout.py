@@ -46,7 +46,7 @@ def labelled_bodies(
 
 
 def body_centre(depth: np.ndarray, camera: Camera) -> np.ndarray:
-    """The mean of a body's points."""
+    """The mean (3,) of a body's points, in metres in the optical frame; infinite if it has none."""
     rows, columns = np.divmod(np.flatnonzero((depth > 0) & (depth < SATURATED)), camera.width)
     points = camera.rays(np.c_[columns, rows]) * depth[rows, columns, None] / 1000
     return points.mean(axis=0) if len(points) else np.full(3, np.inf)

@@ -136,10 +136,8 @@ class Evaluation:
     def _remember(self, example: Example, joints: np.ndarray | None) -> None:
         errors = np.linalg.norm((np.inf if joints is None else joints) - example.joints, axis=1)
         errors = errors[~np.isnan(errors)]
-        error, key = (
-            float(errors.mean()) if len(errors) else 0.0,
-            (example.recording, example.stamp // 2),
-        )
+        error = float(errors.mean()) if len(errors) else 0.0
+        key = example.recording, example.stamp // 2
         if key not in self._worst or error > self._worst[key].error:
             self._worst[key] = Miss(error, example, joints)
         if len(self._worst) > WORST_FRAMES:

@@ -13,13 +13,11 @@ from ..core.errors import RecordingError
 from ..core.files import PathLike
 from ..core.progress import Progress, silent
 from ..core.skeleton import Skeleton
-from ..recordings import Frame, Recording, SourceOptions, find_recordings, open_recording
+from ..recordings import Frame, Recording, SourceOptions, open_recording
 from ..recordings.clips import Clip
 from ..recordings.kinds import recording_name
 from ..recordings.labels import LabelledRecording
 from .cutout import labelled_bodies
-
-__all__ = ["Example", "find_recordings", "read_examples", "read_scenes", "subject_of"]
 
 
 class Example(NamedTuple):

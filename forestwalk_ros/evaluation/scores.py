@@ -27,6 +27,7 @@ class Score:
     curve: dict[float, float]  # accuracy by threshold
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures in the form that `--json` prints."""
         curve = [{"threshold": at, "accuracy": share} for at, share in self.curve.items()]
         return {**vars(self), "curve": curve}
 

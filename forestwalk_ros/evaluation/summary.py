@@ -26,6 +26,7 @@ def description(evaluation: Evaluation) -> str:
 
 
 def tables(evaluation: Evaluation) -> list[Table]:
+    """The figures overall, by joint, by threshold and by subject."""
     scores, raw = evaluation.scores(), evaluation.scores(align=False)
     first = next(iter(scores.values()))
 
@@ -43,16 +44,7 @@ def tables(evaluation: Evaluation) -> list[Table]:
             )
     overall.append(row("mean error", lambda s: _length(s.mean_error)))
     overall.append(row("people missed", lambda s: str(s.missed)))
-    joints = [
-        [
-            name,
-            *(
-                f"{_share(s.per_joint[name])} {_length(s.per_joint_error[name]):>8}"
-                for s in scores.values()
-            ),
-        ]
-        for name in first.per_joint
-    ]
+    joints = [[name, *(_joint(s, name) for s in scores.values())] for name in first.per_joint]
     thresholds = [
         [f"{at * 100:g} cm", *(_share(s.curve[at]) for s in scores.values())]
         for at in list(first.curve)[4:20:5]
@@ -95,6 +87,10 @@ def as_text(evaluation: Evaluation) -> str:
             padded = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
             lines.append("   ".join([name.ljust(widths[0]), *padded]))
     return "\n".join([*lines, "", verdict(evaluation)])
+
+
+def _joint(score: Score, name: str) -> str:
+    return f"{_share(score.per_joint[name])} {_length(score.per_joint_error[name]):>8}"
 
 
 def _share(value: float | None) -> str:

@@ -23,7 +23,7 @@ class Checkpoint:
         self._run = digest.hexdigest()[:16]
 
     def load(self, job: tuple) -> list[Tree]:
-        # Trees that are missing, or that a power cut left unreadable, are simply grown again.
+        """A job's trees; none if they are missing or a power cut left them unreadable."""
         with suppress(OSError, KeyError, ValueError, EOFError, BadZipFile):
             if self._folder:
                 with np.load(self._folder / self._name(job)) as file:
@@ -31,6 +31,7 @@ class Checkpoint:
         return []
 
     def save(self, job: tuple, trees: Sequence[Tree]) -> None:
+        """Keep a finished job's trees."""
         if self._folder:
             with atomic_output(self._folder / self._name(job), overwrite=True) as draft:
                 np.savez(draft, **pack_trees("trees", trees))  # type: ignore[arg-type]
@@ -40,6 +41,7 @@ class Checkpoint:
 
 
 def discard_checkpoint(folder: Path) -> None:
+    """Delete the trees in a folder, and the folder if that empties it."""
     for path in folder.glob("tree-*.npz"):
         path.unlink()
     with suppress(OSError):  # absent, or it holds something that is not ours

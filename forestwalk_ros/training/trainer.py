@@ -25,6 +25,8 @@ __all__ = ["TrainResult", "TrainSettings", "fit", "train"]
 
 
 class TrainResult(NamedTuple):
+    """What `train` wrote, and how the model scored on the recordings in `held_out`."""
+
     model: Model
     output: Path
     report: Path

@@ -13,6 +13,7 @@ _PATIENCE = 30  # seconds, for the scheduler to answer and for a first worker to
 
 
 def local_jobs(jobs: int) -> int:
+    """How many threads to run; 0 asks for the default."""
     return jobs or min(joblib.cpu_count(), _DEFAULT_JOBS)
 
 

@@ -18,13 +18,14 @@ _SOUND = 0.85  # above it only a mirror is tried, which a centred body hides
 _SAMPLES = 32  # the check keeps between this many frames and twice as many
 _WINDOW = 3.0  # seconds of clock offset searched, either way
 _UNITS = {"millimetres": 0.001, "centimetres": 0.01, "inches": 0.0254, "kilometres": 1000.0}
+_LEAST_GAIN = 0.08  # of the labels in view; a tracker's own lag gains less
 _MIRROR = np.diag([-1.0, 1.0, 1.0])
 
 
 def on_body(
     depth: np.ndarray, camera: Camera, points: np.ndarray, size: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For points (..., 3): which are in view, and which are at or just behind a surface."""
+    """For points (..., 3) in metres: which are in view, and which at or just behind a surface."""
     pixels = np.rint(np.nan_to_num(camera.project(points), nan=-1))
     in_view = ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=-1)
     columns, rows = np.moveaxis(np.where(in_view[..., None], pixels, 0).astype(int), -1, 0)
@@ -34,7 +35,7 @@ def on_body(
 
 
 @dataclass
-class _Sample:
+class _Snapshot:
     depth: np.ndarray
     camera: Camera
     stamp: float
@@ -48,12 +49,13 @@ class _Score(NamedTuple):
 
     @property
     def rate(self) -> float:
+        """The share of those in view that are hits."""
         return self.hits / max(self.in_view, 1)
 
     def cures(self, other: "_Score") -> bool:
         """Whether this fit is better than the other by more than chance or a tracker's lag."""
         return (
-            self.hits - other.hits >= max(0.08 * self.in_view, 10)
+            self.hits - other.hits >= max(_LEAST_GAIN * self.in_view, 10)
             and 1 - self.rate <= 0.5 * (1 - other.rate)
             and self.rate >= ENOUGH
         )
@@ -64,7 +66,7 @@ class LabelCheck:
 
     def __init__(self, skeleton: Skeleton, options: SourceOptions) -> None:
         self._skeleton, self._options = skeleton, options
-        self._samples: list[_Sample] = []
+        self._samples: list[_Snapshot] = []
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=200)
         self._stride = 1
         self.frames = 0
@@ -81,7 +83,7 @@ class LabelCheck:
             step = -(-frame.camera.width // 640)
             depth = millimetres(frame.depth[::step, ::step])
             camera = frame.camera.decimated(step) if step > 1 else frame.camera
-            self._samples.append(_Sample(depth, camera, *entry, list(self._recent)))
+            self._samples.append(_Snapshot(depth, camera, *entry, list(self._recent)))
             if len(self._samples) == 2 * _SAMPLES:
                 del self._samples[1::2]
                 self._stride *= 2

@@ -12,9 +12,9 @@ from ...core.skeleton import Skeleton
 from ..frames import Frame
 from ..kinds import recording_name
 from ..recording import Recording
-from .sighted import SightedLabels
+from .stream import StreamLabels
 from .table import Table
-from .timeline import Sighting
+from .timeline import Sample
 
 _LOOKED_AT = 20_000  # rows that decide on the map
 
@@ -26,7 +26,7 @@ def label_files(recording: Recording) -> list[Path]:
     return [file for file in (beside, path / "labels.csv") if file.is_file()]
 
 
-class CsvLabels(SightedLabels):
+class CsvLabels(StreamLabels):
     def __init__(
         self, path: Path, recording: Recording, skeleton: Skeleton, order: Sequence[str]
     ) -> None:
@@ -42,7 +42,7 @@ class CsvLabels(SightedLabels):
         time = self.recording.index * 10**9 if self._table.counts_images else frame.stamp_ns
         return time, time
 
-    def _sightings(self) -> Iterator[tuple[int, Sighting]]:
+    def _samples(self) -> Iterator[tuple[int, Sample]]:
         # Rows may be in any order. A nameless database sorts them on disk, in bounded memory.
         with closing(sqlite3.connect("", check_same_thread=False)) as database:
             database.execute("CREATE TABLE rows (time, frame, points)")
@@ -56,5 +56,5 @@ class CsvLabels(SightedLabels):
                         f"{self.name} has a joint twice at {time / 1e9:.3f}: tell people apart "
                         "with an id column, and keep every digit of the stamps"
                     )
-                sighting = self._sighting(time, frame_id, points)
-                yield sighting.stamp_ns, sighting
+                sample = self._sample(time, frame_id, points)
+                yield sample.stamp_ns, sample

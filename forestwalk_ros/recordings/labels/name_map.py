@@ -97,6 +97,7 @@ class NameMap:
 
 @cache
 def bundled_maps() -> dict[str, NameMap]:
+    """The maps in config/labels, by name."""
     paths = sorted(bundled("config/labels").glob("*.yaml"))
     return {path.stem: _read(path, path.stem, JOINTS) for path in paths}
 

@@ -46,6 +46,7 @@ class ClipLabels(Labels):
         self._joints *= self.scale
 
     def frames(self) -> Iterator[tuple[Frame, People]]:
+        """Every frame, with its own joints or, given an offset, the nearest in time."""
         for frame in self.recording:
             stamps, index = self.recording.stamps, self.recording.index
             if self.offset_ns:

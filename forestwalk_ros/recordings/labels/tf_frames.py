@@ -13,7 +13,7 @@ from .timeline import LOOKAHEAD_NS, MAX_GAP_NS, SAME_TIME_NS, Labels
 
 
 class TfLabels(Labels):
-    """`share` is how much of the skeleton the best-labelled person has."""
+    """A bag's TF frames. `share` is how much of the skeleton the best-labelled person has."""
 
     recording: BagRecording
 
@@ -40,6 +40,7 @@ class TfLabels(Labels):
         )
 
     def frames(self) -> Iterator[tuple[Frame, People]]:
+        """Every frame, with the joints looked up at its stamp."""
         tf = TfReplay(self.recording.bag)
         for frame in self.recording:
             buffer = tf.at(self.recording.logged_ns + self._delay + LOOKAHEAD_NS)

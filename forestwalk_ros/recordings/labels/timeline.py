@@ -67,7 +67,7 @@ class Labels(ABC):
         )
 
 
-class Sighting(NamedTuple):
+class Sample(NamedTuple):
     """The labels of one message or one instant of a table."""
 
     stamp_ns: int
@@ -76,20 +76,21 @@ class Sighting(NamedTuple):
 
 
 class Timeline:
-    """The recent sightings of each person."""
+    """The recent samples of each person."""
 
     def __init__(self, skeleton: Skeleton) -> None:
         self._jump = _JUMP * skeleton.size
         self._tracks: dict[tuple[str, str], tuple[list[int], list[np.ndarray]]] = {}
 
-    def add(self, sighting: Sighting) -> None:
-        for person, joints in sighting.people.items():
-            stamps, poses = self._tracks.setdefault((sighting.frame_id, person), ([], []))
-            at = bisect_left(stamps, sighting.stamp_ns)
-            if stamps[at : at + 1] == [sighting.stamp_ns]:  # a pose sent in several messages
+    def add(self, sample: Sample) -> None:
+        """Take in a sample, in any order."""
+        for person, joints in sample.people.items():
+            stamps, poses = self._tracks.setdefault((sample.frame_id, person), ([], []))
+            at = bisect_left(stamps, sample.stamp_ns)
+            if stamps[at : at + 1] == [sample.stamp_ns]:  # a pose sent in several messages
                 poses[at] = np.where(np.isnan(joints), poses[at], joints)
             else:
-                stamps.insert(at, sighting.stamp_ns)
+                stamps.insert(at, sample.stamp_ns)
                 poses.insert(at, joints)
 
     def keep_near(self, stamp_ns: int) -> None:

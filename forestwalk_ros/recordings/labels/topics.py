@@ -14,8 +14,8 @@ from ..bags import BagRecording
 from ..frames import Frame
 from ..storage import Bag
 from .name_map import Key, NameMap, Point, bundled_maps, load_map
-from .sighted import SightedLabels
-from .timeline import Sighting
+from .stream import StreamLabels
+from .timeline import Sample
 
 LABEL_TYPES = ("PointCloud2", "PoseArray", "MarkerArray")
 _ADD = 0
@@ -37,7 +37,9 @@ def label_topics(bag: Bag) -> list[str]:
     return sorted({*clouds, *bag.topics_of("PoseArray", "MarkerArray")} - repeats)
 
 
-class TopicLabels(SightedLabels):
+class TopicLabels(StreamLabels):
+    """The labels on one topic of a bag. `order` names those that are only numbered."""
+
     recording: BagRecording
 
     def __init__(
@@ -64,7 +66,7 @@ class TopicLabels(SightedLabels):
     def _clock(self, frame: Frame) -> tuple[int, int]:
         return self.recording.logged_ns, frame.stamp_ns
 
-    def _sightings(self) -> Iterator[tuple[int, Sighting]]:
+    def _samples(self) -> Iterator[tuple[int, Sample]]:
         clock_lag, delay = self.recording.clock_lag_ns, None
         for logged, message in self.recording.bag.messages(self.name):
             if points := list(self._points(message)):
@@ -72,10 +74,10 @@ class TopicLabels(SightedLabels):
                     _shown(message)[0].header if hasattr(message, "markers") else message.header
                 )
                 stamp = stamp_nanoseconds(header.stamp) or logged - clock_lag
-                sighting = self._sighting(stamp, header.frame_id, points)
+                sample = self._sample(stamp, header.frame_id, points)
                 if delay is None:  # how much later than its image a label reaches the recorder
-                    delay = logged - clock_lag - sighting.stamp_ns
-                yield logged - delay, sighting
+                    delay = logged - clock_lag - sample.stamp_ns
+                yield logged - delay, sample
 
     def _points(self, message: Any) -> Iterator[Point]:
         if hasattr(message, "markers"):

@@ -174,11 +174,9 @@ def _make_tree(
     start: Tree | None,
     settings: TrainSettings,
 ) -> tuple[Job, Tree]:
-    """Grow a tree, or adapt `start`. Its luck depends on the job, and not on who runs it."""
-    patches, rng = (
-        Patches(pixels, boxes, parts, joints),
-        np.random.default_rng([settings.seed, *job]),
-    )
+    """Grow a tree, or adapt `start`. Its seed depends on the job, and not on who runs it."""
+    patches = Patches(pixels, boxes, parts, joints)
+    rng = np.random.default_rng([settings.seed, *job])
     points = min(settings.points, _POINTS_PER_PATCH * len(joints))
     growing = _hold_out(patches)[0]
     if job[0] == _VOTING:

@@ -1,4 +1,4 @@
-"""Labels that come as a stream of sightings: from a topic, or from a table."""
+"""Labels that come as a stream of samples: from a topic, or from a table."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
@@ -8,38 +8,39 @@ from ..bags import BagRecording
 from ..frames import Frame
 from ..replay import Replay, TfReplay
 from .name_map import People, Point
-from .timeline import LOOKAHEAD_NS, Labels, Sighting, Timeline
+from .timeline import LOOKAHEAD_NS, Labels, Sample, Timeline
 
 
-class SightedLabels(Labels):
-    """Interpolates sightings to each image's stamp, and moves them into its frame."""
+class StreamLabels(Labels):
+    """Interpolates samples to each image's stamp, and moves them into its frame."""
 
     @abstractmethod
-    def _sightings(self) -> Iterator[tuple[int, Sighting]]:
-        """Each sighting with the time that it is due, on the clock of `_clock`."""
+    def _samples(self) -> Iterator[tuple[int, Sample]]:
+        """Each sample with the time that it is due, on the clock of `_clock`."""
 
     def _clock(self, frame: Frame) -> tuple[int, int]:
-        """A frame's time as sightings are due, and as they are stamped."""
+        """A frame's time as samples are due, and as they are stamped."""
         return frame.stamp_ns, frame.stamp_ns
 
     def frames(self) -> Iterator[tuple[Frame, People]]:
-        replay, timeline = Replay(self._sightings()), Timeline(self.skeleton)
+        """Every frame, with the samples interpolated to it."""
+        replay, timeline = Replay(self._samples()), Timeline(self.skeleton)
         self._tf: TfReplay | None = None
         for frame in self.recording:
             now, stamp = self._clock(frame)
-            for count, sighting in enumerate(replay.until(now + LOOKAHEAD_NS), 1):
-                timeline.add(sighting)
+            for count, sample in enumerate(replay.until(now + LOOKAHEAD_NS), 1):
+                timeline.add(sample)
                 if count % 1000 == 0:  # labels may have run for long before the first image
                     timeline.keep_near(stamp)
             timeline.keep_near(stamp)
             yield frame, self._in_camera(timeline, stamp, frame)
 
-    def _sighting(self, stamp_ns: int, frame_id: str, points: Iterable[Point]) -> Sighting:
+    def _sample(self, stamp_ns: int, frame_id: str, points: Iterable[Point]) -> Sample:
         # Trackers put a joint that they have lost at the origin.
         people = self.name_map.assemble((p for p in points if any(p[2])), self.skeleton.names)
         if self.first_stamp_ns is None and people:
             self.first_stamp_ns = stamp_ns
-        return Sighting(
+        return Sample(
             stamp_ns + self.offset_ns,
             frame_name(self.recording.options.label_frame or frame_id),
             {person: joints * self.scale for person, joints in people.items()},
