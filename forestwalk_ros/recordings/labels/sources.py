@@ -15,7 +15,6 @@ from ..recording import Recording
 from ..results.table import RESULT_COLUMNS
 from .csv_file import CsvLabels, label_files
 from .name_map import Key, People
-from .table import Table
 from .tf_frames import TfLabels
 from .timeline import Labels
 from .topics import LABEL_TYPES, TopicLabels, label_topics
@@ -64,7 +63,7 @@ def find_labels(recording: Recording, skeleton: Skeleton, order: Sequence[str]) 
     if not name:
         return _only_source(recording, skeleton, order)
     if name.lower() == "csv":
-        if not (files := label_files(recording)):
+        if not (files := label_files(recording.path)):
             raise RecordingError(f"{recording.path} has no CSV file of its own name beside it")
         name = str(files[0])
     if Path(name).suffix.lower() in (".csv", ".tsv", ".txt") or Path(name).is_file():
@@ -80,7 +79,7 @@ def find_labels(recording: Recording, skeleton: Skeleton, order: Sequence[str]) 
 def _only_source(recording: Recording, skeleton: Skeleton, order: Sequence[str]) -> Labels:
     if isinstance(recording, Clip) and recording.joints is not None:
         return ClipLabels(recording, recording.joints, skeleton, order)
-    files = label_files(recording)
+    files = label_files(recording.path)
     topics, tf = [], None
     if isinstance(recording, BagRecording):
         topics = label_topics(recording.bag)
@@ -99,9 +98,10 @@ def _only_source(recording: Recording, skeleton: Skeleton, order: Sequence[str])
             + ", ".join(names)
         )
     if files:
-        if Table(files[0]).header == list(RESULT_COLUMNS):
+        labels = CsvLabels(files[0], recording, skeleton, order)
+        if labels.table.header == list(RESULT_COLUMNS):
             recording.warn(f"its labels, {files[0].name}, look like the output of forestwalk run")
-        return CsvLabels(files[0], recording, skeleton, order)
+        return labels
     if not isinstance(recording, BagRecording):
         raise RecordingError(f"{recording.path} has no labels; name a CSV file with --labels")
     if topics:
