@@ -31,6 +31,7 @@ from forestwalk_ros.recordings import SourceOptions, open_recording
 from forestwalk_ros.recordings.bag_writer import classes
 from forestwalk_ros.recordings.clips import write_clip
 from forestwalk_ros.recordings.labels.name_map import bundled_maps, load_map, map_for_names
+from forestwalk_ros.recordings.labels.placeholders import placeholders
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 STAMPS = [START + index * PERIOD for index in range(30)]
@@ -131,6 +132,60 @@ def test_labels_in_the_world_reach_a_moving_camera_through_tf(tmp_path, form):
     tree.append(("/tf_static", STAMPS[-1] + 10**10, tf(link("base", OPTICAL, 0, mount))))
     bag = labelled_bag(tmp_path / "b", frames, in_world, form, frame_id="world", more=tree)
     assert joints_of(bag) == close(joints[:, 0])
+
+
+@pytest.mark.parametrize("form", [*FORMS, "clip"])
+@pytest.mark.parametrize(
+    "lost", [(0, 0, 0), (-1, -1, -1), (9999, 9999, 9999), (0, 0, -1), (0, 0, 3)]
+)
+def test_placeholders_count_as_unlabelled(tmp_path, caplog, form, lost):
+    frames, joints = walk(alone=True)
+    labels, expected = joints.copy(), joints[:, 0].copy()
+    labels[::4, 0, 7:9], expected[::4, 7:9] = lost, np.nan
+    if lost != (0, 0, 3):  # which is on the body, and so shows only in a pair
+        labels[1, 0, 7], expected[1, 7] = lost, np.nan
+    if form == "clip":
+        depth = [frame.depth for frame in frames]
+        write_clip(path := tmp_path / "clip.npz", depth, CAMERA, np.arange(30), labels[:, 0])
+    else:
+        path = labelled_bag(tmp_path / "bag", frames, labels, form)
+    assert joints_of(path) == close(expected)
+    assert "placeholders" in caplog.text and "left_wrist, right_wrist" in caplog.text
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_nothing_is_interpolated_towards_a_placeholder(tmp_path, form):
+    frames, joints = walk(alone=True)
+    times = np.arange(-0.1, 30)
+    labels, expected = joints[0] + times[:, None, None, None] * STEP, joints[:, 0].copy()
+    labels[10, 0, 7], expected[9:11, 7] = 0, np.nan
+    stamps = [START + round(time * PERIOD) for time in times]
+    assert joints_of(labelled_bag(tmp_path / "bag", frames, labels, form, stamps)) == close(
+        expected
+    )
+
+
+def test_a_placeholder_is_not_averaged_into_a_joint():
+    points = [("", "left_ear", (0, 0, 0)), ("", "right_ear", (0.1, -0.6, 1.5))]
+    (pose,) = bundled_maps()["mediapipe"].assemble(points, JOINTS).values()
+    assert placeholders(pose, BODY).tolist() == [name == "head" for name in JOINTS]
+
+
+@pytest.mark.parametrize("has_belly", [False, True])
+def test_the_waist_of_ros4hri_is_not_our_belly(tmp_path, has_belly):
+    frames, joints = walk(alone=True)
+    names = ["head", "torso", "belly", *(f"{n[0]}_{n.partition('_')[2]}" for n in JOINTS[3:])]
+    messages, expected = [], joints[:, 0].copy()
+    for stamp, (person,) in zip(STAMPS, joints, strict=True):
+        places = dict(zip(names, person, strict=True)) | {"r_head": person[1]}
+        places["waist"] = places["body"] = person[9:11].mean(axis=0)
+        if not has_belly:
+            del places["belly"]
+            expected[:, 2] = np.nan
+        links = (transform(OPTICAL, f"{name}_abcde", stamp, at) for name, at in places.items())
+        messages.append(("/tf", stamp, tf(*links)))
+    bag = write_bag(tmp_path / "bag", depth_messages(frames) + messages)
+    assert joints_of(bag) == close(expected)
 
 
 def test_a_pose_array_that_changes_person_is_not_interpolated(tmp_path):
@@ -301,12 +356,21 @@ def test_a_bundled_map_is_recognised_by_its_names(name):
         ("- head", "mapping"),
         ("nose: NOSE", "'nose' is not one of our"),
         ("head: 1.5", "name or a number"),
+        ("head: true", "name or a number"),
+        ("head: 1\nchest: 2\nhead: 3", "line 3: 'head' is given twice"),
+        ("left_wrist: 1\nLeftWrist: 2", "'left_wrist' and 'LeftWrist' are the same"),
     ],
 )
 def test_a_bad_map_names_its_fault(tmp_path, text, cause):
     (tmp_path / "map.yaml").write_text(text)
     with pytest.raises(RecordingError, match=cause):
         load_map(tmp_path / "map.yaml", JOINTS)
+
+
+def test_a_map_s_numbers_are_decimal_and_all_else_is_a_name(tmp_path):
+    (tmp_path / "map.yaml").write_text("head: 2024-13-45\nchest: 010\nbelly: no")
+    joints = load_map(tmp_path / "map.yaml", JOINTS).joints
+    assert joints == {"head": ["20241345"], "chest": [10], "belly": ["no"]}
 
 
 def test_a_map_may_be_written_from_their_names_to_ours(tmp_path):

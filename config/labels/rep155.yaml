@@ -1,8 +1,9 @@
 # The TF frames of REP 155 (ROS4HRI), such as l_wrist_abcde. pose_node publishes these too.
+# Their waist lies midway between the hips and is no joint of ours. Only pose_node has a belly.
 joints:
   head: head
   chest: torso
-  belly: waist
+  belly: belly
   left_shoulder: l_shoulder
   right_shoulder: r_shoulder
   left_elbow: l_elbow

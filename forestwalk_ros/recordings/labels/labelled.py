@@ -63,6 +63,12 @@ class LabelledRecording:
     def _judge(self, first_stamp_ns: int) -> None:
         labels, recording = self.labels, self.recording
         where = f"{recording.path}: the labels ({labels.name})"
+        if labels.placeholders:
+            example = ", ".join(f"{value:g}" for value in next(iter(labels.placeholders.values())))
+            recording.warn(
+                f"labels such as ({example}) are placeholders for a lost joint, and count as "
+                f"unlabelled: some of {', '.join(labels.placeholders)}"
+            )
         if not self.check.frames:
             raise RecordingError(f"{where} {self._why_none(first_stamp_ns)}")
         if labels.fault:

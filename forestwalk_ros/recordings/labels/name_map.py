@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import ForestwalkError, RecordingError
+from ...core.errors import RecordingError
 from ...core.files import PathLike, bundled
 from ...core.skeleton import JOINTS
 from ...core.yaml_text import parse_yaml
+from .placeholders import mean_position
 
 Key = int | str  # a label's place in its message, or its name
 Point = tuple[str, Key, Sequence[float]]  # whose it is, which it is, and where
@@ -68,7 +69,7 @@ class NameMap:
             for row, name in enumerate(names):
                 parts = [positions[key] for key in self.joints.get(name, ()) if key in positions]
                 if parts and len(parts) == len(self.joints[name]):
-                    joints[row] = parts[0] if len(parts) == 1 else np.mean(parts, axis=0)
+                    joints[row] = mean_position(parts)
             joints[~np.isfinite(joints).all(axis=1)] = np.nan
             people[person] = joints
         return people
@@ -121,7 +122,7 @@ def _read(path: Path, name: str, names: Sequence[str]) -> NameMap:
             f"cannot read the label map {path}: {error.strerror}; "
             f"the bundled ones are {', '.join(bundled_maps())}"
         ) from error
-    except ForestwalkError as error:
+    except ValueError as error:
         raise RecordingError(f"the label map {path}: {error}") from error
 
 
@@ -146,6 +147,11 @@ def _joints(entries: dict[Any, Any], names: Sequence[str]) -> dict[str, Sequence
     ours = {_plain(name): name for name in reversed(names)}
     pairs = [(joint, label) for joint, label in entries.items() if label not in (None, "")]
     strangers = [joint for joint, _ in pairs if _plain(str(joint)) not in ours]
+    if len(set(keys := [_plain(str(joint)) for joint in entries])) < len(keys):
+        twice = " and ".join(
+            repr(j) for j, k in zip(entries, keys, strict=True) if keys.count(k) > 1
+        )
+        raise RecordingError(f"{twice} are the same name; for a mean, write one line with [A, B]")
     if strangers and all(isinstance(label, str) and _plain(label) in ours for _, label in pairs):
         pairs = [(label, joint) for joint, label in pairs]  # written the other way round
     elif strangers or not pairs:
@@ -154,7 +160,7 @@ def _joints(entries: dict[Any, Any], names: Sequence[str]) -> dict[str, Sequence
     joints: dict[str, list[Key]] = defaultdict(list)
     for joint, labels in pairs:
         for label in labels if isinstance(labels, list) else [labels]:
-            if not isinstance(label, int | str):
+            if type(label) not in (int, str):
                 raise RecordingError(f"the label of {joint} must be a name or a number")
             joints[ours[_plain(joint)]].append(int(label) if str(label).isdecimal() else label)
     return dict(joints)

@@ -15,6 +15,7 @@ from ..recording import Recording
 from ..results.table import RESULT_COLUMNS
 from .csv_file import CsvLabels, label_files
 from .name_map import Key, People
+from .placeholders import mean_position
 from .tf_frames import TfLabels
 from .timeline import Labels
 from .topics import LABEL_TYPES, TopicLabels, label_topics
@@ -40,9 +41,10 @@ class ClipLabels(Labels):
         self._joints = np.full((len(joints), len(skeleton.names), 3), np.nan)
         for row, name in enumerate(skeleton.names):
             if (labels := self.name_map.joints.get(name)) and set(labels) <= set(columns):
-                self._joints[:, row] = joints[:, [columns[label] for label in labels]].mean(axis=1)
+                self._joints[:, row] = list(
+                    map(mean_position, joints[:, [columns[label] for label in labels]].tolist())
+                )
         self._joints[~np.isfinite(self._joints).all(axis=2)] = np.nan
-        self._joints *= self.scale
 
     def frames(self) -> Iterator[tuple[Frame, People]]:
         """Every frame, with its own joints or, given an offset, the nearest in time."""
@@ -54,7 +56,7 @@ class ClipLabels(Labels):
                 if distances[index] > np.median(np.diff(stamps, append=np.inf)) / 2:
                     yield frame, {}
                     continue
-            yield frame, {"": self._joints[index]}
+            yield frame, {"": self.in_metres(self._joints[index])}
 
 
 def find_labels(recording: Recording, skeleton: Skeleton, order: Sequence[str]) -> Labels:

@@ -36,14 +36,13 @@ class StreamLabels(Labels):
             yield frame, self._in_camera(timeline, stamp, frame)
 
     def _sample(self, stamp_ns: int, frame_id: str, points: Iterable[Point]) -> Sample:
-        # Trackers put a joint that they have lost at the origin.
-        people = self.name_map.assemble((p for p in points if any(p[2])), self.skeleton.names)
+        people = self.name_map.assemble(points, self.skeleton.names)
         if self.first_stamp_ns is None and people:
             self.first_stamp_ns = stamp_ns
         return Sample(
             stamp_ns + self.offset_ns,
             frame_name(self.recording.options.label_frame or frame_id),
-            {person: joints * self.scale for person, joints in people.items()},
+            {person: self.in_metres(joints) for person, joints in people.items()},
         )
 
     def _in_camera(self, timeline: Timeline, stamp_ns: int, frame: Frame) -> People:

@@ -173,7 +173,7 @@ class Table:
         try:
             return math.nan if text.lower() in _MISSING else float(self._number(text, "place"))
         except ValueError as error:
-            raise self._fault(f"{text!r:.40} is not a coordinate") from error
+            raise self._fault(f"{text!r:.40} is not a coordinate such as -1200.5") from error
 
     def _time(self, text: str, unit: int | None) -> int:
         with suppress(DecimalException, StopIteration):

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
 
 from ...core.skeleton import Skeleton
 from ...messages.transforms import TransformBuffer, TransformError, frame_name, stamp_nanoseconds
@@ -44,23 +47,32 @@ class TfLabels(Labels):
         tf = TfReplay(self.recording.bag)
         for frame in self.recording:
             buffer = tf.at(self.recording.logged_ns + self._delay + LOOKAHEAD_NS)
-            people = self.name_map.assemble(self._points(buffer, frame), self.skeleton.names)
-            yield frame, {person: joints * self.scale for person, joints in people.items()}
+            yield frame, self._people_at(buffer, frame)
 
-    def _points(self, buffer: TransformBuffer, frame: Frame) -> Iterator[Point]:
+    def _people_at(self, buffer: TransformBuffer, frame: Frame) -> People:
+        """TF would interpolate towards a placeholder too, so the samples around are checked."""
         stamp = frame.stamp_ns - self.offset_ns
-        for labels in self._people.values():
-            for label in labels:
-                around = buffer.stamps_around(label, stamp)
-                same = [sample for sample in around if abs(sample - stamp) <= SAME_TIME_NS]
-                if not same and (len(around) < 2 or around[1] - around[0] > MAX_GAP_NS):
-                    continue  # a frame outlives its person
-                try:
-                    at = same[-1] if same else stamp
-                    matrix = buffer.lookup(frame.frame_id, label, frame.stamp_ns, at)
-                    yield "", label, matrix[:3, 3].tolist()
-                except TransformError as error:
-                    self.fault = str(error)
+        points: tuple[list[Point], ...] = [], [], []  # before, at and after the stamp
+        for label in chain(*self._people.values()):
+            around = buffer.stamps_around(label, stamp)
+            same = [sample for sample in around if abs(sample - stamp) <= SAME_TIME_NS]
+            if not same and (len(around) < 2 or around[1] - around[0] > MAX_GAP_NS):
+                continue  # a frame outlives its person
+            times = [same[-1]] * 3 if same else [around[0], stamp, around[1]]
+            try:
+                poses = {
+                    t: buffer.lookup(frame.frame_id, label, frame.stamp_ns, t) for t in {*times}
+                }
+            except TransformError as error:
+                self.fault = str(error)
+                continue
+            for found, time in zip(points, times, strict=True):
+                found.append(("", label, poses[time][:3, 3].tolist()))
+        before, people, after = (self.name_map.assemble(one, self.skeleton.names) for one in points)
+        for person, joints in people.items():
+            ends = sum(self.in_metres(one[person]) for one in (before, after))
+            people[person] = np.where(np.isnan(ends), np.nan, joints * self.scale)
+        return people
 
 
 def _first_seen(recording: BagRecording) -> dict[str, tuple[int, int] | None]:

@@ -12,6 +12,7 @@ from ...core.skeleton import JOINTS, Skeleton
 from ..frames import Frame
 from ..recording import Recording
 from .name_map import Key, NameMap, People, bundled_maps, load_map, map_for_names
+from .placeholders import placeholders
 
 SAME_TIME_NS = 2_000_000  # a file's stamps may be rounded to milliseconds
 MAX_GAP_NS = 250_000_000  # a limb can turn back in a longer gap
@@ -30,10 +31,19 @@ class Labels(ABC):
         self.scale = recording.options.label_scale or 1.0
         self.first_stamp_ns: int | None = None
         self.fault: str | None = None  # why the labels of some image could not be used
+        self.placeholders: dict[str, np.ndarray] = {}  # by joint, the first that was dropped
 
     @abstractmethod
     def frames(self) -> Iterator[tuple[Frame, People]]:
         """Every frame, with the people labelled in it: metres, in the camera's optical frame."""
+
+    def in_metres(self, joints: np.ndarray) -> np.ndarray:
+        """A person's joints (J, 3) from the source's unit, with NaN for placeholders."""
+        metres = joints * self.scale
+        for joint in np.flatnonzero(placeholders(metres, self.skeleton)):
+            self.placeholders.setdefault(self.skeleton.names[joint], joints[joint])
+            metres[joint] = np.nan
+        return metres
 
     def map_for(self, keys: Sequence[Key], orders: Sequence[Sequence[str]] = ()) -> NameMap:
         """The user's map, else the one that fits these labels. `orders` are tried first."""
