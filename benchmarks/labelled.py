@@ -14,7 +14,6 @@ from forestwalk_ros.core.patch import make_patch, to_camera
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.evaluation.scores import aligned
-from forestwalk_ros.pose.choice import build_method
 from forestwalk_ros.synthetic.generator import write_clips
 
 TUNING = ("sa", "s1", "s2")  # the subjects that choices were made on; the others only report
@@ -65,8 +64,7 @@ class Labelled(NamedTuple):
 
 
 def method(model=None, **settings):
-    estimator = PoseEstimator(model, **settings)
-    return build_method(estimator.model, estimator.settings)
+    return PoseEstimator(model, **settings).pipeline.method
 
 
 def real_paths(name, pattern="*"):

@@ -20,7 +20,6 @@ from forestwalk_ros.forest.layout import reach_leaves
 from forestwalk_ros.messages.images import decode_depth
 from forestwalk_ros.pose.refine import Refiner
 from forestwalk_ros.pose.votes import Voter
-from forestwalk_ros.pose.walks import Walker
 from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.places.scenes import strolling_frames
 
@@ -108,8 +107,11 @@ def least(args):
     """
     rng, images = np.random.default_rng(0), [depth for depth, _ in frames()]
     default, walking = PoseEstimator(), PoseEstimator(method="gfw", steps=32)
-    model, patches = default.model, [default.locate(d, VGA).evidence.patch.pixels for d in images]
-    voter, walker = Voter(model.votes, "votes", 3, 200), Walker(model, walking.settings)
+    model, patches = (
+        default.model,
+        [make_patch(millimetres(d), VGA.lens, VGA.up, 2.56).pixels for d in images],
+    )
+    voter, walker = Voter(model.votes, "votes", 3, 200), walking.pipeline.method
     refiner, voted = Refiner(model.cascade, model.skeleton), [(p, voter(p)) for p in patches]
 
     def free_loads(array):

@@ -28,12 +28,13 @@ def flatten(trees):
 
 def walks(estimator):
     model, settings = estimator.model, estimator.settings
+    greedy = settings.method == "gfw"
     nodes, roots = flatten(model.walks.trees)
     roots = roots.reshape(-1, model.trees)[:, : settings.trees].copy()
     leaves = np.concatenate([tree.leaves["directions"] for tree in model.walks.trees])
-    leaves = (leaf_means(leaves) if settings.greedy else leaves).astype(np.float32)
+    leaves = (leaf_means(leaves) if greedy else leaves).astype(np.float32)
     order, parents = np.concatenate(model.skeleton.levels), np.array(model.skeleton.parents)
-    plan = nodes, roots, leaves, order, parents, settings.steps, settings.step_size, settings.greedy
+    plan = nodes, roots, leaves, order, parents, settings.steps, settings.step_size, greedy
     return lambda depth, camera: _walk(depth, camera.lens, model.skeleton.size / SIDE, *plan)
 
 
@@ -88,15 +89,15 @@ def _walk(depth, lens, unit, nodes, roots, leaves, order, parents, steps, step_s
             x, y, z = joints[parents[joint]]
         for step in range(steps):
             dx = dy = dz = 0.0
-            luck = np.random.random() * WEIGHT_SUM * roots.shape[1] if not greedy else 0.0
+            draw = np.random.random() * WEIGHT_SUM * roots.shape[1] if not greedy else 0.0
             for root in roots[joint]:
                 leaf = _leaf(depth, lens, unit, nodes, root, x, y, z, centre[2])
                 for k in range(leaves.shape[1]):
-                    if greedy or 0 <= luck < leaves[leaf, k, 3]:
+                    if greedy or 0 <= draw < leaves[leaf, k, 3]:
                         dx += leaves[leaf, k, 0]
                         dy += leaves[leaf, k, 1]
                         dz += leaves[leaf, k, 2]
-                    luck -= leaves[leaf, k, 3]
+                    draw -= leaves[leaf, k, 3]
             scale = step_size / max(np.sqrt(dx * dx + dy * dy + dz * dz), 1.0)
             x, y, z = x + dx * scale, y + dy * scale, max(z + dz * scale, 0.1)
             if step >= steps // 4:

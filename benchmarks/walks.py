@@ -13,7 +13,6 @@ from labelled import figure, method, real, real_paths
 from forestwalk_ros import JOINTS
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
-from forestwalk_ros.pose.settings import WALKS
 from forestwalk_ros.training.trainer import TrainSettings, fit
 
 SUBJECTS = ("sa", "sb", "sc")
@@ -56,7 +55,7 @@ def paper(args):
         plot.set(title=f"{name}, 3 trees", xlabel="steps", xscale="log")
         plot.set_xticks(STEPS, map(str, STEPS))
         plot.minorticks_off()
-    for name in WALKS:
+    for name in ("gfw", "rfw", "gfj", "rfj"):
         axes[2].plot(
             (1, 2, 3),
             [_accuracy(method=name, trees=t)[0] for t in (1, 2, 3)],

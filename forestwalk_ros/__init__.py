@@ -8,8 +8,7 @@ if TYPE_CHECKING:
     from .core.errors import ForestwalkError
     from .core.person import Person, id_mask, part_mask
     from .core.skeleton import JOINTS
-    from .pipeline import PoseEstimator
-    from .tracking.tracker import Tracker
+    from .pipeline import PoseEstimator, Tracker
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,7 +28,7 @@ _MODULES = {
     "ForestwalkError": "core.errors",
     "Person": "core.person",
     "PoseEstimator": "pipeline",
-    "Tracker": "tracking.tracker",
+    "Tracker": "pipeline",
     "id_mask": "core.person",
     "part_mask": "core.person",
 }

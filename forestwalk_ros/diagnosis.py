@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from .core.camera import Camera
-from .core.depth import SATURATED, along_axis, check_depth
-from .detection.scene import Scene
+from .core.depth import SATURATED, check_depth
+from .core.frame import Frame
+from .detection.scene import survey
 from .pipeline import PoseEstimator
 
 _OFF_CENTRE = 0.15  # of the image; real lenses stay within 0.04, and 848 columns for 640 give 0.16
@@ -129,7 +130,7 @@ def _roll_fault(sign: str, camera: Camera) -> str:
 
 def _floor_share(depth: np.ndarray, camera: Camera, least_level: float) -> float:
     """Of the readings; 0 unless the floor's normal has that cosine with the camera's up."""
-    scene = Scene.of(*along_axis(depth, camera), camera.up, 1, SATURATED - 1).with_floor()
+    scene = survey(Frame(depth, camera), with_floor=False).with_floor()
     *normal, height = scene.floor
     if not height or -normal[1] < least_level:
         return 0.0

@@ -1,84 +1,219 @@
-"""The pipeline, from a depth image to skeletons."""
+"""The pipeline, from a frame to its people, and its two fronts."""
 
+from collections.abc import Iterable, Iterator
 from copy import copy
+from functools import partial
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .core.camera import Camera
 from .core.depth import SATURATED, along_axis, check_depth, millimetres
 from .core.files import PathLike
+from .core.frame import Frame, Result
 from .core.orientation import orient, orientation_plan
-from .core.patch import Patch, make_patch, to_camera
-from .core.person import Evidence, Person, id_mask, part_mask
-from .core.skeleton import JOINTS
-from .detection.finder import find_bodies
-from .detection.lookout import Lookout
-from .detection.scene import Body
-from .detection.search import MAX_BODIES, SURE, warm_up_search
+from .core.patch import Patch, make_patch, to_camera, to_patch
+from .core.person import Evidence, Person, all_readings, id_mask, part_mask
+from .detection.detector import MAX_BODIES, Detector
+from .detection.finder import DETECTORS
+from .detection.scene import Body, survey
 from .modelfile.model import Model, load_model
-from .pose.choice import build_method
 from .pose.confidence import calibrated
-from .pose.settings import number, resolve_settings, whole_number
+from .pose.estimate import Estimate, Start
+from .pose.methods import METHODS, build_method
+from .pose.settings import Options
+from .pose.votes import part_picture
+from .tracking.track import Observation, Pose, Track
+from .tracking.tracks import Tracks, assignment
+from .video import Video
 
-FARTHEST = (SATURATED - 1) / 1000
-# Furniture seldom gets a skeleton of more than this mean confidence. Beyond it, so many log odds
-# are added to the belief in a doubtful body.
-_CLEAR_SKELETON, _VOUCHING = 0.6, 8.0
-_LEAST_EXPLAINED = 0.45  # of a body's pixels by its skeleton, or it is no person after all
+
+class Subject(NamedTuple):
+    """A body on its way through the stages. A video adds the last two."""
+
+    body: Body
+    start: Start
+    observation: Observation | None = None
+    track: Track | None = None
+
+
+class Pipeline:
+    """Frames to people. It keeps no state, and threads may share it, unless it is `for_video`.
+
+    `model` is a model file, or None for the bundled one. `settings` are the fields of `Options`.
+    """
+
+    def __init__(self, model: PathLike | Model | None = None, **settings: Any) -> None:
+        options = Options(**settings)
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self.skeleton, self.settings = self.model.skeleton, options.resolve(self.model)
+        self.limits, self.max_people = options.limits, options.max_people or MAX_BODIES
+        self.method = build_method(self.model, self.settings)
+        weights = self.model.calibration.weights_of(self.settings.kind)
+        self._calibration = np.array(self.skeleton.parents), self.model.calibration.lengths, weights
+        self._orientation_plan = orientation_plan(self.skeleton)
+        self._video: Video | None = None
+        self.reset()
+
+    def process(self, frame: Frame) -> Result:
+        """Everyone in a frame. A frame that is refused leaves the tracks as they were."""
+        frame, video = frame.checked(), self._video
+        if video and not video.continues_with(frame):
+            self.reset()
+        seen, time, last = video.advance(frame) if video else (frame, None, None)
+        detector = self._detectors["mask" if frame.mask is not None else self.skeleton.finder]
+
+        scene = survey(seen, detector.uses_floor, self.limits, time)
+        bodies = sorted(detector.find(scene, last), key=Body.distance)
+        subjects = self._associate(bodies)
+        poses = self._estimate(subjects, detector)
+        people = self._follow(poses, video) if video else self._number(poses)
+        return Result(frame, people, scene.optical_floor())
+
+    def locate(self, depth: np.ndarray, camera: Camera) -> Person | None:
+        """The pose stages alone, for an image of one body whose other pixels are invalid."""
+        check_depth(depth, camera)
+        depth = millimetres(along_axis(depth, camera)[0])
+        patch = make_patch(depth, camera.lens, camera.up, self.skeleton.size, *self.limits)
+        if patch is None:
+            return None
+        estimate, _ = self._calibrated(patch, self.method(patch.pixels))
+        return self._person(1, patch, estimate, to_camera(estimate.joints, patch.view))
+
+    def for_video(self, after: "Pipeline | None" = None) -> "Pipeline":
+        """One with the same weights that tracks, for one camera. It takes over `after`'s ids."""
+        other = copy(self)
+        other._video = None
+        other.reset()
+        other._video = (after and after._video) or Video(Tracks(self.skeleton))
+        other._video.tracks.forget_poses(self.skeleton)
+        other._video.last = None
+        return other
+
+    def reset(self) -> None:
+        """Forget everyone."""
+        names = self.skeleton.finder, "mask"
+        self._detectors = {name: DETECTORS[name](self.skeleton) for name in names}
+        if self._video:
+            self._video.reset()
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, so that the first frames do not wait for it."""
+        camera, depth = Camera(64, 64, 64, 64, 32, 32), np.zeros((64, 64), np.float32)
+        depth[12:52, 26:38] = self.skeleton.size  # a blob of the skeleton's size
+        rehearsal = self.for_video() if self._video else copy(self)
+        rehearsal.limits = 1, SATURATED - 1
+        detector = rehearsal._detectors[self.skeleton.finder]
+        detector.warm_up(survey(Frame(millimetres(depth), camera), detector.uses_floor))
+        for number, mask in enumerate((None, None, depth > 0, depth > 0)):
+            people = rehearsal.process(Frame(depth, camera, number / 100, mask)).people
+        id_mask(people, depth)
+        if self.model.votes:
+            part_mask(people, depth, camera)
+        if self._video:
+            assignment(np.ones((2, 2)))
+
+    def _associate(self, bodies: list[Body]) -> list[Subject]:
+        """Each body with its track, and with starts from that or else from its rough pose."""
+        if (video := self._video) is None:
+            return [Subject(body, _start(body, None)) for body in bodies]
+        now, in_turns = video.clock.now, METHODS[self.settings.method].keeps_mistakes
+        observations = [video.observe(body) for body in bodies]
+        tracks, subjects = video.tracks.associate(observations, now), []
+        for body, observation, track in zip(bodies, observations, tracks, strict=True):
+            joints = track.expected_joints(now, in_turns) if track else None
+            start = _start(body, None if joints is None else video.to_optical(joints))
+            subjects.append(Subject(body, start, observation, track))
+        return subjects
+
+    def _estimate(
+        self, subjects: list[Subject], detector: Detector
+    ) -> Iterator[tuple[Subject, Estimate]]:
+        """Those whom their pose confirms. Past `max_people`, none is posed unless asked for."""
+        for first in range(0, len(subjects), self.max_people):
+            batch = subjects[first : first + self.max_people]
+            patches, starts = [one.body.patch.pixels for one in batch], [one.start for one in batch]
+            for one, estimate in zip(batch, self.method.estimate(patches, starts), strict=True):
+                estimate, explained = self._calibrated(one.body.patch, estimate)
+                if detector.confirms(one.body, estimate.confidence, explained, bool(one.track)):
+                    yield one, estimate
+
+    def _calibrated(self, patch: Patch, estimate: Estimate) -> tuple[Estimate, float]:
+        joints, own, *rest = estimate
+        confidence, explained = calibrated(patch.pixels, joints, own, *self._calibration)
+        return Estimate(joints, confidence, *rest), explained  # type: ignore[arg-type]
+
+    def _number(self, poses: Iterable[tuple[Subject, Estimate]]) -> list[Person]:
+        people = []
+        for number, ((body, *_), estimate) in enumerate(islice(poses, self.max_people), 1):
+            joints = to_camera(estimate.joints, body.patch.view)
+            people.append(self._person(number, body.patch, estimate, joints, body))
+        return people
+
+    def _follow(self, poses: Iterable[tuple[Subject, Estimate]], video: Video) -> list[Person]:
+        people, bodies, now = [], [], video.clock.now
+        for (body, _, observation, track), estimate in poses:
+            assert observation
+            if (track := track or video.tracks.begin(observation, now)) is None:
+                continue
+            joints = video.to_fixed(to_camera(estimate.joints, body.patch.view))
+            pose = Pose(joints, estimate.confidence, estimate.facing)
+            joints = video.to_optical(track.update(observation, pose, now)).astype(np.float32)
+            if track.is_turned and (twins := self.skeleton.mirrored) is not None:
+                estimate = estimate.reordered(twins)
+            people.append(self._person(track.id, body.patch, estimate, joints, body))
+            bodies.append(body)
+            if len(people) == self.max_people:
+                break
+        if len(people) == len(video.tracks.alive):  # else someone unseen may come back anywhere
+            video.last = bodies
+        return people
+
+    def _person(
+        self,
+        number: int,
+        patch: Patch,
+        estimate: Estimate,
+        joints: np.ndarray,
+        body: Body | None = None,
+    ) -> Person:
+        votes, view = self.model.votes, patch.view
+        parts = partial(part_picture, votes, patch.pixels) if votes else None
+        cut_out, score = (body.cut_out, body.score) if body else (all_readings, 1.0)
+        evidence = Evidence(view, estimate.paths, estimate.hypotheses, cut_out, parts)
+        orientations = orient(joints, self._orientation_plan, view)
+        return Person(joints, estimate.confidence, orientations, number, evidence, score)
+
+
+def _start(body: Body, expected: np.ndarray | None) -> Start:
+    if body.pose is not None:
+        expected = (
+            body.pose if expected is None else np.where(np.isnan(expected), body.pose, expected)
+        )
+    return None if expected is None else to_patch(expected.astype(np.float64), body.patch.view)
 
 
 class PoseEstimator:
     """Skeletons from single depth images. It keeps no state, and threads may share it.
 
-    `model` is a model file, or None for the bundled one. Settings left at None come from `preset`,
-    else from the method's defaults. `step_size`, `min_depth` and `max_depth` are metres.
+    `model` is a model file, or None for the bundled one. `settings` are `preset`, `method` and the
+    other fields of `Options`; docs/python.md explains them.
     """
 
-    def __init__(
-        self,
-        model: PathLike | Model | None = None,
-        *,
-        method: str | None = None,
-        trees: int | None = None,
-        steps: int | None = None,
-        step_size: float | None = None,
-        refine: bool | None = None,
-        seed: int | None = 0,
-        preset: str | None = None,
-        votes: int | None = None,
-        min_depth: float | None = None,
-        max_depth: float | None = None,
-        max_people: int | None = None,
-    ) -> None:
-        self.model = model if isinstance(model, Model) else load_model(model)
-        self.skeleton = self.model.skeleton
-        self.joint_names = self.skeleton.names
-        given = {"trees": trees, "steps": steps, "step_size": step_size, "votes": votes}
-        self.settings = resolve_settings(
-            self.model, preset, method=method, refine=refine, seed=seed, **given
+    def __init__(self, model: PathLike | Model | None = None, **settings: Any) -> None:
+        self.pipeline = pipeline = Pipeline(model, **settings)
+        self.model, self.skeleton, self.settings = (
+            pipeline.model,
+            pipeline.skeleton,
+            pipeline.settings,
         )
-        near = number("min_depth", 0 if min_depth is None else min_depth, 0, FARTHEST)
-        far = number("max_depth", FARTHEST if max_depth is None else max_depth, near, np.inf)
-        self._near = max(round(near * 1000), 1)
-        self._far = max(round(min(far, FARTHEST) * 1000), self._near)
-        self.min_depth, self.max_depth = self._near / 1000, self._far / 1000
-        most = MAX_BODIES if max_people is None else max_people
-        self.max_people = whole_number("max_people", most, 1, MAX_BODIES)
-        self._method = build_method(self.model, self.settings)
-        calibration = self.model.calibration
-        weights = calibration.weights_of(self.settings.kind)
-        self._calibration = np.array(self.skeleton.parents), calibration.lengths, weights
-        # A model of fewer joints, such as of the upper body alone, explains less of anyone.
-        self._least_explained = _LEAST_EXPLAINED * min(len(self.joint_names) / len(JOINTS), 1) ** 2
-        self._orientation_plan = orientation_plan(self.skeleton)
+        self.joint_names, self.max_people = self.skeleton.names, pipeline.max_people
+        self.min_depth, self.max_depth = (limit / 1000 for limit in pipeline.limits)
 
     def locate(self, body_depth: np.ndarray, camera: Camera) -> Person | None:
         """The skeleton of the one body in an image whose other pixels are invalid, or None."""
-        check_depth(body_depth, camera)
-        depth, size = millimetres(along_axis(body_depth, camera)[0]), self.skeleton.size
-        patch = make_patch(depth, camera.lens, camera.up, size, self._near, self._far)
-        return patch and self.person(self._examine(patch, None, None), 1)
+        return self.pipeline.locate(body_depth, camera)
 
     def detect(
         self,
@@ -93,74 +228,50 @@ class PoseEstimator:
         `mask` replaces the search for people: 0 or False for nobody, else a number per person.
         `up` points against gravity, in the optical frame.
         """
-        bodies = self.bodies(depth, camera, mask, up)
-        found = islice(filter(None, map(self.examine, bodies)), self.max_people)
-        return [self.person(evidence, number) for number, evidence in enumerate(found, 1)]
-
-    # The stages of `detect`, between which a Tracker does its own work.
-
-    def bodies(
-        self,
-        depth: np.ndarray,
-        camera: Camera,
-        mask: np.ndarray | None = None,
-        up: np.ndarray | None = None,
-        lookout: Lookout | None = None,
-    ) -> list[Body]:
-        """Whatever may be a person, nearest first."""
-        check_depth(depth, camera)
-        depth, limits = along_axis(depth, camera)[0], (self._near, self._far)
-        return find_bodies(depth, camera, self.skeleton, mask, up, limits, lookout)
-
-    def examine(
-        self, body: Body, last: np.ndarray | None = None, is_known: bool = False
-    ) -> Evidence | None:
-        """A body's joints; None if they show that it is no person after all."""
-        evidence = self._examine(body.patch, body, last)
-        if body.belief == np.inf:  # from a mask
-            return evidence
-        if evidence.explained <= self._least_explained:
-            return None
-        if is_known or body.belief > SURE:
-            return evidence
-        vouched = _VOUCHING * (evidence.confidence.mean() - _CLEAR_SKELETON)
-        return evidence if body.belief + vouched > SURE else None
-
-    def _examine(self, patch: Patch, body: Body | None, last: np.ndarray | None) -> Evidence:
-        estimate = self._method(patch.pixels, last)
-        confidence, explained = calibrated(
-            patch.pixels, estimate.joints, estimate.confidence, *self._calibration
-        )
-        return Evidence(estimate, confidence, explained, patch, body, self.model)
-
-    def person(self, evidence: Evidence, number: int, joints: np.ndarray | None = None) -> Person:
-        """With the evidence's own joints, unless others in the optical frame are given."""
-        view = evidence.patch.view
-        joints = to_camera(evidence.estimate.joints, view) if joints is None else joints
-        orientations = orient(joints, self._orientation_plan, view)
-        return Person(joints, evidence.confidence, orientations, number, evidence)
-
-    def without_limits(self) -> "PoseEstimator":
-        """The same, for any depth and any number of people."""
-        other = copy(self)
-        other._near, other._far, other.max_people = 1, SATURATED - 1, MAX_BODIES
-        return other
+        return self.pipeline.process(Frame(depth, camera, 0.0, mask, up)).people
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that the first frame does not wait for it."""
-        camera, depth = sample_frame(self.skeleton.size)
-        estimator = self.without_limits()
-        if self.skeleton.finder == "people":
-            warm_up_search(depth, camera)
-        estimator.detect(millimetres(depth), camera)
-        people = estimator.detect(depth, camera, mask=depth > 0)
-        id_mask(people, depth)
-        if self.model.votes:
-            part_mask(people, depth, camera)
+        self.pipeline.warm_up()
 
 
-def sample_frame(size: float) -> tuple[Camera, np.ndarray]:
-    """A small image with a blob of a skeleton's size, for warming up."""
-    depth = np.zeros((64, 64), np.float32)
-    depth[12:52, 26:38] = size
-    return Camera(64, 64, 64, 64, 32, 32), depth
+class Tracker:
+    """Lasting ids and steady joints. Ids count up from 1, and are never used twice."""
+
+    def __init__(self, estimator: PoseEstimator | None = None) -> None:
+        self._estimator = estimator or PoseEstimator()
+        self.pipeline = self._estimator.pipeline.for_video()
+
+    @property
+    def estimator(self) -> PoseEstimator:
+        """Another may be set at any time; people keep their ids."""
+        return self._estimator
+
+    @estimator.setter
+    def estimator(self, estimator: PoseEstimator) -> None:
+        self._estimator, self.pipeline = estimator, estimator.pipeline.for_video(self.pipeline)
+
+    def update(
+        self,
+        depth: np.ndarray,
+        camera: Camera,
+        stamp: float,
+        *,
+        mask: np.ndarray | None = None,
+        up: np.ndarray | None = None,
+        camera_pose: np.ndarray | None = None,
+    ) -> list[Person]:
+        """As `PoseEstimator.detect`, for the next frame of a video. `stamp` is in seconds.
+
+        `camera_pose` is the 4×4 matrix from the optical frame to any fixed one, for a camera that
+        moves. Joints stay in the optical frame.
+        """
+        return self.pipeline.process(Frame(depth, camera, stamp, mask, up, camera_pose)).people
+
+    def reset(self) -> None:
+        """Forget everyone."""
+        self.pipeline.reset()
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, so that the first frames do not wait for it."""
+        self.pipeline.warm_up()

@@ -32,20 +32,21 @@ def leaf(tree, picture, column, row, level, **how):
 def walk(model, settings, picture, draws):
     """Algorithms 1 to 4, down the kinematic tree: every joint, and the path to it."""
     joints, paths = {}, {}
-    table = "offsets" if settings.jumps else "directions"
+    greedy, jumps = settings.method in ("gfw", "gfj"), settings.method in ("gfj", "rfj")
+    table = "offsets" if jumps else "directions"
     for joint in (joint for level in model.skeleton.levels for joint in level):
         forest = [model.walks.tree(joint, index) for index in range(settings.trees)]
         path = [joints.get(model.skeleton.parents[joint], np.full(3, SIDE / 2))]
         for step in range(settings.steps):
             x, y, z = path[-1]
             leaves = [t.leaves[table][leaf(t, picture, int(x), int(y), int(2 * z))] for t in forest]
-            if settings.greedy:
+            if greedy:
                 move = leaf_means(np.array(leaves))[:, 0, :3].mean(axis=0)
             else:
                 union = np.concatenate(leaves).astype(int)
                 assert union[:, 3].sum() == WEIGHT_SUM * len(forest)
                 move = np.repeat(union[:, :3], union[:, 3], axis=0)[draws[joint, step]]
-            if settings.jumps:
+            if jumps:
                 move = move / 2
             elif move.any():
                 move = move / np.linalg.norm(move) * settings.step_size * SIDE / model.skeleton.size

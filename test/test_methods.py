@@ -13,18 +13,18 @@ from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.forest.cascade import sheet_size
 from forestwalk_ros.forest.mean_shift import find_modes
 from forestwalk_ros.modelfile.model import load_model
+from forestwalk_ros.pose.methods import build_method
 from forestwalk_ros.pose.refine import Refiner, fill_sheet, kinship, starting_pose
-from forestwalk_ros.pose.settings import METHODS, VOTING, resolve_settings
+from forestwalk_ros.pose.settings import METHODS, VOTING, Options
 from forestwalk_ros.pose.votes import Voter
-from forestwalk_ros.pose.walks import Walker
 
 
 @pytest.mark.parametrize("method", ["gfw", "rfw", "gfj", "rfj"])
 @pytest.mark.parametrize("trees", [1, 2])
 def test_walks_equal_the_papers_algorithms(method, trees):
     model, patch = load_model(), patch_of(cut_out(pose="right_arm_up", yaw=20.0)[0])
-    settings = resolve_settings(model, None, method=method, trees=trees, steps=10, seed=4)
-    walker = Walker(model, settings)
+    settings = Options(method=method, trees=trees, steps=10, seed=4).resolve(model)
+    walker = build_method(model, settings)
     joints, paths = reference.walk(model, settings, patch.picture, walker.draws)
     estimate = walker(patch.pixels)
     np.testing.assert_allclose(estimate.paths, paths, atol=1e-9)
@@ -36,7 +36,7 @@ def test_a_walk_starts_where_it_is_told_and_its_children_where_it_ends():
     elbow, wrist = JOINTS.index("left_elbow"), JOINTS.index("left_wrist")
     starts = np.full((15, 3), np.nan)
     starts[elbow] = 70.0, 50.0, 64.0
-    estimate = Walker(model, resolve_settings(model, None, method="gfw"))(patch.pixels, starts)
+    estimate = build_method(model, Options(method="gfw").resolve(model))(patch.pixels, starts)
     assert (estimate.paths[elbow, 0] == starts[elbow]).all()
     assert (estimate.paths[wrist, 0] == estimate.joints[elbow]).all()
 

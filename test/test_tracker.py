@@ -12,7 +12,7 @@ from forestwalk_ros.detection.scene import Region
 from forestwalk_ros.synthetic.places.scenes import Actor, Box, render_room, walking
 from forestwalk_ros.synthetic.raster import optical_axes
 from forestwalk_ros.synthetic.rotations import Y, turn
-from forestwalk_ros.tracking.tracks import Track
+from forestwalk_ros.tracking.filters import JointFilter
 
 
 def play(tracker, scenes, rate=30, **room):
@@ -20,6 +20,15 @@ def play(tracker, scenes, rate=30, **room):
     for frame, actors in enumerate(scenes):
         depth, truth = render_room(actors, QVGA, seed=frame, **room)
         yield tracker.update(depth, QVGA, frame / rate), truth
+
+
+def smoothed(readings, rate=30, confidence=1.0):
+    """One joint's x through the filter, from rest at 0."""
+    joint_filter, places = JointFilter(np.zeros((1, 3)), 0.02), []
+    for x in readings:
+        joint_filter.update(np.array([[x, 0.0, 0]]), np.float32([confidence]), 1 / rate)
+        places.append(joint_filter.joints[0, 0])
+    return places
 
 
 def ids_by_actor(frames):
@@ -99,19 +108,13 @@ def test_the_first_frame_equals_detect_and_later_ones_jitter_less():
 
 @pytest.mark.parametrize("rate", [15, 30, 60])
 def test_a_joint_at_a_metre_a_second_lags_by_less_than_a_frame(rate):
-    track = Track(np.zeros(3), 0.0, 0.02)
-    places = np.maximum(np.arange(-10, 30), 0)[:, None, None] / rate * np.array([[1.0, 0, 0]])
-    lags = [
-        place[0, 0] - track.smooth(place, np.ones(1, np.float32), 1 / rate)[0, 0]
-        for place in places
-    ]
+    places = np.maximum(np.arange(-10, 30), 0) / rate
+    lags = places - smoothed(places, rate)
     assert max(np.abs(lags[10 + rate // 7 :])) < 1 / rate
 
 
 def test_a_lone_leap_is_left_out_and_a_lasting_one_is_followed():
-    track, sure = Track(np.zeros(3), 0.0, 0.02), np.ones(1, np.float32)
-    readings = np.array([0, 0, 0.5, 0, 0, 0.5, 0.5, 0.5])
-    places = [track.smooth(np.array([[x, 0, 0]]), sure, 1 / 30)[0, 0] for x in readings]
+    places = smoothed([0, 0, 0.5, 0, 0, 0.5, 0.5, 0.5])
     assert places == pytest.approx([0, 0, 0, 0, 0, 0, 0.5, 0.5], abs=0.02)
 
 

@@ -12,17 +12,18 @@ import numpy as np
 
 from ..core.camera import Camera
 from ..core.errors import RecordingError
-from ..pipeline import PoseEstimator
-from ..pose.settings import whole_number
+from ..core.settings import whole_number
+from ..detection.finder import find_bodies
+from ..pipeline import PoseEstimator, Tracker
 from ..recordings import open_recording
 from ..synthetic.places.scenes import strolling_frames
-from ..tracking.tracker import Tracker
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
 
 _FRAMES, _ROUNDS, _RATE = 30, 7, 30
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
     add = parser.add_argument
     add("input", nargs="?", metavar="INPUT", help="a recording (default: a synthetic room)")
     add("--size", type=int, nargs=2, default=(640, 480), metavar=("W", "H"), help="of that room")
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Time the pipeline, and print the figures."""
     estimator = PoseEstimator(args.model, **estimator_settings(args))
     if args.input:
         frames = list(islice(open_recording(args.input, source_options(args)), _FRAMES))
@@ -65,19 +67,19 @@ def room_camera(width: int, height: int) -> Camera:
 def stage_times(
     estimator: PoseEstimator, camera: Camera, images: Sequence[np.ndarray]
 ) -> dict[str, float]:
-    """Milliseconds per frame of the stages of `detect`, then of the three public calls."""
+    """Milliseconds per frame of the two costly stages, then of the three public calls."""
     images = [*images, *images[::-1]]  # there and back, so that a tracker meets no jump
-    bodies = [estimator.bodies(depth, camera) for depth in images]
-    evidence = [list(filter(None, map(estimator.examine, some))) for some in bodies]
+    skeleton, method = estimator.skeleton, estimator.pipeline.method
+    bodies = [find_bodies(depth, camera, skeleton) for depth in images]
+    patches = [[body.patch.pixels for body in some] for some in bodies]
     alone = [
-        some[0].cut_out(d) if some else np.zeros_like(d)
-        for some, d in zip(evidence, images, strict=True)
+        some[0].cut_out(depth) if some else np.zeros_like(depth)
+        for some, depth in zip(bodies, images, strict=True)
     ]
     tracker, stamps = Tracker(estimator), count(0, 1 / _RATE)
     jobs: dict[str, tuple[Callable[[Any], object], Sequence]] = {
-        "finding people": (lambda depth: estimator.bodies(depth, camera), images),
-        "finding joints": (lambda some: [estimator.examine(body) for body in some], bodies),
-        "orientations": (lambda some: [estimator.person(one, 1) for one in some], evidence),
+        "finding people": (lambda depth: find_bodies(depth, camera, skeleton), images),
+        "finding joints": (lambda some: method.estimate(some, [None] * len(some)), patches),
         "locate": (lambda depth: estimator.locate(depth, camera), alone),
         "detect": (lambda depth: estimator.detect(depth, camera), images),
         "Tracker.update": (lambda depth: tracker.update(depth, camera, next(stamps)), images),

@@ -22,9 +22,9 @@ _BORDER = 5  # points along each edge of the image that bound the grid
 class Grid:
     """A camera at the place of `source`, turned back by `roll` degrees about the same axis."""
 
-    def __init__(self, source: Camera, roll: float) -> None:
+    def __init__(self, source: Camera, roll: int) -> None:
         cosine, sine = math.cos(math.radians(roll)), math.sin(math.radians(roll))
-        self.source = source
+        self.source, self._roll = source, roll
         self.to_source = np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
         ends = (np.linspace(0, size - 1, _BORDER) for size in (source.width, source.height))
         seen = (source.rays(np.dstack(np.meshgrid(*ends))) @ self.to_source).reshape(-1, 3)
@@ -39,6 +39,9 @@ class Grid:
         self._pixels, self.in_view = _nearest(source, source.project(rays))
         if source.distortion:  # far outside the image, a lens model folds back into it
             self.in_view &= np.abs(source.rays(source.project(rays)) - rays).max(axis=-1) < 0.01
+
+    def __reduce__(self) -> tuple:
+        return _grid, (self.source, self._roll)
 
     def sample(self, image: np.ndarray) -> np.ndarray:
         """The grid's cells from an image of `source`; any value where they are not `in_view`."""
@@ -61,7 +64,7 @@ class Grid:
 
 
 def grid_for(camera: Camera, up: np.ndarray) -> Grid:
-    """`up` is in the camera's optical frame."""
+    """The cached grid in which `up`, in the camera's optical frame, points about upwards."""
     looks_along_gravity = math.hypot(up[0], up[1]) < 0.2
     roll = camera.roll if looks_along_gravity else math.degrees(math.atan2(-up[0], -up[1]))
     return _grid(camera, round(roll / _ROLL_STEP) * _ROLL_STEP % 360)

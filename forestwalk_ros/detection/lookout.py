@@ -51,7 +51,7 @@ class Lookout:
                 abs(growth - 1) < _ALIKE
                 and math.dist(body.patch.centre, last.patch.centre) < _ALIKE
             ):
-                return last.belief
+                return last.logit
         return None
 
 

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.camera import Camera
-from ..core.depth import SATURATED
 from ..core.jit import kernel
 from ..core.skeleton import BODY
-from ..forest.people_forests import PeopleForests, load_people_forests
+from ..forest.people_forests import PeopleForests
 from .candidate import describe
 from .classify import SPACING, classify
+from .detector import MAX_BODIES
 from .floor import above_floor
 from .grouping import group
 from .lookout import Lookout
@@ -21,7 +20,6 @@ from .scene import Body, Region, Scene
 from .segments import connect, gap, relabel
 from .verify import belief
 
-MAX_BODIES = 64
 # Log odds of being a person: enough by themselves, and enough with a good skeleton or a track.
 SURE, POSSIBLE = 1.0, -2.0
 _LEAST_AREA = 0.1  # square metres: half of a child, or of an adult from the side
@@ -67,12 +65,12 @@ def propose(scene: Scene, region: Region, picture: np.ndarray, forests: PeopleFo
     return Pieces(scene, region, labels, summaries.tolist(), touching)
 
 
-def search(scene: Scene, lookout: Lookout | None = None) -> list[Body]:
+def search(scene: Scene, forests: PeopleForests, lookout: Lookout | None = None) -> list[Body]:
     """Every candidate with its belief, and with a patch of the bundled body's size."""
     region = lookout.region(scene) if lookout else Region()
     if region.top == region.bottom:
         return []
-    forests, picture = load_people_forests(), scene_picture(scene.metres, scene.grid.in_view)
+    picture = scene_picture(scene.metres, scene.grid.in_view)
     pieces = propose(scene, region, picture, forests)
 
     def judged(numbers: list[int]) -> Body | None:
@@ -81,10 +79,10 @@ def search(scene: Scene, lookout: Lookout | None = None) -> list[Body]:
         body, area, chance = found
         if (odds := lookout.recognise(body) if lookout else None) is None:
             odds = belief(describe(body, scene, picture, area, chance), picture, forests)
-        return body._replace(belief=odds)
+        return body.with_logit(odds)
 
     def odds_of(number: int) -> float:
-        return body.belief if (body := left[number]) else -math.inf
+        return body.logit if (body := left[number]) else -math.inf
 
     # The points of an outstretched leg or a bowed head often agree on a centre of their own. So a
     # body takes in what touches it and is nobody itself, unless the judges then like it less.
@@ -94,20 +92,19 @@ def search(scene: Scene, lookout: Lookout | None = None) -> list[Body]:
         if (body := left.pop(first, None)) is None:
             continue
         numbers = [first]
-        for number in numbers if body.belief > _HOPELESS else ():
+        for number in numbers if body.logit > _HOPELESS else ():
             for other in [n for n in left if pieces.touching[number, n] and odds_of(n) <= SURE]:
-                if (whole := judged([*numbers, other])) and whole.belief > body.belief - _LEEWAY:
-                    body = whole._replace(belief=max(whole.belief, body.belief))
+                if (whole := judged([*numbers, other])) and whole.logit > body.logit - _LEEWAY:
+                    body = whole.with_logit(max(whole.logit, body.logit))
                     numbers.append(other)
                     del left[other]
         bodies.append(body)
     return bodies
 
 
-def warm_up_search(depth: np.ndarray, camera: Camera) -> None:
+def warm_up_search(scene: Scene, forests: PeopleForests) -> None:
     """Run every kernel on an image of a blob, whether or not that is a candidate."""
-    scene = Scene.of(depth, camera, camera.up, 1, SATURATED - 1).with_floor()
-    search(scene)
+    search(scene, forests)
     labels, picture = (
         (scene.metres > 0).astype(np.int32),
         scene_picture(scene.metres, scene.grid.in_view),
@@ -115,7 +112,7 @@ def warm_up_search(depth: np.ndarray, camera: Camera) -> None:
     if found := Pieces(scene, Region(), labels, [[1.0, 1.0]] * 2, np.ones((3, 3), bool)).joined(
         [1, 2]
     ):
-        belief(describe(found[0], scene, picture, *found[1:]), picture, load_people_forests())
+        belief(describe(found[0], scene, picture, *found[1:]), picture, forests)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,22 +14,11 @@ from ..forest.cascade import Cascade
 from ..forest.tree import check_array, pack_trees, unpack_trees
 from ..forest.vote_forest import Tuning, VoteForest
 from ..forest.walk_forests import WalkForests
-from ..pose.confidence import CUES
 from .archive import read_archive, write_archive
+from .calibration import CUES, Calibration
 
 _CONFIDENCE = "confidence."
 _PATCH = {"side": SIDE, "levels_per_pixel": LEVELS_PER_PIXEL}
-
-
-class Calibration(NamedTuple):
-    """What turns the cues of `methods.confidence` into probabilities."""
-
-    lengths: np.ndarray  # (J,) of the bone to each joint, in patch pixels
-    weights: Mapping[str, np.ndarray]  # per method, (J, CUES)
-
-    def weights_of(self, method: str) -> np.ndarray:
-        """A method that was never calibrated keeps its own confidence."""
-        return self.weights.get(method, np.tile(np.eye(CUES)[1], (len(self.lengths), 1)))
 
 
 class Model:

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
+from ..modelfile import calibration as cue
 
 HIT = 5.0  # patch pixels: a body's 10 cm
-CUES = 10
 _SPACING = 4  # between the pixels that a skeleton must explain
 _GIRTH = 8.5  # a pixel this near to a bone is explained by it
 _INSIDE = 3.0  # how far behind the skin a joint in a limb lies
@@ -28,26 +28,33 @@ def joint_cues(
     `own` is the method's own confidence, and `lengths` are the usual ones of the bones.
     """
     count = len(joints)
-    cues = np.zeros((count, CUES))
+    cues = np.zeros((count, cue.CUES))
     explained, stretch, mean_own = _explained(pixels, joints, parents), 0.0, 0.0
     for j in range(count):
-        cues[j, 1] = np.log((own[j] + 0.02) / (1.02 - own[j]))
+        cues[j, cue.OWN] = np.log((own[j] + 0.02) / (1.02 - own[j]))
         column, row = min(max(joints[j, 0], 0), SIDE - 1), min(max(joints[j, 1], 0), SIDE - 1)
         level = pixels[ORIGIN + int(row) * STRIDE + int(column)]
         if level == BACKGROUND:  # hidden, or out of view
-            cues[j, 2] = 1
+            cues[j, cue.HIDDEN] = 1
         else:
-            cues[j, 3] = min(abs(joints[j, 2] - level / LEVELS_PER_PIXEL - _INSIDE) / 10, 1.5)
+            cues[j, cue.DEPTH] = min(
+                abs(joints[j, 2] - level / LEVELS_PER_PIXEL - _INSIDE) / 10, 1.5
+            )
         if parents[j] >= 0:
             square = 0.0
             for axis in range(3):
                 square += (joints[j, axis] - joints[parents[j], axis]) ** 2
-            cues[j, 4] = min(abs(np.sqrt(square) / lengths[j] - 1), 1.0)
-        stretch, mean_own = stretch + cues[j, 4] / count, mean_own + cues[j, 1] / count
+            cues[j, cue.STRETCH] = min(abs(np.sqrt(square) / lengths[j] - 1), 1.0)
+        stretch, mean_own = (
+            stretch + cues[j, cue.STRETCH] / count,
+            mean_own + cues[j, cue.OWN] / count,
+        )
     for j in range(count):
         parent = parents[j] if parents[j] >= 0 else j
-        cues[j, 0], cues[j, 5], cues[j, 6], cues[j, 7] = 1, cues[parent, 1], mean_own, stretch
-        cues[j, 8], cues[j, 9] = cues[parent, 2] + cues[parent, 3], explained
+        cues[j, cue.BIAS], cues[j, cue.PARENT_OWN] = 1, cues[parent, cue.OWN]
+        cues[j, cue.MEAN_OWN], cues[j, cue.MEAN_STRETCH] = mean_own, stretch
+        cues[j, cue.PARENT_MISPLACED] = cues[parent, cue.HIDDEN] + cues[parent, cue.DEPTH]
+        cues[j, cue.EXPLAINED] = explained
     return cues, explained
 
 
@@ -64,10 +71,10 @@ def calibrated(
     cues, explained = joint_cues(pixels, joints, own, parents, lengths)
     confidence = np.empty(len(joints), np.float32)
     for j in range(len(joints)):
-        odds = 0.0
-        for c in range(CUES):
-            odds += cues[j, c] * weights[j, c]
-        confidence[j] = 1 / (1 + np.exp(-odds))
+        logit = 0.0
+        for c in range(cue.CUES):
+            logit += cues[j, c] * weights[j, c]
+        confidence[j] = 1 / (1 + np.exp(-logit))
     return confidence, explained
 
 

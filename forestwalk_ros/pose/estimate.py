@@ -1,20 +1,35 @@
-"""What every method gives for a patch."""
+"""What every pose method takes and gives."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+Start = np.ndarray | None  # (J, 3) in patch coordinates: about where the joints are, or NaN
+
 
 class Estimate(NamedTuple):
-    """In patch coordinates."""
+    """One body's pose, in patch coordinates."""
 
     joints: np.ndarray  # (J, 3)
     confidence: np.ndarray  # (J,) float32
     paths: np.ndarray | None = None  # of walks, jumps and refinement: (J, places, 3)
     hypotheses: np.ndarray | None = None  # of votes and parts: (J, H, 4), best first
-    facing: float = 1.0  # the log odds that left and right are the right way round
+    facing: float = 1.0  # the logit that left and right are the right way round
 
     def reordered(self, rows: np.ndarray) -> "Estimate":
         """With other names for its joints."""
-        paths, hypotheses = (None if rest is None else rest[rows] for rest in self[2:4])
-        return Estimate(self.joints[rows], self.confidence[rows], paths, hypotheses, self.facing)
+        paths, guesses = (None if a is None else a[rows] for a in (self.paths, self.hypotheses))
+        return Estimate(self.joints[rows], self.confidence[rows], paths, guesses, self.facing)
+
+
+class Method:
+    """A pose method with its weights and settings. It defines one of its two calls."""
+
+    def estimate(self, patches: Sequence[np.ndarray], starts: Sequence[Start]) -> list[Estimate]:
+        """For all bodies at once, from each one's `Patch.pixels`."""
+        return list(map(self, patches, starts))
+
+    def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
+        """For one body."""
+        return self.estimate([pixels], [start])[0]

@@ -1,20 +1,24 @@
-"""The settings of the six methods, their defaults and their ranges."""
+# ruff: noqa: RUF009  (`setting` only wraps `field`)
+"""The settings of the pipeline: their types, ranges, help and defaults."""
 
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+import math
+from dataclasses import dataclass
+from typing import Any
 
+from ..core.depth import SATURATED
 from ..core.errors import SettingError
+from ..core.settings import check, number, setting, whole_number
+from ..detection.detector import MAX_BODIES
+from ..forest.walk_forests import MAX_TREES
 from ..modelfile.model import Model
+from .methods import METHODS, Settings
 
-MAX_STEPS = 1024
-DEFAULT_VOTES, MAX_VOTES = 200, 10_000
-# Per method: steps, and the length of a whole walk in skeleton sizes. A walk that goes on after it
-# has arrived only drifts along the limb, so more steps are shorter by default.
-_DEFAULTS = {"gfw": (24, 0.375), "rfw": (64, 0.75), "gfj": (6, 0.0), "rfj": (12, 0.0)}
-_STEP_RANGE = 1 / 128, 1 / 20  # of a default step, in skeleton sizes
-VOTING = ("votes", "parts")
-WALKS = tuple(_DEFAULTS)
-METHODS = WALKS + VOTING
+DEFAULT_VOTES = 200
+FARTHEST = (SATURATED - 1) / 1000  # metres
+# Of a default step, in skeleton sizes. A walk that goes on after it has arrived only drifts along
+# the limb, so within this range more steps are shorter.
+_STEP_RANGE = 1 / 128, 1 / 20
+VOTING = tuple(name for name, entry in METHODS.items() if "votes" in entry.takes)
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"method": "gfj", "refine": True},
     "balanced": {"method": "votes", "refine": True},
@@ -22,80 +26,74 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-class Settings(NamedTuple):
-    method: str
-    trees: int
-    steps: int
-    step_size: float  # metres
-    seed: int
-    votes: int  # N: the most per joint that mean shift gathers
-    refine: bool
-    thorough: bool = False  # refine from several starts
+class IgnoredSettingError(SettingError):
+    """The chosen method has no use for the setting that is called `name`."""
+
+    name = ""
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `PoseEstimator`, which are also command options and node parameters."""
+
+    preset: str | None = setting(None, "a trade of speed against accuracy", choices=PRESETS)
+    method: str | None = setting(None, "how joints are found", choices=METHODS)
+    trees: int | None = setting(None, "trees per joint, up to the model's", "N", 1, MAX_TREES)
+    steps: int | None = setting(None, "steps or jumps per joint", "N", 1, 1024)
+    step_size: float | None = setting(None, "the length of a walk's step", "METRES", 1e-5, 4)
+    votes: int | None = setting(None, "the most votes gathered per joint", "N", 1, 10_000)
+    refine: bool | None = setting(None, "refine the whole pose after the method")
+    seed: int | None = setting(None, "the seed of the random methods", "N", 0, 2**63 - 1)
+    min_depth: float | None = setting(None, "ignore what is nearer", "METRES", 0, FARTHEST)
+    max_depth: float | None = setting(None, "ignore what is farther", "METRES", 0, math.inf)
+    max_people: int | None = setting(None, "the most people, nearest first", "N", 1, MAX_BODIES)
+
+    def __post_init__(self) -> None:
+        check(self)
+        if self.max_depth is not None:
+            number("max_depth", self.max_depth, self.min_depth or 0, math.inf)
 
     @property
-    def kind(self) -> str:
-        """Which of the model's calibrations fits."""
-        return "refined" if self.refine else self.method
+    def limits(self) -> tuple[int, int]:
+        """The nearest and the farthest reading that counts, in millimetres."""
+        near = max(round((self.min_depth or 0) * 1000), 1)
+        far = FARTHEST if self.max_depth is None else min(self.max_depth, FARTHEST)
+        return near, max(round(far * 1000), near)
 
-    @property
-    def greedy(self) -> bool:
-        return self.method[0] == "g"
-
-    @property
-    def jumps(self) -> bool:
-        return self.method[2] == "j"
-
-
-def resolve_settings(model: Model, preset: str | None, **given: Any) -> Settings:
-    """What is given, else what the preset says, else the method's default; all checked."""
-    given = {name: value for name, value in given.items() if value is not None}
-    chosen = dict(PRESETS[_one_of("preset", preset or "balanced", PRESETS)])
-    if "method" in given:
-        given["method"] = _one_of("method", given["method"], METHODS)
-        chosen = chosen if preset else {}
-    elif chosen["method"] in VOTING and (not model.votes or {"steps", "step_size"} & set(given)):
-        chosen["method"] = "gfw"
-    if not model.cascade:
-        chosen.pop("refine", None)
-    chosen |= given
-    steps, way = _DEFAULTS.get(chosen["method"], _DEFAULTS["gfw"])
-    if chosen["method"] not in VOTING:
-        trees = model.trees
-    elif model.votes:
-        trees = len(model.votes.trees)
-    else:
-        raise SettingError(f"{chosen['method']} needs a voting forest, and this model has none")
-    refine = chosen.get("refine", False)
-    if refine not in (True, False) or (refine and not model.cascade):
-        raise SettingError(f"refine is True, for a model with a cascade, or False; not {refine!r}")
-    size = model.skeleton.size
-    steps = whole_number("steps", chosen.get("steps", steps), 1, MAX_STEPS)
-    share = min(max(way / steps, _STEP_RANGE[0]), _STEP_RANGE[1])
-    return Settings(
-        chosen["method"],
-        whole_number("trees", chosen.get("trees", trees), 1, trees),
-        steps,
-        number("step_size", chosen.get("step_size", share * size), size / 2560, size / 2.56),
-        whole_number("seed", chosen.get("seed", 0), 0, 2**63 - 1),
-        whole_number("votes", chosen.get("votes", DEFAULT_VOTES), 1, MAX_VOTES),
-        bool(refine),
-        bool(refine and chosen.get("thorough")),
-    )
-
-
-def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise SettingError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
-    return int(value)
-
-
-def number(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise SettingError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
-    return float(value)
-
-
-def _one_of(name: str, value: Any, choices: Any) -> str:
-    if not isinstance(value, str) or value.lower() not in choices:
-        raise SettingError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-    return value.lower()
+    def resolve(self, model: Model) -> Settings:
+        """What is given, else what the preset says, else the method's default; fit for `model`."""
+        preset = {} if self.method and not self.preset else PRESETS[self.preset or "balanced"]
+        method = self.method or preset["method"]
+        if (
+            not self.method
+            and method in VOTING
+            and (self.steps or self.step_size or not model.votes)
+        ):
+            method = "gfw"
+        entry, size = METHODS[method], model.skeleton.size
+        for name, value in vars(self).items():
+            users = [other for other in METHODS if name in METHODS[other].takes]
+            if value is not None and users and method not in users:
+                error = IgnoredSettingError(
+                    f"{name} is for {', '.join(users)}, and would be ignored by the method "
+                    f"{method}: leave it at its default, or choose one of those"
+                )
+                error.name = name
+                raise error
+        if self.refine and not model.cascade:
+            raise SettingError("refine needs a cascade, and this model has none")
+        refine = (
+            bool(model.cascade and preset.get("refine")) if self.refine is None else self.refine
+        )
+        trees, steps = entry.trees(model), self.steps or entry.steps
+        share = min(max(entry.way / steps, _STEP_RANGE[0]), _STEP_RANGE[1])
+        return Settings(
+            method,
+            whole_number("trees", self.trees or trees, 1, trees),
+            steps,
+            number("step_size", self.step_size or share * size, size / 2560, size / 2.56),
+            self.seed or 0,
+            self.votes or DEFAULT_VOTES,
+            refine,
+            refine and "thorough" in preset,
+        )

@@ -7,15 +7,15 @@ from ..core.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
 from ..forest.layout import Layout, reach_leaves
 from ..forest.mean_shift import find_modes
 from ..forest.vote_forest import FULL_WEIGHT, Tuning, VoteForest
-from .estimate import Estimate
+from .estimate import Estimate, Method, Start
 
 HYPOTHESES = 3
 SPACING = 2  # between the pixels that vote
 _STAYED, _LOYALTY = 7.0, 1.6  # a guess within so many pixels of the last counts so many times
 
 
-class Voter:
-    """One method with its settings, ready to run on any patch. `most` is N, the votes per joint."""
+class Voter(Method):
+    """`method` is votes or parts, and `most` is N, the votes per joint."""
 
     def __init__(
         self, forest: VoteForest, method: str, trees: int, most: int, tuning: Tuning | None = None
@@ -25,10 +25,10 @@ class Voter:
         self._no_last = np.full((forest.joints, 3), np.nan)
         self._plan = (forest.layout, trees, *ballots, most, tuning)
 
-    def __call__(self, pixels: np.ndarray, last: np.ndarray | None = None) -> Estimate:
-        """A guess near a joint's `last` place (J, 3) is preferred to a somewhat better one."""
+    def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
+        """A guess near a joint's `start` is preferred to a somewhat better one."""
         hypotheses = _vote(pixels, *self._plan)
-        joints, confidence = _choose(hypotheses, self._no_last if last is None else last)
+        joints, confidence = _choose(hypotheses, self._no_last if start is None else start)
         return Estimate(joints, confidence, None, hypotheses)
 
 

@@ -4,45 +4,50 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
+from ..core.skeleton import Skeleton
 from ..forest.layout import LANE, descend, leaf_of, place
-from ..forest.walk_forests import WEIGHT_SUM
-from ..modelfile.model import Model
-from .estimate import Estimate
-from .settings import Settings
+from ..forest.walk_forests import WEIGHT_SUM, WalkForests
+from .estimate import Estimate, Method, Start
 
 LAST_PLACE = SIDE - 0.5  # walkers stay between 0 and this on every axis
 
 
-class Walker:
-    """One method with its settings, ready to run on any patch."""
+class Walker(Method):
+    """Walks with `trees` per joint and `steps` of `step_size` metres; or jumps, if that is 0."""
 
-    def __init__(self, model: Model, settings: Settings) -> None:
-        skeleton, layout = model.skeleton, model.walks.layout
-        shape = len(skeleton.joints), model.trees
+    def __init__(
+        self,
+        forests: WalkForests,
+        skeleton: Skeleton,
+        trees: int,
+        steps: int,
+        step_size: float,
+        seed: int,
+        greedy: bool,
+    ) -> None:
+        layout, shape = forests.layout, (len(skeleton.joints), forests.per_joint)
         roots, first_leaves, depths = (
-            np.ascontiguousarray(table.reshape(shape)[:, : settings.trees]) for table in layout[1:]
+            np.ascontiguousarray(table.reshape(shape)[:, :trees]) for table in layout[1:]
         )
-        # The same luck for every frame: the result depends on the input and the seed alone.
-        self.draws = np.random.default_rng(settings.seed).integers(
-            0, settings.trees * WEIGHT_SUM, (shape[0], settings.steps)
-        )
+        # The same draws for every frame: the result depends on the input and the seed alone.
+        self.draws = np.random.default_rng(seed).integers(0, trees * WEIGHT_SUM, (shape[0], steps))
         self._no_starts = np.full((shape[0], 3), np.nan)
         self._plan = (
             layout.nodes,
-            model.walks.moves(settings.jumps, settings.greedy),
+            forests.moves(not step_size, greedy),
             roots,
             first_leaves,
             np.array([joint for level in skeleton.levels for joint in level]),
             np.array([(len(level), depths[list(level)].max()) for level in skeleton.levels]),
             np.array(skeleton.parents),
             self.draws,
-            settings.greedy,
-            0.0 if settings.jumps else settings.step_size * SIDE / skeleton.size,
+            greedy,
+            step_size * SIDE / skeleton.size,
         )
 
-    def __call__(self, pixels: np.ndarray, last: np.ndarray | None = None) -> Estimate:
-        """A row of `last` (J, 3) that is not NaN replaces the joint's parent as its start."""
-        return Estimate(*_walk(pixels, self._no_starts if last is None else last, *self._plan))
+    def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
+        """A joint whose row of `start` is NaN starts from its parent."""
+        return Estimate(*_walk(pixels, self._no_starts if start is None else start, *self._plan))
 
 
 @kernel
@@ -91,10 +96,10 @@ def _walk(
                 for k in range(asked):
                     tree = k if greedy else draws[joint, step] // WEIGHT_SUM
                     leaf = first_leaves[joint, tree] + leaf_of(nodes, lanes[i * asked + k])
-                    luck, cluster = draws[joint, step] % WEIGHT_SUM, 0
+                    draw, cluster = draws[joint, step] % WEIGHT_SUM, 0
                     for other in range(moves.shape[1] - 1):
-                        luck -= moves[leaf, other, 3]
-                        cluster += luck >= 0
+                        draw -= moves[leaf, other, 3]
+                        cluster += draw >= 0
                     dx += moves[leaf, cluster, 0]
                     dy += moves[leaf, cluster, 1]
                     dz += moves[leaf, cluster, 2]

@@ -1,42 +1,33 @@
 """The parameters of `pose_node`, and the estimator that they describe."""
 
 import os
+import sys
+from collections.abc import Collection
 from types import SimpleNamespace
 
-from ..detection.search import MAX_BODIES
-from ..forest.walk_forests import MAX_TREES
+from ..core.settings import Setting, declared
 from ..messages.camera_info import TRANSPORTS
 from ..modelfile.model import Model
-from ..pipeline import PoseEstimator
-from ..pose.settings import MAX_STEPS, MAX_VOTES, METHODS, PRESETS
-from ..tracking.tracker import Tracker
+from ..pipeline import PoseEstimator, Tracker
+from ..pose.settings import IgnoredSettingError, Options
 from .parameters import Spec
 
 Settings = SimpleNamespace  # the parameters' values, as attributes
 
+
+def _spec(setting: Setting) -> Spec:
+    """A parameter cannot be None, so `auto` or 0 stands for that."""
+    text = f"{setting.help[0].upper()}{setting.help[1:]}{', in metres' * (setting.metavar == 'METRES')}."
+    if setting.range:
+        limits = 0, min(setting.range[1], sys.float_info.max)
+        return Spec(setting.name, setting.kind(), f"{text} 0: the default.", limits)
+    choices = "auto", *(setting.choices or ("true", "false"))
+    return Spec(setting.name, "auto", f"{text} auto: the default.", choices=choices)
+
+
 _ESTIMATOR = (
     Spec("model", "", "Path of a model file. Empty: the bundled model."),
-    Spec(
-        "preset",
-        "auto",
-        "A ready-made choice of speed against accuracy.",
-        choices=("auto", *PRESETS),
-    ),
-    Spec("method", "auto", "How joints are found. auto: the preset's.", choices=("auto", *METHODS)),
-    Spec("trees", 0, "Trees per joint, up to the model's. 0: all.", (0, MAX_TREES)),
-    Spec("steps", 0, "Steps or jumps per joint. 0: the method's default.", (0, MAX_STEPS)),
-    Spec("step_size", 0.0, "Length of a step, in metres. 0: the method's default.", (0, 1)),
-    Spec("votes", 0, "The most votes gathered per joint. 0: the default.", (0, MAX_VOTES)),
-    Spec(
-        "refine",
-        "auto",
-        "Refine the whole pose after the method. auto: the preset's.",
-        choices=("auto", "true", "false"),
-    ),
-    Spec("seed", 0, "Seed of the random methods.", (0, 2**31 - 1)),
-    Spec("min_depth", 0.0, "Nearer pixels are ignored, in metres.", (0, 60)),
-    Spec("max_depth", 0.0, "Farther pixels are ignored, in metres. 0: no limit.", (0, 60)),
-    Spec("max_people", 0, "The most people reported, nearest first. 0: all.", (0, MAX_BODIES)),
+    *map(_spec, declared(Options)),
 )
 PARAMETERS = (
     *_ESTIMATOR,
@@ -69,12 +60,23 @@ PARAMETERS = (
 ESTIMATOR_PARAMETERS = frozenset(spec.name for spec in _ESTIMATOR)
 
 
-def build_estimator(settings: Settings, model: Model | None = None) -> PoseEstimator:
-    """An estimator with its kernels ready. `model` saves loading `settings.model` again."""
+def build_estimator(
+    settings: Settings, model: Model | None = None, changed: Collection[str] = ESTIMATOR_PARAMETERS
+) -> PoseEstimator:
+    """An estimator with its kernels ready. `model` saves loading `settings.model` again.
+
+    A parameter that the method ignores is refused if it is among those `changed`. Otherwise it is
+    left from an earlier method, and waits for one that reads it.
+    """
     given = {name: getattr(settings, name) for name in ESTIMATOR_PARAMETERS - {"model"}}
     options = {name: value for name, value in given.items() if value not in ("auto", 0)}
     if "refine" in options:
         options["refine"] = options["refine"] == "true"
-    estimator = PoseEstimator(model or os.path.expanduser(settings.model) or None, **options)
+    try:
+        estimator = PoseEstimator(model or os.path.expanduser(settings.model) or None, **options)
+    except IgnoredSettingError as error:
+        if error.name in changed:
+            raise
+        return build_estimator(Settings(**vars(settings) | {error.name: 0}), model, changed)
     Tracker(estimator).warm_up()
     return estimator

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ...core.patch import SIDE
-from ...modelfile.model import Calibration, Model
-from ...pose.choice import build_method
-from ...pose.confidence import CUES, HIT, joint_cues
-from ...pose.settings import METHODS, VOTING, resolve_settings
+from ...modelfile.calibration import CUES, Calibration
+from ...modelfile.model import Model
+from ...pose.confidence import HIT, joint_cues
+from ...pose.methods import METHODS, build_method
+from ...pose.settings import VOTING, Options
 from .boosting import logistic_fit
 from .patches import Patches
 
@@ -29,7 +30,7 @@ def calibrate(model: Model, held_out: Patches) -> Calibration:
     parents, truth = np.array(model.skeleton.parents), held_out.joints
     lengths, weights = bone_lengths(model, held_out), {}
     for asked in (None, *(name for name in METHODS if model.votes or name not in VOTING)):
-        settings = resolve_settings(model, None, method=asked)
+        settings = Options(method=asked).resolve(model)
         name, method = settings.kind, build_method(model, settings)
         cues, errors = np.empty((*truth.shape[:2], CUES)), np.empty(truth.shape[:2])
         for frame, patch in enumerate(held_out.padded()):

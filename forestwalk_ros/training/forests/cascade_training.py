@@ -7,10 +7,10 @@ from ...core.patch import PADDED
 from ...core.progress import Progress
 from ...forest.cascade import MOVE, SWITCH, TRUST, TURN, Cascade, Stage, sheet_size
 from ...modelfile.model import Model
-from ...pose.choice import build_method
 from ...pose.confidence import HIT
+from ...pose.methods import build_method
 from ...pose.refine import NOW, RIVAL, consult, fill_sheet, kinship, obey, starting_pose
-from ...pose.settings import resolve_settings
+from ...pose.settings import Options
 from ..checkpoint import Checkpoint
 from .cascade_stages import Recipe, boost, random_sights
 from .patches import Patches, unpack
@@ -80,10 +80,7 @@ def _first_poses(
     model: Model, patches: Patches, entry: np.ndarray, progress: Progress
 ) -> np.ndarray:
     starts = [name for name in _STARTS if model.votes or name != "votes"]
-    built = {
-        name: build_method(model, resolve_settings(model, None, method=name))
-        for name in set(starts)
-    }
+    built = {name: build_method(model, Options(method=name).resolve(model)) for name in set(starts)}
     poses = np.empty((*patches.joints.shape[:2], 3, 4), np.float32)
     for frame, pixels in enumerate(patches.padded()):
         method = built[starts[frame % len(starts)]]

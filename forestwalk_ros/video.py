@@ -1,0 +1,82 @@
+"""One camera's frames as a video: the link between its bodies and the tracks."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .core.camera import K1, Camera
+from .core.frame import Frame
+from .core.patch import DOWN
+from .detection.scene import Body
+from .tracking.clock import Clock
+from .tracking.track import Observation
+from .tracking.tracks import Tracks
+
+_AT_REST = np.eye(3), np.zeros(3)
+# As shares of the focal length: a change of calibration that is not worth new grids, since it moves
+# a joint by a millimetre, and one from which it is another camera.
+_JITTER, _ANOTHER_CAMERA = 0.0005, 0.005
+
+
+class Video:
+    """What lasts between one camera's frames, and the way from its optical frame to the tracks'."""
+
+    def __init__(self, tracks: Tracks) -> None:
+        self.tracks = tracks
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everyone, the camera and the time."""
+        self.clock, self.tracks.alive = Clock(), []
+        self.last: Sequence[Body] | None = None  # everyone's, if all were in the frame before
+        self._camera: Camera | None = None
+        self._is_at_rest, (self._rotation, self._shift) = True, _AT_REST
+
+    def continues_with(self, frame: Frame) -> bool:
+        """False after a jump back in time, and for another camera or fixed frame."""
+        return self._camera is None or (
+            not self.clock.goes_back(frame.stamp)
+            and self._is_at_rest == (frame.camera_pose is None)
+            and _difference(self._camera, frame.camera) < _ANOTHER_CAMERA
+        )
+
+    def advance(self, frame: Frame) -> tuple[Frame, float, Sequence[Body] | None]:
+        """The frame with a steady calibration, its time on the clock, and where people were."""
+        if self._camera is None or _difference(self._camera, frame.camera) > _JITTER:
+            self._camera = frame.camera
+        elif self._camera is not frame.camera:
+            frame = frame._replace(camera=self._camera)
+        pose, last, self.last = frame.camera_pose, self.last, None
+        self._is_at_rest = pose is None
+        self._rotation, self._shift = _AT_REST if pose is None else (pose[:3, :3], pose[:3, 3])
+        return frame, self.clock.advance(frame.stamp), last
+
+    def observe(self, body: Body) -> Observation:
+        """Where a body is in the fixed frame."""
+        down = body.patch.view[DOWN]
+        down = down if self._is_at_rest else self._rotation @ down
+        return Observation(self.to_fixed(body.patch.centre), down, body.score, body.is_distinct)
+
+    def to_fixed(self, points: np.ndarray) -> np.ndarray:
+        """float64 points (..., 3), from the optical frame."""
+        if self._is_at_rest:
+            return points.astype(np.float64)
+        return points @ self._rotation.T + self._shift
+
+    def to_optical(self, points: np.ndarray) -> np.ndarray:
+        """Points (..., 3), from the fixed frame."""
+        return points if self._is_at_rest else (points - self._shift) @ self._rotation
+
+
+def _difference(one: Camera, other: Camera) -> float:
+    """About how far, at a depth of 1, a ray differs between two calibrations."""
+    if one is other or one == other:
+        return 0.0
+    if (
+        len({(camera.width, camera.height, camera.roll, camera.radial) for camera in (one, other)})
+        > 1
+    ):
+        return math.inf
+    gaps = np.abs(one.lens - other.lens)
+    return max(gaps[:K1].max() / one.fx, gaps[K1:].max())
