@@ -83,14 +83,14 @@ def densest_mode(votes, bandwidth):
     """Mean shift from every vote, to convergence, with the true Gaussian: the place and density."""
     places = votes[:, :3]
     for _ in range(60):
-        pull = votes[:, 3] * np.exp(
+        weights = votes[:, 3] * np.exp(
             -np.sum((places[:, None] - votes[:, :3]) ** 2, axis=2) / bandwidth**2
         )
-        places = pull @ votes[:, :3] / pull.sum(axis=1, keepdims=True)
-    return places[pull.sum(axis=1).argmax()], pull.sum(axis=1).max()
+        places = weights @ votes[:, :3] / weights.sum(axis=1, keepdims=True)
+    return places[weights.sum(axis=1).argmax()], weights.sum(axis=1).max()
 
 
-def sights(picture, joints, neighbours, table):
+def offsets(picture, joints, neighbours, table):
     """A cascade's pixels around each joint, as depth from that of its bone."""
     share, along, across, right, down = table.transpose(1, 0, 2).astype(float)
     bones = (joints[neighbours] - joints)[:, :, None].astype(float)
@@ -103,9 +103,9 @@ def sights(picture, joints, neighbours, table):
     return np.where(seen == BACKGROUND, seen, (seen - 2 * z + 128).clip(0, 254).astype(int))
 
 
-def obeyed(stage, sheet, pose, twins):
+def applied(stage, vector, pose, twins):
     """The pose after one stage of a cascade."""
-    page, pose = sheet.reshape(-1, 64), pose.copy()
+    page, pose = vector.reshape(-1, 64), pose.copy()
     sums = sum(t.leaves["values"][leaf(t, page, 0, 0, 0)].astype(int) for t in stage.trees)
     if stage.kind == MOVE:
         pose[:, 0, :3] += sums.T / 16

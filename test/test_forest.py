@@ -176,7 +176,7 @@ def saved(small_model, tmp_path_factory):
         ("votes.vote_counts", lambda a: a + 1, "votes"),
         ("tuning.votes.bandwidth", lambda a: a * np.nan, "bandwidths"),
         ("confidence.gfw", lambda a: a[1:], "confidence"),
-        ("cascade.probes", lambda a: a | 32, "outside its sheet"),
+        ("cascade.probes", lambda a: a | 32, "outside its vector"),
         ("cascade.values", lambda a: a[1:], "moves"),
         ("stages", lambda a: a + 9, "kind"),
         ("sights", lambda a: a * np.nan, "sights"),

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from forestwalk_ros import JOINTS, PoseEstimator, part_mask
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
-from forestwalk_ros.forest.cascade import sheet_size
+from forestwalk_ros.forest.cascade import vector_size
 from forestwalk_ros.forest.mean_shift import find_modes
 from forestwalk_ros.modelfile.model import load_model
 from forestwalk_ros.pose.methods import build_method
-from forestwalk_ros.pose.refine import Refiner, fill_sheet, kinship, starting_pose
+from forestwalk_ros.pose.refine import Refiner, extract_features, kinship, starting_pose
 from forestwalk_ros.pose.settings import METHODS, VOTING, Options
 from forestwalk_ros.pose.votes import Voter
 
@@ -46,12 +46,12 @@ def test_each_stage_of_refinement_equals_the_plain_version(yaw):
     model, patch = load_model(), patch_of(cut_out(pose="right_arm_up", distance=3.0, yaw=yaw)[0])
     cascade, kin = model.cascade, kinship(BODY)
     first = Voter(model.votes, "votes", 3, 200)(patch.pixels)
-    pose, sheet = starting_pose(first, cascade.entry), np.zeros(sheet_size(15), np.uint8)
+    pose, vector = starting_pose(first, cascade.entry), np.zeros(vector_size(15), np.uint8)
     for stage in cascade.stages:
-        fill_sheet(patch.pixels, pose, kin, stage.sights, sheet)
-        seen = reference.sights(patch.picture, pose[:, 0, :3], kin[1], stage.sights).ravel()
-        assert (seen == sheet[: len(seen)]).mean() > 0.99  # float32 rounds a few the other way
-        pose = reference.obeyed(stage, sheet, pose, kin[0])
+        extract_features(patch.pixels, pose, kin, stage.offsets, vector)
+        seen = reference.offsets(patch.picture, pose[:, 0, :3], kin[1], stage.offsets).ravel()
+        assert (seen == vector[: len(seen)]).mean() > 0.99  # float32 rounds a few the other way
+        pose = reference.applied(stage, vector, pose, kin[0])
     refined = Refiner(cascade, BODY)(patch.pixels, first)
     np.testing.assert_allclose(refined.joints, pose[:, 0, :3], atol=1e-4)
     np.testing.assert_allclose(refined.confidence, pose[:, 0, 3], atol=1e-5)

@@ -50,10 +50,8 @@ def setting(
 
 def declared(group: Any) -> list[Setting]:
     """The settings of a dataclass. Each one's type is its annotation, less `| None`."""
-    return [
-        Setting(one.name, (*get_args(one.type), one.type)[0], one.default, **one.metadata)
-        for one in fields(group)
-    ]
+    own: Any = fields(group)
+    return [Setting(f.name, (*get_args(f.type), f.type)[0], f.default, **f.metadata) for f in own]
 
 
 def check(values: Any) -> None:

@@ -1,11 +1,11 @@
-"""Finding the floor: the level plane with the most points on it and next to none beneath."""
+"""Finding the floor by RANSAC: the level plane with most points on it and next to none beneath."""
 
 import numpy as np
 
 from ..core.jit import Narrow, kernel
 
 _STEP = 6  # cells between the points that are tried
-_TRIES = 48
+_TRIES = 48  # then a floor with half of the level points is missed once in 600 frames
 _MIN_AREA = 0.4  # square metres in view
 # In the floor's roughness: what is lower joins no two surfaces, and what is lower is no foot.
 _CLEAR, _SOLE = 1.5, 0.6
@@ -36,12 +36,12 @@ def find_floor(
     best, best_score = np.zeros(4), 0.0
     if len(level) < 8:
         return best
-    luck = 1
+    state = 1  # of a linear congruential generator, so that a frame always gives the same floor
     trio = np.empty(3, np.int64)
     for _ in range(_TRIES):
         for k in range(3):
-            luck = (luck * 1103515245 + 12345) % 2**31
-            trio[k] = level[luck * len(level) >> 31]
+            state = (state * 1103515245 + 12345) % 2**31
+            trio[k] = level[state * len(level) >> 31]
         plane = _fit(points, trio, up)
         if plane[0] * up[0] + plane[1] * up[1] + plane[2] * up[2] > min_cosine and plane[3] > 0.05:
             score = _support(points, plane)

@@ -85,7 +85,7 @@ class Scene(NamedTuple):
 
     @classmethod
     def of(cls, depth: np.ndarray, camera: Camera, up: np.ndarray, near: int, far: int) -> "Scene":
-        """`depth` is along the axis, `up` in the optical frame; `near` and `far` are millimetres."""
+        """`depth` is along the axis, `up` in the optical frame; `near` and `far` millimetres."""
         grid = grid_for(camera, up)
         metres = _metres(grid.sample_depth(depth), grid.in_view, near, far)
         return cls(grid, metres, up @ grid.to_source)
@@ -99,7 +99,7 @@ class Scene(NamedTuple):
         return floor
 
     def with_floor(self, min_cosine: float = UNKNOWN_TILT) -> "Scene":
-        """With its floor, if one lies within acos(`min_cosine`) of `up`, which is then its normal."""
+        """With its floor, if one lies within acos(`min_cosine`) of `up`, and that as its `up`."""
         floor = find_floor(self.metres, *self.grid.rays, self.up, min_cosine, CELL_AREA)
         return (
             Scene(self.grid, self.metres, floor[:3], floor, self.mask, self.time)
@@ -132,7 +132,7 @@ def survey(
     limits: tuple[int, int] = (1, SATURATED - 1),
     time: float | None = None,
 ) -> Scene:
-    """The scene of a frame's readings within `limits` millimetres, levelled by its floor if asked."""
+    """The scene of a frame's readings within `limits` millimetres, levelled if `with_floor`."""
     depth, camera = along_axis(frame.depth, frame.camera)[0], frame.camera
     scene = Scene.of(depth, camera, camera.up if frame.up is None else frame.up, *limits)
     if with_floor:

@@ -1,4 +1,4 @@
-"""Splitting a depth image where depth breaks. A depth of 0 is empty."""
+"""Connected components of a depth image, by union-find over runs. A depth of 0 is empty."""
 
 import numpy as np
 
@@ -56,6 +56,7 @@ def _root(parents: np.ndarray, run: int) -> int:
 
 @kernel
 def relabel(labels: np.ndarray, table: np.ndarray) -> None:
+    """Replace each label by its entry in `table`, in place."""
     flat = labels.ravel()
     for i in range(len(flat)):
         flat[i] = table[np.uint32(flat[i])]

@@ -1,13 +1,12 @@
 """The forests that refine a whole pose, stage by stage.
 
-Each stage fills a sheet with what lies around the joints as they stand, and sums its trees' leaves.
+Each stage sums its trees' leaves for a vector of features that are indexed by the present pose.
 A leaf's `values` are int8 (3, J). A MOVE stage adds them to x, y and z, in MOVE_UNIT. The others
-hold log odds in their first row, in ODDS_UNIT: SWITCH that a joint's rival place is the better one,
+hold logits in their first row, in LOGIT_UNIT: SWITCH that a joint's rival place is the better one,
 TURN that left and right are the wrong way round (first column), and TRUST that a joint is a hit.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,23 +14,26 @@ import numpy as np
 from ..core.errors import ModelError
 from ..core.patch import SIDE
 from .layout import lay_out
-from .sheets import WIDTH, check_on_sheet, sheet_length
 from .tree import Tree, check_array, pack_trees, unpack_trees
+from .vectors import WIDTH, check_on_vector, vector_length
 
 MOVE, SWITCH, TURN, TRUST = KINDS = range(4)
 MOVE_UNIT = 1 / 16  # patch pixels
-ODDS_UNIT = 1 / 32
-SIGHTS = 64  # pixels read per joint
-FACTS = 17  # about each joint itself, after all the sights
+LOGIT_UNIT = 1 / 32
+OFFSETS = 64  # pixels read per joint
+POSE_FEATURES = 17  # about each joint itself, after all the offsets
 MAX_STAGES = 64
+# The rows of a stage's offsets: the share of the way to the joint's neighbour, pixels along and
+# across that bone, and pixels in the patch.
+SHARE, ALONG, ACROSS, RIGHT, DOWN = range(5)
+TWIN, NEIGHBOUR = range(2)  # the rows of a skeleton's kinship
 
 
 class Stage(NamedTuple):
-    """`sights` is float32 (J, 5, SIGHTS): the share of the way to the joint's neighbour, pixels
-    along and across that bone, and pixels right and down."""
+    """`offsets`, float32 (J, 5, OFFSETS), say where around each joint its pixels are read."""
 
     kind: int
-    sights: np.ndarray
+    offsets: np.ndarray
     trees: Sequence[Tree]
 
 
@@ -39,15 +41,16 @@ class Plan(NamedTuple):
     """A cascade laid out for kernels."""
 
     stages: np.ndarray  # rows of kind, first tree, last tree + 1, and depth
-    sights: np.ndarray
+    offsets: np.ndarray
     nodes: np.ndarray
     roots: np.ndarray
     first_leaves: np.ndarray
     values: np.ndarray  # (leaves, 3 × padded joints)
 
 
-def sheet_size(joints: int) -> int:
-    return sheet_length(joints * (SIGHTS + FACTS))
+def vector_size(joints: int) -> int:
+    """The bytes of a feature vector."""
+    return vector_length(joints * (OFFSETS + POSE_FEATURES))
 
 
 def padded_joints(joints: int) -> int:
@@ -59,55 +62,49 @@ class Cascade:
     """`entry` (J, 3) takes a method's joints to the places that the first stage expects."""
 
     def __init__(self, stages: Sequence[Stage], entry: np.ndarray) -> None:
-        self.stages, self.entry, self.joints = stages, entry, (joints := len(entry))
+        self.entry, self.joints = entry, (joints := len(entry))
         check_array("entry shifts", entry, (joints, 3), np.float64, -SIDE, SIDE)
         if not 1 <= len(stages) <= MAX_STAGES:
             raise ModelError(f"its refinement has {len(stages)} stages")
-        for kind, sights, trees in stages:
+        depths = []
+        for kind, offsets, trees in stages:
             if kind not in KINDS or not trees:
                 raise ModelError("a stage of its refinement is of no known kind, or has no trees")
-            check_array("sights", sights, (joints, 5, SIGHTS), np.float32, -SIDE, SIDE)
+            check_array("sights", offsets, (joints, 5, OFFSETS), np.float32, -SIDE, SIDE)
             for tree in trees:
-                tree.check(reach=127)  # a sheet of 80 joints has 102 rows
-                check_on_sheet(tree, sheet_size(joints))
+                depths.append(tree.check(reach=127))  # a vector of 80 joints has 102 rows
+                check_on_vector(tree, vector_size(joints))
                 check_array("moves", tree.leaves["values"], (tree.leaf_count, 3, joints), np.int8)
-
-    @property
-    def trees(self) -> list[Tree]:
-        return [tree for stage in self.stages for tree in stage.trees]
-
-    @cached_property
-    def plan(self) -> Plan:
-        layout, rows, first = lay_out(self.trees, WIDTH), [], 0
-        for stage in self.stages:
+        trees = [tree for stage in stages for tree in stage.trees]
+        layout = lay_out(trees, WIDTH, depths)
+        values = np.zeros((sum(t.leaf_count for t in trees), 3, padded_joints(joints)), np.int8)
+        # The trees that are kept read their leaves from the table, so that none is in memory twice.
+        self.trees = []
+        for tree, rows in zip(trees, np.split(values, layout.first_leaves[1:]), strict=True):
+            rows[..., :joints] = tree.leaves["values"]
+            self.trees.append(tree._replace(leaves={"values": rows[..., :joints]}))
+        self.stages, table, first = [], [], 0
+        for stage in stages:
             last = first + len(stage.trees)
-            rows.append((stage.kind, first, last, layout.depths[first:last].max()))
+            self.stages.append(stage._replace(trees=self.trees[first:last]))
+            table.append((stage.kind, first, last, layout.depths[first:last].max()))
             first = last
-        leaves = sum(tree.leaf_count for tree in self.trees)
-        values = np.zeros((leaves, 3, padded_joints(self.joints)), np.int8)
-        starts = iter(layout.first_leaves)
-
-        def moved(tree: Tree) -> Tree:
-            """With its leaves in the table, so that they are not in memory twice."""
-            rows = values[next(starts) :, :, : self.joints][: tree.leaf_count]
-            rows[:] = tree.leaves["values"]
-            return tree._replace(leaves={"values": rows})
-
-        self.stages = [s._replace(trees=list(map(moved, s.trees))) for s in self.stages]
-        sights = np.array([stage.sights for stage in self.stages])
-        return Plan(np.array(rows), sights, *layout[:3], values.reshape(leaves, -1))
+        offsets = np.array([stage.offsets for stage in stages])
+        self.plan = Plan(np.array(table), offsets, *layout[:3], values.reshape(len(values), -1))
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """As the model file holds them."""
         return pack_trees("cascade", self.trees) | {
             "stages": np.array([(stage.kind, len(stage.trees)) for stage in self.stages]),
-            "sights": np.array([stage.sights for stage in self.stages]),
+            "sights": np.array([stage.offsets for stage in self.stages]),  # as in format 1
             "entry": self.entry,
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Cascade":
+        """The reverse of `arrays`."""
         trees, stages = unpack_trees("cascade", arrays), []
-        for (kind, count), sights in zip(arrays["stages"].tolist(), arrays["sights"], strict=True):
-            stages.append(Stage(kind, sights, trees[:count]))
+        for (kind, count), offsets in zip(arrays["stages"].tolist(), arrays["sights"], strict=True):
+            stages.append(Stage(kind, offsets, trees[:count]))
             trees = trees[count:]
         return cls(stages, arrays["entry"])

@@ -27,6 +27,7 @@ class Crops(NamedTuple):
     choices: np.ndarray = np.zeros((0, 4), np.int32)  # pairs of probes to try, if not any pair
 
     def picture(self, index: int) -> np.ndarray:
+        """One crop, back in its SIDE × SIDE image."""
         start, left, top, width, height = self.boxes[index]
         picture = np.full((SIDE, SIDE), self.outside, self.pixels.dtype)
         crop = self.pixels[start : start + width * height].reshape(height, width)
@@ -43,6 +44,7 @@ def whole_crops(images: np.ndarray) -> Crops:
 
 
 def sample_rows(places: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """int32 rows of each sample's place, the bits of its float32 targets, and its number."""
     numbers = np.arange(len(places), dtype=np.int32)
     return np.column_stack([places, targets.astype(np.float32).view(np.int32), numbers])
 
@@ -52,8 +54,8 @@ def random_probes(count: int) -> tuple[np.ndarray, np.ndarray]:
     """Columns and rows of `count` first probes, then of the second ones, at mixed scales."""
     xs, ys = np.empty(2 * count, np.int32), np.empty(2 * count, np.int32)
     for i in range(2 * count):
-        luck = np.random.random()
-        reach = 3 + (MAX_PROBE - 3) * luck * np.sqrt(luck)
+        draw = np.random.random()
+        reach = 3 + (MAX_PROBE - 3) * draw * np.sqrt(draw)
         xs[i] = np.rint(reach * (np.random.random() - np.random.random()))
         ys[i] = np.rint(reach * (np.random.random() - np.random.random()))
     own, centred = int(_OWN_DEPTH * count), int((_OWN_DEPTH + _CENTRED) * count)
@@ -76,11 +78,13 @@ def draw_probes(crops: Crops, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def probe_scale(zoom: int, level: int) -> Narrow:
+    """In fixed point: 1, or with a `zoom` the factor for a walker at that depth level."""
     return np.int32(zoom / level) if zoom else np.int32(1 << ZOOM_BITS)
 
 
 @kernel
 def scaled(probe: int, scale: int) -> Narrow:
+    """A probe in whole pixels, at a scale from `probe_scale`."""
     return np.int32(np.int32(probe * scale) + (1 << ZOOM_BITS - 1)) >> ZOOM_BITS
 
 

@@ -16,6 +16,8 @@ _LEAST_GAIN = 1e-4  # less is rounding error
 
 
 class Limits(NamedTuple):
+    """How far a tree may grow."""
+
     leaves: int
     depth: int
     leaf_size: int  # the fewest samples in a leaf
@@ -31,6 +33,7 @@ class Sorted(NamedTuple):
 
     @property
     def leaf_spans(self) -> np.ndarray:
+        """(leaves, 2): where the samples of each leaf start and end."""
         return self.spans[~self.tree.is_split]
 
     @property
@@ -42,6 +45,7 @@ class Sorted(NamedTuple):
         return leaves
 
     def leaf_sums(self, values: np.ndarray) -> np.ndarray:
+        """`sums`, of the leaves alone."""
         return self.sums(values)[~self.tree.is_split]
 
     def sums(self, values: np.ndarray) -> np.ndarray:

@@ -26,14 +26,16 @@ class Layout(NamedTuple):
     depths: np.ndarray  # per tree
 
 
-def lay_out(trees: Sequence[Tree], stride: int = STRIDE) -> Layout:
+def lay_out(trees: Sequence[Tree], stride: int = STRIDE, depths: Sequence[int] = ()) -> Layout:
+    """For images whose rows are `stride` bytes apart. `depths` spares counting them again."""
     sizes = np.array([len(tree.is_split) for tree in trees])
     roots = np.cumsum(sizes) - sizes
     nodes = np.zeros(sizes.sum(), _NODE)
     for tree, root in zip(trees, roots, strict=True):
         _fill(nodes[root:], *map(np.ascontiguousarray, tree[:3]), stride)
     leaves = (sizes + 1) // 2
-    return Layout(nodes, roots, np.cumsum(leaves) - leaves, np.array([t.depth() for t in trees]))
+    depths = depths or [tree.depth() for tree in trees]
+    return Layout(nodes, roots, np.cumsum(leaves) - leaves, np.array(depths))
 
 
 @kernel

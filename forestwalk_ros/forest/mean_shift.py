@@ -24,7 +24,7 @@ def find_modes(points: np.ndarray, count: int, bandwidth: float, modes: np.ndarr
         i = c * count // tried
         x, y, z = points[0, i], points[1, i], points[2, i]
         places[c, 0], places[c, 1], places[c, 2] = x, y, z
-        places[c, 3] = _pull(points, count, x, y, z, sharpness)[3]
+        places[c, 3] = _mean_shift(points, count, x, y, z, sharpness)[3]
     found = 0
     for _ in range(min(len(modes) + 1, tried)):
         start = np.argmax(places[:, 3])
@@ -33,7 +33,7 @@ def find_modes(points: np.ndarray, count: int, bandwidth: float, modes: np.ndarr
             break
         _clear_near(places, tried, x, y, z, bandwidth)
         for _ in range(ROUNDS):
-            dx, dy, dz, density = _pull(points, count, x, y, z, sharpness)
+            dx, dy, dz, density = _mean_shift(points, count, x, y, z, sharpness)
             dx, dy, dz = dx / density, dy / density, dz / density
             x, y, z = x + dx, y + dy, z + dz
             if (dx * dx + dy * dy + dz * dz) * sharpness < SETTLED**2:
@@ -61,7 +61,7 @@ def _clear_near(places: np.ndarray, count: int, x: float, y: float, z: float, wi
 
 
 @summing_kernel
-def _pull(
+def _mean_shift(
     points: np.ndarray, count: int, x: float, y: float, z: float, sharpness: float
 ) -> tuple[Narrow, ...]:
     """The kernel-weighted sum of the ways to the points, and of the weights themselves."""

@@ -32,6 +32,7 @@ class Tree(NamedTuple):
 
     @property
     def leaf_count(self) -> int:
+        """One more than its splits."""
         return len(self.thresholds) + 1
 
     def depth(self) -> int:
@@ -45,8 +46,8 @@ class Tree(NamedTuple):
             raise ModelError("a tree has nodes that no split leads to")
         return depth
 
-    def check(self, reach: int = MAX_PROBE) -> None:
-        """Raise unless descending this tree is safe."""
+    def check(self, reach: int = MAX_PROBE) -> int:
+        """Raise unless descending this tree is safe; return its `depth`."""
         splits = int(np.count_nonzero(self.is_split))
         if splits >= LARGEST:
             raise ModelError(f"a tree has more than {LARGEST} leaves")
@@ -54,13 +55,15 @@ class Tree(NamedTuple):
         check_array("probes", self.probes, (splits, 4), np.int8, -reach, reach)
         limit = MAX_DIFFERENCE
         check_array("thresholds", self.thresholds, (splits,), np.int16, -limit, limit)
-        self.depth()
+        return self.depth()
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Its splits and its leaves, by name."""
         return dict(zip(self._fields[:3], self[:3], strict=True)) | dict(self.leaves)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Tree":
+        """The reverse of `arrays`."""
         rest = dict(arrays)
         return cls(rest.pop("is_split"), rest.pop("probes"), rest.pop("thresholds"), rest)
 
@@ -73,6 +76,7 @@ def check_array(
     low: float | None = None,
     high: float | None = None,
 ) -> None:
+    """Raise a ModelError unless an array has this shape, type and range."""
     if array.shape != shape or array.dtype != dtype:
         wanted = f"{np.dtype(dtype)} {shape}"
         raise ModelError(f"its {name} are {array.dtype} {array.shape}, not {wanted}")
@@ -92,6 +96,7 @@ def pack_trees(section: str, trees: Sequence[Tree]) -> dict[str, np.ndarray]:
 
 
 def unpack_trees(section: str, packed: Mapping[str, np.ndarray]) -> list[Tree]:
+    """The reverse of `pack_trees`; none if the section is missing."""
     keys = [key for key in packed if key.startswith(f"{section}.") and f"{key}.lengths" in packed]
     columns = [np.split(packed[key].T, np.cumsum(packed[f"{key}.lengths"])[:-1]) for key in keys]
     names = [key.removeprefix(f"{section}.") for key in keys]

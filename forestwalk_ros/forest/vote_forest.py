@@ -19,6 +19,7 @@ from .walk_forests import MAX_TREES
 
 FULL_WEIGHT = 127  # of a vote or a part that all of a leaf's samples agree on
 LEAF_PARTS = 4
+JOINT, OFFSET, WEIGHT = 0, 1, 4  # the columns of a vote; the offset has three
 
 
 class Tuning(NamedTuple):
@@ -38,17 +39,19 @@ class Ballots(NamedTuple):
 
 
 class VoteForest:
+    """Checked trees for a skeleton of `joints`, with a tuning each for votes and parts."""
+
     def __init__(self, trees: Sequence[Tree], joints: int, tunings: Mapping[str, Tuning]) -> None:
-        self.trees, self.joints, self.tunings = trees, joints, tunings
+        self.joints, self.tunings = joints, tunings
         if not 1 <= len(trees) <= MAX_TREES:
             raise ModelError(f"it has {len(trees)} voting trees")
+        self._depths = [tree.check() for tree in trees]
         for tree in trees:
-            tree.check()
             counts, votes, parts = (tree.leaves[name] for name in ("vote_counts", "votes", "parts"))
             check_array("vote counts", counts, (tree.leaf_count,), np.uint16)
             check_array("votes", votes, (int(counts.sum()), 5), np.int8)
-            check_array("votes' joints", votes[:, 0], votes.shape[:1], np.int8, 0, joints - 1)
-            check_array("vote weights", votes[:, 4], votes.shape[:1], np.int8, 1, FULL_WEIGHT)
+            check_array("votes' joints", votes[:, JOINT], votes.shape[:1], np.int8, 0, joints - 1)
+            check_array("vote weights", votes[:, WEIGHT], votes.shape[:1], np.int8, 1, FULL_WEIGHT)
             check_array("parts", parts, (tree.leaf_count, LEAF_PARTS, 2), np.uint8)
             check_array("part weights", parts[..., 1], parts.shape[:2], np.uint8, 0, FULL_WEIGHT)
         for tuning in tunings.values():
@@ -56,10 +59,19 @@ class VoteForest:
             check_array("bandwidths", tuning.bandwidth, (joints,), np.float32, 0.1, SIDE)
             check_array("shifts", tuning.shift, (joints, 3), np.float32, -SIDE, SIDE)
             check_array("supports", tuning.support, (joints,), np.float32, 1e-9, 1e9)
+        # The trees that are kept read their votes from the table, so that none is in memory twice.
+        own = [tree.leaves["votes"] for tree in trees]
+        self._votes = np.ascontiguousarray(np.concatenate(own))
+        shares = np.split(self._votes, np.cumsum([len(votes) for votes in own])[:-1])
+        self.trees = [
+            tree._replace(leaves={**tree.leaves, "votes": votes})
+            for tree, votes in zip(trees, shares, strict=True)
+        ]
 
     @cached_property
     def layout(self) -> Layout:
-        return lay_out(self.trees)
+        """Its trees, for kernels."""
+        return lay_out(self.trees, depths=self._depths)
 
     @cached_property
     def parts(self) -> np.ndarray:
@@ -75,23 +87,16 @@ class VoteForest:
             part, weight = self.parts.reshape(-1, 2).T
             of_a_joint = (part >= 1) & (part <= self.joints)
             votes = np.zeros((len(part), 5), np.int8)
-            votes[:, 0], votes[:, 4] = (part - 1) * of_a_joint, weight * of_a_joint
+            votes[:, JOINT], votes[:, WEIGHT] = (part - 1) * of_a_joint, weight * of_a_joint
             counts = np.full(len(self.parts), LEAF_PARTS, np.uint16)
             longest, least = np.zeros_like(threshold), threshold * FULL_WEIGHT
         else:
-            counts, votes = (
-                np.concatenate([tree.leaves[name] for tree in self.trees])
-                for name in ("vote_counts", "votes")
-            )
-            longest, least = threshold, np.zeros_like(threshold)
-        ballots = Ballots(*passing(counts, np.asfortranarray(votes), longest, least))
-        if method == "votes" and len(ballots.votes) == len(votes):  # as training leaves them
-            ends = np.cumsum([len(tree.leaves["votes"]) for tree in self.trees])
-            self.trees = [  # so that they are not in memory twice
-                tree._replace(leaves={**tree.leaves, "votes": rows})
-                for tree, rows in zip(self.trees, np.split(ballots.votes, ends[:-1]), strict=True)
-            ]
-        return ballots
+            counts = np.concatenate([tree.leaves["vote_counts"] for tree in self.trees])
+            votes, longest, least = self._votes, threshold, np.zeros_like(threshold)
+        starts, kept = passing(counts, votes, longest, least)
+        return Ballots(
+            starts, votes if len(kept) == len(votes) else kept
+        )  # as training leaves them
 
 
 @kernel
@@ -105,10 +110,10 @@ def passing(
         for vote in range(first, first + counts[leaf]):
             for k in range(5):
                 kept[total, k] = votes[vote, k]
-            joint, square = kept[total, 0], 0
-            for axis in range(1, 4):
+            joint, square = kept[total, JOINT], 0
+            for axis in range(OFFSET, WEIGHT):
                 square += kept[total, axis] * np.int64(kept[total, axis])
             is_short = square <= (longest[joint] * LEVELS_PER_PIXEL) ** 2
-            total += is_short & (kept[total, 4] > least[joint])
+            total += is_short & (kept[total, WEIGHT] > least[joint])
         first, starts[leaf + 1] = first + counts[leaf], total
     return starts, kept[:total]

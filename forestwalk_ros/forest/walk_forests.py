@@ -27,8 +27,8 @@ class WalkForests:
         self.trees, self.per_joint = trees, len(trees) // joints
         if len(trees) % joints or not 1 <= self.per_joint <= MAX_TREES:
             raise ModelError(f"it has {len(trees)} trees for {joints} joints")
+        self._depths = [tree.check() for tree in trees]
         for tree in trees:
-            tree.check()
             for name in ("directions", "offsets"):
                 check_array(name, tree.leaves[name], (tree.leaf_count, CLUSTERS, 4), np.int8)
                 weights = tree.leaves[name][:, :, 3]
@@ -38,11 +38,13 @@ class WalkForests:
         self._moves: dict[tuple[bool, bool], np.ndarray] = {}
 
     def tree(self, joint: int, index: int) -> Tree:
+        """One of a joint's trees."""
         return self.trees[joint * self.per_joint + index]
 
     @cached_property
     def layout(self) -> Layout:
-        return lay_out(self.trees)
+        """Its trees, for kernels."""
+        return lay_out(self.trees, depths=self._depths)
 
     def moves(self, jumps: bool, greedy: bool) -> np.ndarray:
         """Of every leaf in the layout's order, what one method reads: (leaves, clusters, 4)."""

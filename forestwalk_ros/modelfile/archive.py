@@ -19,6 +19,7 @@ MAX_BYTES = 2**31  # unpacked
 def write_archive(
     path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, Any], overwrite: bool
 ) -> None:
+    """Write a JSON header and flat arrays, atomically."""
     with atomic_output(path, overwrite) as draft, draft.open("wb") as file:
         np.savez_compressed(
             file, format_version=FORMAT_VERSION, header=json.dumps(header), **arrays

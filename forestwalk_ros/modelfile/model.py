@@ -45,6 +45,7 @@ class Model:
 
     @cached_property
     def walks(self) -> WalkForests:
+        """The forests of walks and jumps, read now if they were left for later."""
         return self._walks() if callable(self._walks) else self._walks
 
     @property
@@ -54,10 +55,12 @@ class Model:
 
     @property
     def leaf_count(self) -> int:
+        """Of all its trees."""
         forests = self.walks, self.votes, self.cascade
         return sum(tree.leaf_count for forest in forests if forest for tree in forest.trees)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write the model file."""
         header = {"skeleton": self.skeleton.to_dict(), "patch": _PATCH, "notes": self.notes}
         arrays = pack_trees("walks", self.walks.trees)
         arrays["bone_lengths"] = self.calibration.lengths
@@ -80,6 +83,7 @@ def _bundled_model() -> Model:
     """Its walk forests, which are half of it, are read when a method first needs them."""
 
     def walks() -> WalkForests:
+        """The forests of walks and jumps, read now if they were left for later."""
         with read_archive(path, lambda name: name.startswith("walks.")) as (_, arrays):
             return WalkForests(unpack_trees("walks", arrays), len(model.skeleton.joints))
 

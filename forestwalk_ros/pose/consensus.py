@@ -12,7 +12,7 @@ _OUTVOTED = 0.7  # what remains of the confidence in a pose that faces the other
 
 
 class Consensus(Method):
-    """What `methods`, and the first of them in a mirror, agree on. `twins` (J) are mirror joints."""
+    """What `methods`, and the first of them in a mirror, agree on. `twins` pairs the joints."""
 
     def __init__(self, methods: Sequence[Method], twins: np.ndarray | None) -> None:
         self._methods, self._twins = methods, twins

@@ -1,4 +1,4 @@
-"""Refining a whole pose with a cascade, whose probes hang on the joints found so far.
+"""Refining a whole pose: cascaded pose regression on pose-indexed features (Dollár et al. 2010).
 
 A pose in the making is float32 (J, 3, 4): per joint its place NOW, where it was FOUND, and its best
 RIVAL place, each as x, y, z and a confidence.
@@ -10,20 +10,28 @@ from ..core.jit import Narrow, kernel, prefetch
 from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
 from ..core.skeleton import Skeleton
 from ..forest.cascade import (
-    FACTS,
+    ACROSS,
+    ALONG,
+    DOWN,
+    LOGIT_UNIT,
     MOVE,
     MOVE_UNIT,
-    ODDS_UNIT,
-    SIGHTS,
+    NEIGHBOUR,
+    OFFSETS,
+    POSE_FEATURES,
+    RIGHT,
+    SHARE,
     SWITCH,
     TURN,
+    TWIN,
     Cascade,
-    sheet_size,
+    vector_size,
 )
 from ..forest.layout import LANE, descend, leaf_of
 from .estimate import Estimate
 
 NOW, FOUND, RIVAL = range(3)
+CONFIDENCE = 3  # the column after x, y and z
 _NO_GUESSES = np.zeros((0, 2, 4))
 
 
@@ -37,19 +45,22 @@ def kinship(skeleton: Skeleton) -> np.ndarray:
 
 
 class Refiner:
+    """Takes one patch's estimate through every stage of a cascade."""
+
     def __init__(self, cascade: Cascade, skeleton: Skeleton) -> None:
         self._entry, self._kin = cascade.entry, kinship(skeleton)
-        self._plan = (self._kin, sheet_size(cascade.joints), *cascade.plan)
+        self._plan = (self._kin, vector_size(cascade.joints), *cascade.plan)
 
     def __call__(self, pixels: np.ndarray, first: Estimate) -> Estimate:
         pose = starting_pose(first, self._entry)
         joints, confidence, paths, turned = _refine(pixels, pose, *self._plan)
         if first.paths is not None:
-            paths = np.hstack([first.paths[self._kin[0]] if turned > 0 else first.paths, paths])
+            paths = np.hstack([first.paths[self._kin[TWIN]] if turned > 0 else first.paths, paths])
         return Estimate(joints, confidence, paths, None, abs(turned))
 
 
 def starting_pose(first: Estimate, entry: np.ndarray) -> np.ndarray:
+    """The pose in the making (J, 3, 4), from a method's estimate and the cascade's `entry`."""
     guesses = _NO_GUESSES if first.hypotheses is None else first.hypotheses
     return _starting_pose(first.joints, first.confidence, guesses, entry)
 
@@ -62,7 +73,7 @@ def _starting_pose(
     for j in range(len(joints)):
         for axis in range(3):
             pose[j, :, axis] = joints[j, axis] + entry[j, axis]
-        pose[j, FOUND, 3] = confidence[j]
+        pose[j, FOUND, CONFIDENCE] = confidence[j]
         if len(guesses):
             rival = guesses[j, int(guesses[j, 0, 0] == joints[j, 0])]
             for k in range(4):
@@ -77,44 +88,44 @@ def _refine(
     kin: np.ndarray,
     size: int,
     stages: np.ndarray,
-    sights: np.ndarray,
+    offsets: np.ndarray,
     nodes: np.ndarray,
     roots: np.ndarray,
     first_leaves: np.ndarray,
     values: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Joints, confidence, the way that each joint took, and the log odds that turned the pose."""
-    sheet, paths, turned = np.zeros(size, np.uint8), np.empty((len(pose), len(stages) + 1, 3)), 0.0
+    """Joints, confidence, the way that each joint took, and the logit that turned the pose."""
+    vector, paths, turned = np.zeros(size, np.uint8), np.empty((len(pose), len(stages) + 1, 3)), 0.0
     for s in range(len(stages) + 1):
         for j in range(len(pose)):
             for axis in range(3):
                 paths[j, s, axis] = pose[j, NOW, axis]
         if s == len(stages):
             break
-        kind, first, last, depth = stages[s, 0], stages[s, 1], stages[s, 2], stages[s, 3]
-        fill_sheet(pixels, pose, kin, sights[s], sheet)
-        sums = consult(sheet, nodes, roots[first:last], first_leaves[first:last], depth, values)
-        obey(kind, sums, pose, kin)
+        kind, first, last, depth = stages[s]
+        extract_features(pixels, pose, kin, offsets[s], vector)
+        sums = sum_leaves(vector, nodes, roots[first:last], first_leaves[first:last], depth, values)
+        apply_stage(kind, sums, pose, kin)
         if kind == TURN:
-            turned = sums[0] * ODDS_UNIT
-            paths = paths[kin[0]] if turned > 0 else paths
-    return pose[:, NOW, :3].astype(np.float64), pose[:, NOW, 3].copy(), paths, turned
+            turned = sums[0] * LOGIT_UNIT
+            paths = paths[kin[TWIN]] if turned > 0 else paths
+    return pose[:, NOW, :3].astype(np.float64), pose[:, NOW, CONFIDENCE].copy(), paths, turned
 
 
 @kernel
-def consult(
-    sheet: np.ndarray,
+def sum_leaves(
+    vector: np.ndarray,
     nodes: np.ndarray,
     roots: np.ndarray,
     first_leaves: np.ndarray,
     depth: int,
     values: np.ndarray,
 ) -> np.ndarray:
-    """The sum of the leaves that a sheet reaches."""
+    """The sum of the leaves that a vector reaches."""
     lanes, sums = np.zeros(len(roots), LANE), np.zeros(values.shape[1], np.int32)
     for i in range(len(roots)):
         lanes[i].node = roots[i]
-    descend(nodes, sheet, lanes, len(roots), depth)
+    descend(nodes, vector, lanes, len(roots), depth)
     leaves, flat = np.empty(len(roots), np.uint64), values.ravel()
     for i in range(len(roots)):
         leaves[i] = (first_leaves[i] + leaf_of(nodes, lanes[i])) * len(sums)
@@ -127,11 +138,11 @@ def consult(
 
 
 @kernel
-def obey(kind: int, sums: np.ndarray, pose: np.ndarray, kin: np.ndarray) -> None:
+def apply_stage(kind: int, sums: np.ndarray, pose: np.ndarray, kin: np.ndarray) -> None:
     """Change a pose as a stage's `sums` say."""
     if kind == TURN:
         if sums[0] > 0:
-            pose[:] = pose[kin[0]]
+            pose[:] = pose[kin[TWIN]]
         return
     for j in range(len(pose)):
         if kind == MOVE:
@@ -143,7 +154,7 @@ def obey(kind: int, sums: np.ndarray, pose: np.ndarray, kin: np.ndarray) -> None
                 pose[j, NOW, k] = pose[j, FOUND, k] = pose[j, RIVAL, k]
                 pose[j, RIVAL, k] = left
         else:
-            pose[j, NOW, 3] = 1 / (1 + np.exp(-sums[j] * ODDS_UNIT))
+            pose[j, NOW, CONFIDENCE] = 1 / (1 + np.exp(-sums[j] * LOGIT_UNIT))
 
 
 @kernel
@@ -152,48 +163,44 @@ def _byte(value: Narrow) -> Narrow:
 
 
 @kernel
-def fill_sheet(
-    pixels: np.ndarray, pose: np.ndarray, kin: np.ndarray, sights: np.ndarray, sheet: np.ndarray
+def extract_features(
+    pixels: np.ndarray, pose: np.ndarray, kin: np.ndarray, offsets: np.ndarray, vector: np.ndarray
 ) -> None:
-    """Each joint's sights, as depth from that of its bone; then each joint's facts."""
+    """Fill `vector`: the depth at each joint's offsets, less that of its bone; then geometry."""
     f32 = np.float32
-    places, levels = np.empty(SIGHTS, np.uint32), np.empty(SIGHTS, f32)
+    places, levels = np.empty(OFFSETS, np.uint32), np.empty(OFFSETS, f32)
     for j in range(len(pose)):
-        x, y, z, twin, other = (
-            pose[j, NOW, 0],
-            pose[j, NOW, 1],
-            pose[j, NOW, 2],
-            kin[0, j],
-            kin[1, j],
-        )
+        x, y, z = pose[j, NOW, 0], pose[j, NOW, 1], pose[j, NOW, 2]
+        twin, other = kin[TWIN, j], kin[NEIGHBOUR, j]
         bx, by, bz = pose[other, NOW, 0] - x, pose[other, NOW, 1] - y, pose[other, NOW, 2] - z
         # A bone that points at the camera has no direction in the image.
         shrink = f32(1) / np.sqrt(bx * bx + by * by + f32(9))
-        ux, uy, own, line = bx * shrink, by * shrink, sights[j], sheet[j * SIGHTS :]
-        for i in range(SIGHTS):
-            u = x + own[0, i] * bx + own[1, i] * ux - own[2, i] * uy + own[3, i]
-            v = y + own[0, i] * by + own[1, i] * uy + own[2, i] * ux + own[4, i]
+        ux, uy, own, line = bx * shrink, by * shrink, offsets[j], vector[j * OFFSETS :]
+        for i in range(OFFSETS):
+            u = x + own[SHARE, i] * bx + own[ALONG, i] * ux - own[ACROSS, i] * uy + own[RIGHT, i]
+            v = y + own[SHARE, i] * by + own[ALONG, i] * uy + own[ACROSS, i] * ux + own[DOWN, i]
             u, v = min(max(u, f32(0)), f32(SIDE)), min(max(v, f32(0)), f32(SIDE))
             places[i] = np.int32(ORIGIN) + np.int32(v) * np.int32(STRIDE) + np.int32(u)
-            levels[i] = f32(128) - (z + own[0, i] * bz) * f32(LEVELS_PER_PIXEL)
-        for i in range(SIGHTS):
+            levels[i] = f32(128) - (z + own[SHARE, i] * bz) * f32(LEVELS_PER_PIXEL)
+        for i in range(OFFSETS):
             line[i] = pixels[places[i]]
-        for i in range(SIGHTS):
+        for i in range(OFFSETS):
             line[i] = line[i] if line[i] == BACKGROUND else _byte(f32(line[i]) + levels[i])
 
-        facts = sheet[len(pose) * SIGHTS + j * FACTS :]
+        # Three places, three confidences and five distances, in the order that models expect.
+        geometry = vector[len(pose) * OFFSETS + j * POSE_FEATURES :]
         for axis in range(3):
-            facts[axis] = _byte(f32(2) * pose[j, NOW, axis])
+            geometry[axis] = _byte(f32(2) * pose[j, NOW, axis])
             for row in (FOUND, RIVAL):
-                facts[3 * row + axis] = _byte(
+                geometry[3 * row + axis] = _byte(
                     f32(128) + f32(2) * (pose[j, row, axis] - pose[j, NOW, axis])
                 )
-        found, rival = pose[j, FOUND, 3], pose[j, RIVAL, 3]
-        facts[9], facts[10] = _byte(f32(254) * found), _byte(f32(254) * rival)
-        facts[11] = _byte(f32(254) * rival / (found + rival + f32(1e-6)))
+        found, rival = pose[j, FOUND, CONFIDENCE], pose[j, RIVAL, CONFIDENCE]
+        geometry[9], geometry[10] = _byte(f32(254) * found), _byte(f32(254) * rival)
+        geometry[11] = _byte(f32(254) * rival / (found + rival + f32(1e-6)))
         spans = (NOW, other), (RIVAL, other), (NOW, twin), (RIVAL, twin), (RIVAL, j)
-        for fact, (row, to) in enumerate(spans):
+        for feature, (row, to) in enumerate(spans):
             square = f32(0)
             for axis in range(3):
                 square += (pose[j, row, axis] - pose[to, NOW, axis]) ** 2
-            facts[12 + fact] = _byte(f32(4) * np.sqrt(square))
+            geometry[12 + feature] = _byte(f32(4) * np.sqrt(square))

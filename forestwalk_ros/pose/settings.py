@@ -1,4 +1,3 @@
-# ruff: noqa: RUF009  (`setting` only wraps `field`)
 """The settings of the pipeline: their types, ranges, help and defaults."""
 
 import math

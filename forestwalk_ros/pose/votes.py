@@ -6,10 +6,11 @@ from ..core.jit import kernel, prefetch
 from ..core.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
 from ..forest.layout import Layout, reach_leaves
 from ..forest.mean_shift import find_modes
-from ..forest.vote_forest import FULL_WEIGHT, Tuning, VoteForest
+from ..forest.vote_forest import FULL_WEIGHT, JOINT, OFFSET, WEIGHT, Tuning, VoteForest
 from .estimate import Estimate, Method, Start
 
 HYPOTHESES = 3
+_CONFIDENCE = 3  # the column after x, y and z
 SPACING = 2  # between the pixels that vote
 _STAYED, _LOYALTY = 7.0, 1.6  # a guess within so many pixels of the last counts so many times
 
@@ -62,7 +63,7 @@ def _vote(
                 hypotheses[joint, rank, axis] = mode if found else MIDDLE
             if rank < found:
                 density = modes[rank, 3] * cast[joint] / counts[joint] / (trees * FULL_WEIGHT)
-                hypotheses[joint, rank, 3] = density / (density + tuning.support[joint])
+                hypotheses[joint, rank, _CONFIDENCE] = density / (density + tuning.support[joint])
     return hypotheses
 
 
@@ -75,9 +76,13 @@ def _choose(hypotheses: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.nd
             square = 0.0
             for axis in range(3):
                 square += (guess[axis] - last[joint, axis]) ** 2
-            odds = guess[3] / (1 - guess[3]) * (_LOYALTY if square < _STAYED**2 else 1)
+            odds = (
+                guess[_CONFIDENCE]
+                / (1 - guess[_CONFIDENCE])
+                * (_LOYALTY if square < _STAYED**2 else 1)
+            )
             if odds > best:
-                best, confidence[joint] = odds, guess[3]
+                best, confidence[joint] = odds, guess[_CONFIDENCE]
                 for axis in range(3):
                     joints[joint, axis] = guess[axis]
     return joints, confidence
@@ -104,11 +109,11 @@ def _collect(
         pixel = i % len(places)
         for vote in range(spans[i, 0], spans[i, 1]):
             listed[np.uint64(count), 0], listed[np.uint64(count), 1] = vote, pixel
-            cast[np.uint8(votes[vote, 0])] += 1
+            cast[np.uint8(votes[vote, JOINT])] += 1
             count += 1
     ends, order = np.cumsum(cast) - cast, np.empty(total, np.uint32)
     for i in range(total):
-        own = np.uint8(votes[listed[i, 0], 0])
+        own = np.uint8(votes[listed[i, 0], JOINT])
         order[np.uint64(ends[own])] = i
         ends[own] += 1
     counts = np.minimum(cast, most)
@@ -120,9 +125,9 @@ def _collect(
             vote, pixel = listed[i, 0], listed[i, 1]
             for axis in range(3):
                 kept[joint, axis, k] = (
-                    places[pixel, axis] + votes[vote, 1 + axis] / LEVELS_PER_PIXEL
+                    places[pixel, axis] + votes[vote, OFFSET + axis] / LEVELS_PER_PIXEL
                 )
-            kept[joint, 3, k] = votes[vote, 4]
+            kept[joint, 3, k] = votes[vote, WEIGHT]
     return kept, counts, cast
 
 

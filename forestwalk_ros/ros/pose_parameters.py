@@ -17,7 +17,8 @@ Settings = SimpleNamespace  # the parameters' values, as attributes
 
 def _spec(setting: Setting) -> Spec:
     """A parameter cannot be None, so `auto` or 0 stands for that."""
-    text = f"{setting.help[0].upper()}{setting.help[1:]}{', in metres' * (setting.metavar == 'METRES')}."
+    unit = ", in metres" * (setting.metavar == "METRES")
+    text = f"{setting.help[0].upper()}{setting.help[1:]}{unit}."
     if setting.range:
         limits = 0, min(setting.range[1], sys.float_info.max)
         return Spec(setting.name, setting.kind(), f"{text} 0: the default.", limits)

@@ -5,8 +5,8 @@ from typing import Any
 
 from ..core.errors import SettingError
 from ..forest.grow import Limits
-from ..forest.sheets import MAX_SHEET_LEAVES
 from ..forest.tree import LARGEST, MAX_DEPTH
+from ..forest.vectors import MAX_VECTOR_LEAVES
 from ..forest.walk_forests import MAX_LEAVES, MAX_TREES
 from ..pose.settings import number, whole_number
 from .forests.vote_trees import OBJECTIVES, VotePlan
@@ -47,7 +47,7 @@ class TrainSettings:
         10**7,
     )
     refine_leaves: int = _setting(
-        512, "the most leaves in a tree of the refinement", "N", 8, MAX_SHEET_LEAVES
+        512, "the most leaves in a tree of the refinement", "N", 8, MAX_VECTOR_LEAVES
     )
     augment: int = _setting(
         20_000, "add altered copies of the frames until there are about this many", "N", 0, 10**6

@@ -18,6 +18,7 @@ _DOUBT = 20.0  # a node with this many samples goes half way from its parent's c
 
 
 def adapt_tree(tree: Tree, crops: Crops, samples: Samples) -> Tree:
+    """A walk tree with the same splits, and leaves that are moved towards the samples."""
     routed = route(crops, samples.places, tree)
     leaves, counts = np.flatnonzero(~tree.is_split), np.diff(routed.spans).ravel()
     leaf_of_sample = routed.leaf_of_each

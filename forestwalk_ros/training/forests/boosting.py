@@ -15,6 +15,7 @@ _CAUTION = 8.0  # a leaf's step is that of this much more curvature than it has
 
 
 def chance(odds: np.ndarray) -> np.ndarray:
+    """The probability of each logit."""
     return 1 / (1 + np.exp(-odds.clip(-30, 30)))
 
 
@@ -62,6 +63,7 @@ def logistic_fit(table: np.ndarray, truth: np.ndarray, ridge: float = 0.1) -> np
 
 
 def child_rng(rng: np.random.Generator) -> np.random.Generator:
+    """An independent generator, for work that runs in any order."""
     return np.random.default_rng(rng.integers(2**63))
 
 

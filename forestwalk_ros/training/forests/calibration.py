@@ -27,6 +27,7 @@ def bone_lengths(model: Model, patches: Patches) -> np.ndarray:
 
 
 def calibrate(model: Model, held_out: Patches) -> Calibration:
+    """For each method that the model can run, and for the default one."""
     parents, truth = np.array(model.skeleton.parents), held_out.joints
     lengths, weights = bone_lengths(model, held_out), {}
     for asked in (None, *(name for name in METHODS if model.votes or name not in VOTING)):

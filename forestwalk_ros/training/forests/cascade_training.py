@@ -5,14 +5,22 @@ import numpy as np
 from ...core.jit import kernel
 from ...core.patch import PADDED
 from ...core.progress import Progress
-from ...forest.cascade import MOVE, SWITCH, TRUST, TURN, Cascade, Stage, sheet_size
+from ...forest.cascade import MOVE, SWITCH, TRUST, TURN, TWIN, Cascade, Stage, vector_size
 from ...modelfile.model import Model
 from ...pose.confidence import HIT
 from ...pose.methods import build_method
-from ...pose.refine import NOW, RIVAL, consult, fill_sheet, kinship, obey, starting_pose
+from ...pose.refine import (
+    NOW,
+    RIVAL,
+    apply_stage,
+    extract_features,
+    kinship,
+    starting_pose,
+    sum_leaves,
+)
 from ...pose.settings import Options
 from ..checkpoint import Checkpoint
-from .cascade_stages import Recipe, boost, random_sights
+from .cascade_stages import Recipe, boost, random_offsets
 from .patches import Patches, unpack
 
 # Coarse to fine. Joints first take the right one of their guesses; left and right are settled once
@@ -53,19 +61,22 @@ def train_cascade(
     entry = base.entry if base else np.zeros((joints, 3))
     poses, stages = _first_poses(model, patches, entry, progress), list(base.stages if base else ())
     for stage in stages:
-        _advance(_sheets(patches, poses, kin, stage.sights), poses, kin, stage)
+        _advance(_vectors(patches, poses, kin, stage.offsets), poses, kin, stage)
     recipes = [r for r in (ADAPTING if base else STAGES) if _is_of_use(r, model)]
     for done, recipe in enumerate(recipes):
         progress("refining", done, len(recipes))
         rng = np.random.default_rng([seed, done])
-        sights, name = random_sights(joints, recipe.reach, rng), ("stage", len(poses), leaves, done)
-        sheets = _sheets(patches, poses, kin, sights)
+        offsets, name = (
+            random_offsets(joints, recipe.reach, rng),
+            ("stage", len(poses), leaves, done),
+        )
+        vectors = _vectors(patches, poses, kin, offsets)
         if not (trees := checkpoint.load(name)):
-            goals = _goals(recipe.kind, poses, patches.joints, kin[0])
-            checkpoint.save(name, trees := boost(sheets, goals, kin, recipe, leaves, rng, jobs))
-        stages.append(Stage(recipe.kind, sights, trees))
-        _advance(sheets, poses, kin, stages[-1])
-        del sheets
+            goals = _goals(recipe.kind, poses, patches.joints, kin[TWIN])
+            checkpoint.save(name, trees := boost(vectors, goals, kin, recipe, leaves, rng, jobs))
+        stages.append(Stage(recipe.kind, offsets, trees))
+        _advance(vectors, poses, kin, stages[-1])
+        del vectors
     progress("refining", len(recipes), len(recipes))
     return Cascade(stages, entry)
 
@@ -117,35 +128,37 @@ def _goals(kind: int, poses: np.ndarray, truth: np.ndarray, twins: np.ndarray) -
     return goals
 
 
-def _sheets(patches: Patches, poses: np.ndarray, kin: np.ndarray, sights: np.ndarray) -> np.ndarray:
-    sheets = np.zeros((len(poses), sheet_size(kin.shape[1])), np.uint8)
-    _fill_sheets(patches.pixels, patches.boxes, poses, kin, sights, sheets)
-    return sheets
+def _vectors(
+    patches: Patches, poses: np.ndarray, kin: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    vectors = np.zeros((len(poses), vector_size(kin.shape[1])), np.uint8)
+    _extract_features(patches.pixels, patches.boxes, poses, kin, offsets, vectors)
+    return vectors
 
 
-def _advance(sheets: np.ndarray, poses: np.ndarray, kin: np.ndarray, stage: Stage) -> None:
+def _advance(vectors: np.ndarray, poses: np.ndarray, kin: np.ndarray, stage: Stage) -> None:
     plan = Cascade([stage], np.zeros((kin.shape[1], 3))).plan
-    _obey_all(sheets, poses, kin, stage.kind, *plan[2:5], plan.stages[0, 3], plan.values)
+    _apply_to_all(vectors, poses, kin, stage.kind, *plan[2:5], plan.stages[0, 3], plan.values)
 
 
 @kernel
-def _fill_sheets(
+def _extract_features(
     pixels: np.ndarray,
     boxes: np.ndarray,
     poses: np.ndarray,
     kin: np.ndarray,
-    sights: np.ndarray,
-    sheets: np.ndarray,
+    offsets: np.ndarray,
+    vectors: np.ndarray,
 ) -> None:
     patch = np.empty(PADDED, np.uint8)
     for i in range(len(poses)):
         unpack(pixels, boxes[i], patch)
-        fill_sheet(patch, poses[i], kin, sights, sheets[i])
+        extract_features(patch, poses[i], kin, offsets, vectors[i])
 
 
 @kernel
-def _obey_all(
-    sheets: np.ndarray,
+def _apply_to_all(
+    vectors: np.ndarray,
     poses: np.ndarray,
     kin: np.ndarray,
     kind: int,
@@ -156,4 +169,6 @@ def _obey_all(
     values: np.ndarray,
 ) -> None:
     for i in range(len(poses)):
-        obey(kind, consult(sheets[i], nodes, roots, first_leaves, depth, values), poses[i], kin)
+        apply_stage(
+            kind, sum_leaves(vectors[i], nodes, roots, first_leaves, depth, values), poses[i], kin
+        )

@@ -13,8 +13,8 @@ from ...detection.verify import VIEWS, opinion
 from ...forest.features import Crops
 from ...forest.grow import Limits
 from ...forest.people_forests import SHEET, PeopleForests
-from ...forest.sheets import sheet_crops, sheet_places, with_pairs
 from ...forest.tree import Tree
+from ...forest.vectors import vector_crops, vector_places, with_pairs
 from .boosting import AT_ONCE, boosting_tree, child_rng, in_parallel, logistic_fit
 from .patches import Labelled, Patches, pack
 from .room_data import Rooms
@@ -107,5 +107,5 @@ def _views(
     spread = found.sheets[:5000].std(axis=0)
     pairs = rng.choice(SHEET, (20_000, 2), p=spread**2 / np.sum(spread**2))
     pairs[::2, 1] = pairs[::2, 0]
-    sheets = with_pairs(sheet_crops(found.sheets), pairs), sheet_places(np.arange(count))
+    sheets = with_pairs(vector_crops(found.sheets), pairs), vector_places(np.arange(count))
     return views + [sheets] * (VIEWS - ANCHORS)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...core.body_parts import renumbered_parts
-from ...core.depth import millimetres
+from ...core.depth import along_axis, millimetres
 from ...core.jit import kernel
 from ...core.patch import (
     BACKGROUND,
@@ -31,6 +31,8 @@ _NO_PARTS = np.empty(0, np.uint8)
 
 
 class Labelled(NamedTuple):
+    """One patch with its true parts and joints."""
+
     picture: np.ndarray  # SIDE × SIDE
     parts: np.ndarray  # the same; 0 where unknown
     joints: np.ndarray  # in patch coordinates
@@ -46,6 +48,7 @@ class Patches(NamedTuple):
 
     @property
     def crops(self) -> Crops:
+        """The depth, as trees grow on it."""
         return Crops(self.pixels, self.boxes)
 
     def take(self, frames: np.ndarray | slice) -> "Patches":
@@ -58,6 +61,7 @@ class Patches(NamedTuple):
         return (unpack(self.pixels, box, np.empty(PADDED, np.uint8)) for box in self.boxes)
 
     def labelled(self, frame: int) -> Labelled:
+        """One frame, unpacked."""
         parts = Crops(self.parts, self.boxes, 0).picture(frame)
         return Labelled(self.crops.picture(frame), parts, self.joints[frame])
 
@@ -75,9 +79,10 @@ def unpack(pixels: np.ndarray, box: np.ndarray, patch: np.ndarray) -> np.ndarray
 
 
 def labelled_patches(examples: Iterable["Example"], skeleton: Skeleton) -> Iterator[Labelled]:
+    """The patches of the examples' bodies; one that is too small is left out."""
     for example in examples:
-        camera = example.camera
-        patch = make_patch(millimetres(example.depth), camera.lens, camera.up, skeleton.size)
+        depth, camera = along_axis(example.depth, example.camera)
+        patch = make_patch(millimetres(depth), camera.lens, camera.up, skeleton.size)
         if patch is not None:
             parts = np.zeros((SIDE, SIDE), np.uint8)
             if example.parts is not None:
@@ -90,19 +95,19 @@ def pack(
 ) -> Patches:
     """Past `max_bytes`, a fair random share of the patches is kept."""
     rng = np.random.default_rng(seed)
-    kept: list[tuple[Any, ...]] = []  # a heap, with the least lucky on top
+    kept: list[tuple[Any, ...]] = []  # a heap, with the lowest random priority on top
     used, bar = 0, 0.0
     for index, (picture, parts, joints) in enumerate(patches):
         body = picture != BACKGROUND
         rows, columns = np.flatnonzero(body.any(axis=1)), np.flatnonzero(body.any(axis=0))
-        if (luck := rng.random()) < bar or not len(rows):
+        if (priority := rng.random()) < bar or not len(rows):
             continue
         crop = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         box = np.array([columns[0], rows[0], *picture[crop].shape[::-1]])
         kept_parts = parts[crop].flatten() if with_parts else _NO_PARTS
         size = picture[crop].size + kept_parts.size + 4 * joints.size + _BYTES_PER_FRAME
         arrays = picture[crop].flatten(), box, kept_parts, joints.astype(np.float32)
-        heapq.heappush(kept, (luck, index, size, *arrays))
+        heapq.heappush(kept, (priority, index, size, *arrays))
         used += size
         while used > max_bytes:
             bar, _, size, *_ = heapq.heappop(kept)

@@ -22,6 +22,8 @@ _LEAST_SHARE = 0.04  # of a leaf's offsets, for a mode to become a vote
 
 
 class VotePlan(NamedTuple):
+    """How a voting tree is grown."""
+
     limits: Limits
     objective: str = "parts"
     per_leaf: int = 2  # K
@@ -29,6 +31,8 @@ class VotePlan(NamedTuple):
 
 
 class Pixels(NamedTuple):
+    """The body pixels that a voting tree learns from."""
+
     places: np.ndarray  # int32 (N, 4): patch, column, row, depth level; sorted by patch
     parts: np.ndarray  # (N,) uint8
 
@@ -42,6 +46,7 @@ def draw_pixels(
 
 
 def grow_structure(patches: Patches, pixels: Pixels, plan: VotePlan, seed: int) -> Sorted:
+    """A voting tree's splits, with the pixels sorted by leaf."""
     kind = ENTROPY if plan.objective == "parts" else NEAR_OFFSETS
     targets = np.repeat(pixels.parts[:, None], 3, axis=1)
     objective = Objective(kind, patches.joints, plan.reach)
@@ -49,6 +54,7 @@ def grow_structure(patches: Patches, pixels: Pixels, plan: VotePlan, seed: int) 
 
 
 def fill_leaves(patches: Patches, pixels: Pixels, grown: Sorted, per_leaf: int, seed: int) -> Tree:
+    """The grown tree with its votes, up to `per_leaf` for each joint, and its parts."""
     places, spans = pixels.places[grown.order], grown.leaf_spans
     counts, votes = _leaf_votes(places, patches.joints, spans, per_leaf, seed)
     parts = _leaf_parts(pixels.parts[grown.order], spans)
@@ -62,6 +68,7 @@ def train_vote_tree(
     plan: VotePlan,
     rng: np.random.Generator,
 ) -> Tree:
+    """One voting tree, from at most `points` pixels."""
     pixels, seed = draw_pixels(patches, parents, points, rng), int(rng.integers(2**31))
     grown = grow_structure(patches, pixels, plan, seed)
     return fill_leaves(patches, pixels, grown, plan.per_leaf, seed)

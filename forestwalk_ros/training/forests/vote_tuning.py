@@ -72,7 +72,7 @@ def _fitted(
 
 
 def _pruned(tree: Tree, threshold: np.ndarray) -> Tree:
-    counts, votes = tree.leaves["vote_counts"], np.asfortranarray(tree.leaves["votes"])
+    counts, votes = tree.leaves["vote_counts"], np.ascontiguousarray(tree.leaves["votes"])
     starts, kept = passing(counts, votes, threshold, np.zeros_like(threshold))
     leaves = {"vote_counts": np.diff(starts).astype(np.uint16), "votes": kept}
     return tree._replace(leaves={**tree.leaves, **leaves})

@@ -20,6 +20,8 @@ AROUND_START = 0.22  # share of the points
 
 
 class Samples(NamedTuple):
+    """The points that a walk tree learns from."""
+
     places: np.ndarray  # int32 (N, 4): patch number, column, row, depth level; sorted by patch
     offsets: np.ndarray  # float32 (N, 3): from the point to the joint, in patch pixels
 
