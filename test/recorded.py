@@ -1,5 +1,7 @@
 """Bags as users' recorders and label sources write them."""
 
+import resource
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
@@ -10,7 +12,7 @@ from forestwalk_ros import JOINTS, Camera
 from forestwalk_ros.core.person import Person
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.messages.classes import depth_image, header, info_message
-from forestwalk_ros.messages.outputs import Outputs
+from forestwalk_ros.messages.outputs import OUTPUTS, Outputs
 from forestwalk_ros.recordings import Frame
 from forestwalk_ros.recordings.bag_writer import classes
 from forestwalk_ros.recordings.storage import typestore
@@ -59,6 +61,37 @@ def infos(frames, topic=INFO):
 
 def depth_messages(frames):
     return infos(frames) + images(frames)
+
+
+def clouds(frames, topic="/camera/points"):
+    c, messages = classes(), []
+    for frame in frames:
+        points = (frame.camera.pixel_rays() * frame.depth[..., None] / 1000).astype("<f4")
+        message = c.PointCloud2(
+            header=stamped(frame.stamp_ns, frame.frame_id),
+            height=frame.camera.height,
+            width=frame.camera.width,
+            fields=[
+                c.PointField(name=name, offset=4 * i, datatype=7, count=1)
+                for i, name in enumerate("xyz")
+            ],
+            point_step=12,
+            row_step=points[0].nbytes,
+            data=c.octets(points),
+        )
+        messages.append((topic, frame.stamp_ns, message))
+    return messages
+
+
+@contextmanager
+def full_disk(size):
+    """No file of this process can grow past `size` bytes."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def stamped(stamp, frame_id=OPTICAL):
@@ -129,7 +162,7 @@ def label_messages(form, stamps, joints, frame_id=OPTICAL, delay=0):
                 Person(one, np.ones(15), np.zeros((15, 4)), p + 1) for p, one in enumerate(people)
             ]
             result = outputs.advance(stamp, frame_id, None, None, found)
-            topic, message = "/forestwalk/skeletons", outputs.skeletons(result)
+            topic, message = "/forestwalk/skeletons", OUTPUTS["skeletons"].build(result)
         elif form == "poses":
             topic, message = (
                 "/poses",

@@ -1,11 +1,14 @@
 """Reading bags: their formats, their topics, and what a crash leaves of them."""
 
+import errno
 import shutil
 import sqlite3
 import struct
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 
+import apsw
 import encoders
 import numpy as np
 import pytest
@@ -16,17 +19,20 @@ from recorded import (
     DEPTH,
     INFO,
     START,
+    clouds,
     depth_messages,
+    full_disk,
     images,
     infos,
+    label_messages,
     noise_frames,
     stamped,
     write_bag,
 )
-from rosbags import rosbag1
+from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores
 
-from forestwalk_ros.core.errors import RecordingError
+from forestwalk_ros.core.errors import OutputError, RecordingError
 from forestwalk_ros.recordings import SourceOptions, find_recordings, open_recording
 from forestwalk_ros.recordings.bag_writer import write_depth_bag
 from forestwalk_ros.recordings.storage import typestore
@@ -169,6 +175,36 @@ def test_a_damaged_chunk_costs_only_its_own_images(tmp_path, whole_files, caplog
     assert len(found) < 40 and "bag.mcap is damaged" in caplog.text
 
 
+def test_a_full_temporary_folder_is_not_damage(tmp_path):
+    bag = write_bag(tmp_path / "walk", depth_messages(FRAMES[:1]), "MCAP", "FILE")
+    rest = write_bag(tmp_path / "rest", depth_messages(FRAMES[1:]), "MCAP", "FILE")
+    (rest / "rest.mcap.zstd").rename(bag / "walk_1.mcap.zstd")
+    with full_disk(1_000_000), pytest.raises(RecordingError, match=r"cannot unpack.*set TMPDIR"):
+        read(bag)
+    assert len(read(bag)) == len(FRAMES)
+
+
+@pytest.mark.parametrize(
+    ("error", "raised"),
+    [
+        (OSError(errno.EIO, "Input/output error"), RecordingError),
+        (apsw.FullError("database or disk is full"), RecordingError),
+        (MemoryError(), MemoryError),
+    ],
+)
+def test_a_failing_machine_is_not_damage(whole_files, monkeypatch, error, raised):
+    recording = open_recording(whole_files["sqlite"])
+    messages = rosbag2.Reader.messages
+
+    def failing(*arguments):
+        yield from islice(messages(*arguments), 40)
+        raise error
+
+    monkeypatch.setattr(rosbag2.Reader, "messages", failing)
+    with pytest.raises(raised):
+        list(recording)
+
+
 def test_messages_written_out_of_order_are_read_in_order(tmp_path):
     shuffled = FRAMES[1::2] + FRAMES[::2]
     assert_same(read(write_bag(tmp_path / "bag", depth_messages(shuffled), in_order=False)), FRAMES)
@@ -243,10 +279,36 @@ def test_info_elsewhere_is_used_unless_it_is_another_camera_s(tmp_path):
 
 def test_one_late_info_serves_every_image_and_bad_ones_are_passed_over(tmp_path):
     ((topic, logged, bad),) = infos(FRAMES[:1])
-    messages = [*images(FRAMES[:9]), (topic, logged, replace(bad, k=np.zeros(9)))]
+    messages = [*images(FRAMES[:9]), (topic, logged, replace(bad, k=np.zeros(9), p=np.zeros(12)))]
     with pytest.raises(RecordingError, match="focal length"):
         read(write_bag(tmp_path / "a", messages))
     assert_same(read(write_bag(tmp_path / "b", messages + infos(FRAMES[6:7]))), FRAMES[:9])
+
+
+def test_an_info_with_only_a_projection_matrix(tmp_path):
+    ((topic, logged, info),) = infos(FRAMES[:1])
+    messages = [*images(FRAMES[:2]), (topic, logged, replace(info, k=np.zeros(9)))]
+    assert_same(read(write_bag(tmp_path / "bag", messages)), FRAMES[:2])
+
+
+def test_an_organised_cloud_is_the_depth_of_a_bag_without_images(tmp_path):
+    skeletons = label_messages("skeletons", [START], np.ones((1, 3, 15, 3)))
+    bag = write_bag(tmp_path / "a", clouds(FRAMES[:2]) + skeletons)
+    for found, frame in zip(read(bag, roll=90), FRAMES[:2], strict=True):
+        assert found[1:] == (replace(CAMERA, roll=90), *frame[2:])
+        assert found.depth == pytest.approx(frame.depth / 1000)
+    with pytest.raises(RecordingError, match="never radial"):
+        read(bag, radial=True)
+    both = write_bag(tmp_path / "b", clouds(FRAMES[:2]) + depth_messages(FRAMES[5:6]))
+    assert_same(read(both), FRAMES[5:6])
+    assert len(read(both, depth_topic="/camera/points")) == 2
+
+
+def test_an_unorganised_cloud_is_named(tmp_path):
+    ((topic, logged, cloud),) = clouds(FRAMES[:1])
+    flat = replace(cloud, height=1, width=160 * 120, row_step=len(cloud.data))
+    with pytest.raises(RecordingError, match="on /camera/points the cloud is unorganised"):
+        read(write_bag(tmp_path / "bag", [(topic, logged, flat)]))
 
 
 def test_a_change_of_resolution_whose_info_follows_the_image(tmp_path):
@@ -277,6 +339,16 @@ def test_written_bags_read_back(tmp_path, name):
     write_depth_bag(tmp_path / name, frames)
     assert_same(read(tmp_path / name), frames)
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "stamp", "cause"),
+    [("bag", 3 * 10**18, r"3e\+09 s does not fit"), ("take#1.db3", START, "sqlite misreads")],
+)
+def test_what_a_bag_cannot_hold_is_refused(tmp_path, name, stamp, cause):
+    with pytest.raises(OutputError, match=cause):
+        write_depth_bag(tmp_path / name, [FRAMES[0]._replace(stamp_ns=stamp)])
+    assert not any(tmp_path.iterdir())
 
 
 def test_a_folder_of_recordings_is_searched(tmp_path):

@@ -2,6 +2,11 @@
 
 import csv
 import json
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -10,8 +15,11 @@ from recorded import (
     CAMERA,
     DEPTH,
     OPTICAL,
+    START,
     depth_messages,
+    full_disk,
     images,
+    infos,
     labelled_bag,
     tf,
     transform,
@@ -19,7 +27,7 @@ from recorded import (
     write_bag,
 )
 
-from forestwalk_ros import JOINTS, PoseEstimator, Tracker
+from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
@@ -27,8 +35,9 @@ from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.messages.transforms import stamp_nanoseconds
 from forestwalk_ros.recordings import SourceOptions
 from forestwalk_ros.recordings.bag_writer import write_depth_bag
+from forestwalk_ros.recordings.clips import write_clip
 from forestwalk_ros.recordings.storage import Bag
-from forestwalk_ros.synthetic.places.scenes import Actor
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 
 def forestwalk(*words):
@@ -152,7 +161,174 @@ def test_the_recording_itself_is_never_the_output(bag, capsys):
         (bag, bag / "new.mcap"),
     ):
         assert forestwalk("run", source, "-o", output, "--overwrite") == 1
-        assert "the recording itself" in capsys.readouterr().err
+        assert "the input" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("option", ["--model", "--calibration"])
+def test_no_other_input_is_the_output(tmp_path, bag, capsys, option):
+    (mine := tmp_path / "mine.npz").write_text("precious")
+    assert forestwalk("run", bag, option, mine, "-o", mine, "--overwrite") == 1
+    assert "the input" in capsys.readouterr().err and mine.read_text() == "precious"
+
+
+@pytest.mark.parametrize("name", ["out", "o.mcap", "o.db3", "o.npz", "o.csv", "o.mp4", "o.gif"])
+def test_a_full_disk_is_a_plain_error_and_leaves_nothing(tmp_path, bag, people, capsys, name):
+    with full_disk(1500):
+        status = forestwalk("run", bag, "-o", tmp_path / name)
+    assert status == 1 and f"cannot write {tmp_path / name}" in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("stamp", "name"), [(3e9, "out"), (-3e9, "out.db3"), (1e11, "out.npz")])
+def test_a_stamp_that_the_output_cannot_hold(tmp_path, frames, capsys, stamp, name):
+    write_clip(tmp_path / "clip.npz", [frames[0].depth], CAMERA, [stamp])
+    assert forestwalk("run", tmp_path / "clip.npz", "-o", tmp_path / name) == 1
+    assert f"a stamp of {stamp:g} s" in capsys.readouterr().err
+
+
+STOPPED_RUN = """
+import os, signal, sys
+from forestwalk_ros.cli.main import main
+from forestwalk_ros.recordings import offline
+def on_frame(*_, **__):
+    assert os.listdir(os.environ["TMPDIR"]) and os.listdir("out")
+    try:
+        signal.raise_signal(int(sys.argv[1]))
+    finally:
+        signal.raise_signal(int(sys.argv[1]))
+        print("cleaned up")
+offline._placed = on_frame
+sys.exit(main(["run", "bag", "-o", "out/poses.npz"]))
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_draft_and_no_unpacked_bag(tmp_path, frames, number):
+    write_bag(tmp_path / "bag", depth_messages(frames), compression="FILE")
+    (tmp_path / "tmp").mkdir()
+    done = subprocess.run(
+        [sys.executable, "-c", STOPPED_RUN, str(int(number))],
+        cwd=tmp_path,
+        env=os.environ | {"TMPDIR": str(tmp_path / "tmp")},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout) == (128 + number, "cleaned up\n"), done.stderr
+    assert not [*tmp_path.glob("tmp/*"), *tmp_path.glob("out/*")]
+
+
+def test_a_stopped_synth_removes_its_workers_drafts(tmp_path, monkeypatch):
+    def killed(folder, *_, **__):
+        (tmp_path / ".synth_00003.npz.x1").mkdir()
+        (tmp_path / "synth_00000.npz").touch()
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr("forestwalk_ros.cli.synth.write_clips", killed)
+    assert forestwalk("synth", "-o", tmp_path) == 128 + signal.SIGTERM
+    assert os.listdir(tmp_path) == ["synth_00000.npz"]
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def moving_camera(frames, period_ns):
+    """TF of a camera that drives along x at 1 m/s, until 1.5 s after the last frame."""
+    stamps = range(START, frames[-1].stamp_ns + 1_500_000_000, period_ns)
+    return [
+        ("/tf", t, tf(transform("odom", OPTICAL, t, ((t - START) / 1e9, 0, 0)))) for t in stamps
+    ]
+
+
+def test_tf_at_five_kilohertz_loses_no_frame(tmp_path, frames):
+    bag = write_bag(tmp_path / "bag", depth_messages(frames) + moving_camera(frames, 200_000))
+    slow = write_bag(tmp_path / "slow", depth_messages(frames) + moving_camera(frames, 10**8))
+    for one in (bag, slow):
+        assert forestwalk("run", one, "-o", f"{one}.npz", "--target-frame", "odom") == 0
+    fast, slow = np.load(f"{bag}.npz"), np.load(f"{slow}.npz")
+    assert len(fast["stamps"]) == 5 and fast["joints"] == pytest.approx(slow["joints"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda t: 0, lambda t: 5 * 10**9, lambda t: t // 10**9 * 10**9],
+    ids=["zero", "constant", "whole seconds"],
+)
+def test_stamps_that_do_not_advance_lose_no_frame_and_freeze_nobody(tmp_path, spoil):
+    frames, joints = (part[:12] for part in walk())
+    spoilt = depth_messages([frame._replace(stamp_ns=spoil(frame.stamp_ns)) for frame in frames])
+    messages = [
+        (topic, logged, message)
+        for (topic, _, message), (_, logged, _) in zip(spoilt, depth_messages(frames), strict=True)
+    ]
+    bag = write_bag(tmp_path / "bag", messages + moving_camera(frames, 10**8))
+    for name in ("o.npz", "o.csv", "o.mcap", "o.db3", "o.mp4", "o.gif"):
+        assert forestwalk("run", bag, "-o", tmp_path / name, "--target-frame", "odom") == 0
+    arrays = np.load(tmp_path / "o.npz")
+    assert arrays["frame"].tolist() == list(range(12)) and set(arrays["id"]) == {1}
+    moved = np.median(arrays["joints"][-1] - arrays["joints"][0], axis=0)[0]
+    assert moved == pytest.approx(2 * (joints[-1] - joints[0])[0, 0, 0], abs=0.1)  # and the camera
+    assert len((tmp_path / "o.csv").read_text().splitlines()) == 1 + 12 * 15
+    for name in ("o.mcap", "o.db3"):
+        logged = [at for at, _ in Bag(tmp_path / name, pytest.fail).messages("/forestwalk/joints")]
+        assert len(logged) == 12 and np.diff(logged).min() > 0.03e9
+    for name in ("o.mp4", "o.gif"):
+        with av.open(str(tmp_path / name)) as video:
+            assert len(list(video.decode(video=0))) == 12
+
+
+def test_a_stamp_a_little_back_keeps_the_ids(tmp_path):
+    depth, stamps = [frame.depth for frame in walk()[0][:5]], [1, 1.04, 1.039, 1.12, 1.16]
+    write_clip(tmp_path / "clip.npz", depth, CAMERA, stamps)
+    assert forestwalk("run", tmp_path / "clip.npz", "-o", tmp_path / "out.npz") == 0
+    assert np.load(tmp_path / "out.npz")["id"].tolist() == [1] * 5
+
+
+ROOM = Camera(320, 240, 210.0, 210.0, 159.5, 119.5)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "roll", "camera", "cause", "cure"),
+    [
+        (np.float32, 0, ROOM, "depth_scale", ["--depth-scale", 0.001]),
+        (lambda depth: depth * 5, 0, ROOM, "depth_scale", ["--depth-scale", 0.0002]),
+        (np.copy, 90, ROOM, "set roll to 90", ["--roll", 90]),
+        (np.copy, 0, replace(ROOM, fx=105, fy=105, cx=80, cy=60), "calibration is suspect", []),
+    ],
+)
+def test_run_and_info_name_a_fault_in_the_set_up(
+    tmp_path, capsys, spoil, roll, camera, cause, cure
+):
+    depth = spoil(render_room([Actor(distance=3.0)], replace(ROOM, roll=roll))[0])
+    clip, out = tmp_path / "clip.npz", ["-o", tmp_path / "out.npz", "--overwrite"]
+    write_clip(clip, [0 * depth, depth, 0 * depth], camera, [0, 0.1, 0.2])
+    assert forestwalk("run", clip, *out) == 3
+    said = capsys.readouterr().err
+    assert cause in said and all(flag in said for flag in cure[:1])
+    text, facts = info(capsys, clip)
+    assert cause in facts["missing_for_running"] and text.count("ready") == text.count("not ready")
+    if cure:
+        assert forestwalk("run", clip, *out, *cure) == 0
+        assert "1 with people" in capsys.readouterr().out
+        assert info(capsys, clip, *cure)[1]["missing_for_running"] is None
+
+
+def test_a_region_of_interest_is_no_suspect_calibration(tmp_path, frames):
+    frame = frames[0]._replace(depth=frames[0].depth[:, :100])
+    ((topic, logged, whole),) = infos([frame])
+    cropped = replace(whole, roi=replace(whole.roi, width=100, height=120))
+    bag = write_bag(tmp_path / "bag", [(topic, logged, cropped), *images([frame])])
+    assert forestwalk("run", bag, "-o", tmp_path / "a.npz") == 0
+    (file := tmp_path / "camera.yaml").write_text(
+        f"{{width: 160, height: 120, k: {CAMERA.matrix.tolist()}, roi: {{width: 100}}}}"
+    )
+    assert forestwalk("run", bag, "-o", tmp_path / "b.npz", "--calibration", file) == 0
+
+
+def test_radial_depth_gives_the_joints_of_true_depth(tmp_path):
+    depth = render_room([Actor(x=1.1, distance=2.8)], ROOM)[0]
+    radial = depth * np.linalg.norm(ROOM.pixel_rays(), axis=-1) / 1000
+    write_depth_bag(tmp_path / "bag", [(radial, ROOM, START)])
+    assert forestwalk("run", tmp_path / "bag", "-o", tmp_path / "out.npz", "--radial") == 0
+    (person,) = Tracker(PoseEstimator()).update(depth, ROOM, 0)
+    assert np.load(tmp_path / "out.npz")["joints"][0] == pytest.approx(person.joints, abs=0.03)
 
 
 def test_the_real_bags_run(shared, tmp_path):
@@ -160,7 +336,7 @@ def test_the_real_bags_run(shared, tmp_path):
     calibration.write_text("{width: 424, height: 240, k: [217, 0, 212, 0, 217, 120, 0, 0, 1]}")
     counts = []
     for bag in sorted((shared / "data/bags").glob("*.bag")):
-        options = ["--calibration", calibration] * bag.name.startswith("spot")
+        options = ["--calibration", calibration, "--roll", 90] * bag.name.startswith("spot")
         assert forestwalk("run", bag, "-o", tmp_path / f"{bag.stem}.npz", *options) == 0
         counts.append(len(np.load(tmp_path / f"{bag.stem}.npz")["stamps"]))
     assert counts == [2, 1, 1, 1]

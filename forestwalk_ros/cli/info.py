@@ -3,7 +3,6 @@
 import argparse
 import json
 import logging
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from ..core.errors import ForestwalkError
 from ..core.skeleton import load_skeleton
 from ..modelfile.model import load_model
 from ..recordings import find_recordings, open_recording
+from ..recordings.kinds import archive_kind
 from ..recordings.survey import survey
 from .options import add_source_options, source_options
 
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _facts(path: Path | None, args: argparse.Namespace) -> dict[str, Any]:
-    if path is not None and not _is_model(path):
+    if path is not None and archive_kind(path) != "model":
         return survey(open_recording(path, source_options(args)), load_skeleton(args.skeleton))
     model = load_model(path)
     return {
@@ -64,16 +64,6 @@ def _facts(path: Path | None, args: argparse.Namespace) -> dict[str, Any]:
         "leaves": int(model.leaf_count),
         "notes": model.notes,
     }
-
-
-def _is_model(path: Path) -> bool:
-    if not zipfile.is_zipfile(path):
-        return False
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return {"depth.npy", "K.npy", "joints.npy"}.isdisjoint(archive.namelist())
-    except zipfile.BadZipFile:
-        return False
 
 
 def _as_text(facts: dict[str, Any]) -> str:

@@ -4,13 +4,15 @@ import argparse
 import os
 import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
 from .. import __version__
 from ..core.errors import ForestwalkError
+from ..core.exits import describe
 
-INTERRUPTED = 128 + signal.SIGINT
 # Each is a module beside this one, with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
     "demo": "run the live node on a recording, and draw the result",
@@ -26,10 +28,12 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand, and return the exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    signals: list[int] = []
     try:
-        args = _parser(words[0] if words else None).parse_args(words)
-        status = args.run_command(args) or 0
-        sys.stdout.flush()
+        with _stopping_as_on_ctrl_c(signals):
+            args = _parser(words[0] if words else None).parse_args(words)
+            status = args.run_command(args) or 0
+            sys.stdout.flush()
     except BrokenPipeError:  # `forestwalk info ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
@@ -39,17 +43,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (KeyboardInterrupt, SystemError) as error:
         if not _is_interrupt(error):
             raise
-        return INTERRUPTED
+        return 128 + next(iter(signals), signal.SIGINT)
     return status
 
 
-def describe(error: Exception) -> str:
-    """An error as a user should read it."""
-    if isinstance(error, ModuleNotFoundError):
-        return f"the Python package {error.name} is not installed; see docs/install.md"
-    if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
+@contextmanager
+def _stopping_as_on_ctrl_c(received: list[int]) -> Iterator[None]:
+    """By default SIGTERM and SIGHUP end Python on the spot, and drafts stay on the disk."""
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        if not _is_interrupt(sys.exc_info()[1]):  # or a second signal would cut the clean-up short
+            raise KeyboardInterrupt
+
+    with ExitStack() as restore:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            is_default = signal.getsignal(number) == signal.SIG_DFL  # nohup's wish is kept
+            if is_default and threading.current_thread() is threading.main_thread():
+                restore.callback(signal.signal, number, signal.signal(number, stop))
+        yield
 
 
 def _is_interrupt(error: BaseException | None) -> bool:

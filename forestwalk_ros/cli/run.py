@@ -1,22 +1,25 @@
 """`forestwalk run`."""
 
 import argparse
+import sys
 import time
 
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from ..core.files import check_output
-from ..messages.outputs import TOPICS
+from ..core.files import bundled, check_output
+from ..messages.outputs import OUTPUTS
 from ..pipeline import PoseEstimator
 from ..recordings import open_recording
 from ..recordings.offline import DEFAULT_TOPICS, process_recording
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
 from .progress import bar
 
+SUSPECT = 3  # the exit status when the output is complete, but the camera's set-up seems wrong
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", metavar="INPUT", help="a bag, a .npz clip or a folder of PNG images")
+    add("input", metavar="INPUT", help="a bag, a .npz clip or a folder of depth images")
     add(
         "-o",
         "--output",
@@ -32,15 +35,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=lambda text: text.replace(",", " ").split(),
         default=DEFAULT_TOPICS,
         metavar="A,B",
-        help=f"what a bag gets, of {', '.join(TOPICS)} (default: {', '.join(DEFAULT_TOPICS)})",
+        help=f"what a bag gets, of {', '.join(OUTPUTS)} (default: {', '.join(DEFAULT_TOPICS)})",
     )
     add_estimator_options(parser)
     add_source_options(parser, labels=False)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     began = time.monotonic()
-    check_output(args.output, args.overwrite)
+    inputs = [args.input, args.calibration, args.model, bundled("models")]
+    check_output(args.output, args.overwrite, inputs)
     recording = open_recording(args.input, source_options(args))
     estimator = PoseEstimator(args.model, **estimator_settings(args))
     with logging_redirect_tqdm(), bar("tracking", len(recording), unit=" frames") as progress:
@@ -58,3 +62,6 @@ def run(args: argparse.Namespace) -> None:
         f"Wrote {args.output} in {time.monotonic() - began:.1f} s: {counts.frames} frames, "
         f"{counts.with_people} with people, {counts.people} ids."
     )
+    if counts.fault:
+        print(f"forestwalk: do not trust this result: {counts.fault}", file=sys.stderr)
+    return SUSPECT if counts.fault else 0

@@ -1,6 +1,9 @@
 """`forestwalk synth`."""
 
 import argparse
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
 
 import joblib
 
@@ -25,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with progress_bars() as progress:
+    with ExitStack() as stack, progress_bars() as progress:
+        stack.callback(_remove_drafts, Path(args.output))
         clips = write_clips(
             args.output,
             args.frames,
@@ -38,3 +42,9 @@ def run(args: argparse.Namespace) -> None:
             progress=progress,
         )
     print(f"{args.output} holds {args.frames:,} labelled frames in {len(clips):,} clips")
+
+
+def _remove_drafts(folder: Path) -> None:
+    """An interrupt kills the workers, which then cannot remove their own."""
+    for draft in folder.glob(".synth_*.npz.*"):
+        shutil.rmtree(draft, ignore_errors=True)

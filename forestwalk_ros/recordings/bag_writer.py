@@ -1,5 +1,7 @@
 """Writing ROS 2 bags."""
 
+import re
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,7 +18,8 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from ..core.depth import check_depth
+from ..core.depth import along_axis, check_depth
+from ..core.errors import OutputError
 from ..core.files import PathLike, atomic_output
 from ..messages.camera_info import info_topic
 from ..messages.classes import Classes, bag_classes, depth_image, header, info_message
@@ -69,13 +72,27 @@ def new_bag(path: PathLike, overwrite: bool = False, compress: bool = False) -> 
         suffix = draft.suffix.lower()
         folder = draft.with_name("bag") if suffix in (".mcap", ".db3") else draft
         plugin = StoragePlugin.SQLITE3 if suffix == ".db3" else StoragePlugin.MCAP
+        if suffix == ".db3" and re.search(r"[#?]|%[0-9a-fA-F]{2}", str(folder)):
+            raise OutputError(f"{path}: sqlite misreads #, ? and % in a path; choose another name")
         writer = Writer(folder, version=_VERSION, storage_plugin=plugin)
         if compress and plugin == StoragePlugin.MCAP:
             writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        with writer:
-            yield BagWriter(writer)
+        try:
+            with writer:
+                yield BagWriter(writer)
+        except sqlite3.OperationalError as error:
+            raise OutputError(f"cannot write {path}: {error}") from error
         if folder != draft:
             next(folder.glob(f"*{suffix}")).rename(draft)
+
+
+def check_stamp(stamp_ns: int) -> None:
+    """Refuse a stamp that the 32-bit seconds of a message's header cannot hold."""
+    if not -(2**31) <= stamp_ns // 10**9 < 2**31:
+        raise OutputError(
+            f"a stamp of {stamp_ns / 1e9:.4g} s does not fit a ROS 2 bag, whose time ends at "
+            "2.147e+09 (the year 2038); give the stamps in seconds, or write a .csv"
+        )
 
 
 def write_depth_bag(
@@ -95,6 +112,8 @@ def write_depth_bag(
 def write_frame(bag: BagWriter, frame: Frame, topic: str = DEPTH_TOPIC) -> None:
     """Add one image and its CameraInfo."""
     check_depth(frame.depth, frame.camera)
+    check_stamp(frame.stamp_ns)
+    depth, camera = along_axis(frame.depth, frame.camera)  # a CameraInfo cannot say "radial"
     stamped = header(classes(), frame.stamp_ns, frame.frame_id)
-    bag.write(info_topic(topic), frame.stamp_ns, info_message(classes(), stamped, frame.camera))
-    bag.write(topic, frame.stamp_ns, depth_image(classes(), stamped, frame.depth))
+    bag.write(info_topic(topic), frame.stamp_ns, info_message(classes(), stamped, camera))
+    bag.write(topic, frame.stamp_ns, depth_image(classes(), stamped, depth))

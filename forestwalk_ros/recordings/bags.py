@@ -1,24 +1,34 @@
 """Depth frames from a bag: finding the topics, and pairing images with their calibration."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
+
 from ..core.camera import Camera
 from ..core.depth import check_depth
-from ..core.errors import CameraError, ForestwalkError, RecordingError
+from ..core.errors import CameraError, DepthError, ForestwalkError, RecordingError
 from ..core.files import PathLike
-from ..messages.camera_info import base_topic, camera_from_info, info_topic, is_rectified
+from ..messages.camera_info import (
+    base_topic,
+    camera_from_info,
+    info_topic,
+    is_cropped,
+    is_rectified,
+)
+from ..messages.clouds import CloudDecoder
 from ..messages.images import decode_depth
 from ..messages.transforms import stamp_nanoseconds
-from .calibration import load_calibration
 from .frames import Frame, SourceOptions
 from .recording import Recording
 from .salvage import Record
 from .storage import Bag, deserialize
 
 _IMAGES = ("Image", "CompressedImage")
+_CLOUD = "PointCloud2"
 _TRIES = 30  # images of a topic to look at: a driver's first ones may be empty
 
 
@@ -46,14 +56,18 @@ class BagRecording(Recording):
 
     @cached_property
     def depth_topic(self) -> str:
+        """The topic that the user named, else the only one of depth images, else of clouds."""
         if name := self.options.depth_topic:
             images = self.bag.topics_of(*_IMAGES)
             transports = [t for t in images if base_topic(t).strip("/") == name.strip("/")]
-            return transports[0] if transports else self.named_topic(name, "images", *_IMAGES)
-        # A tracker's mask has 16 bits too.
-        topics = [t for t in self.bag.topics_of(*_IMAGES) if not base_topic(t).endswith("/mask")]
-        probes = {topic: self._first_image(topic) for topic in topics}
-        usable = [topic for topic in topics if not isinstance(probes[topic], ForestwalkError)]
+            return next(iter(transports), "") or self.named_topic(name, "images", *_IMAGES, _CLOUD)
+        probes: dict[str, object] = {}
+        for types in (_IMAGES, [_CLOUD]):
+            # A tracker's mask has 16 bits too.
+            topics = [t for t in self.bag.topics_of(*types) if not base_topic(t).endswith("/mask")]
+            probes |= {topic: self._first_image(topic) for topic in topics}
+            if usable := [topic for topic in topics if isinstance(probes[topic], tuple)]:
+                break
         if len(usable) > 1:
             raise RecordingError(
                 f"{self.path} has several depth topics; choose one with --depth-topic: "
@@ -66,8 +80,8 @@ class BagRecording(Recording):
 
     @cached_property
     def info_topic(self) -> str | None:
-        """The CameraInfo topic; None when a calibration file takes its place."""
-        if self.options.calibration:
+        """The CameraInfo topic; None when a calibration file or a cloud takes its place."""
+        if self.options.calibration or self._is_cloud:
             return None
         if self.options.info_topic:
             return self.named_topic(self.options.info_topic, "CameraInfo", "CameraInfo")
@@ -96,13 +110,13 @@ class BagRecording(Recording):
     def camera(self) -> Camera:
         """The first sound calibration, which also serves the images that came before it."""
         if self.options.calibration:
-            rectified = is_rectified(self.depth_topic)
-            return load_calibration(
-                self.options.calibration, roll=self.options.roll, rectified=rectified
-            )
+            return self._calibrate(self.options.calibration, is_rectified(self.depth_topic))
+        if self._is_cloud:
+            return next(iter(self)).camera
         fault: object = "its messages are damaged"
         for _, info in self.bag.messages(str(self.info_topic)):
             try:
+                self.is_cropped = is_cropped(info)
                 return self._camera_of(info)
             except CameraError as error:
                 fault = error
@@ -116,14 +130,27 @@ class BagRecording(Recording):
         logged, image = next(self.bag.messages(self.depth_topic))
         return logged - stamp_nanoseconds(image.header.stamp)
 
-    @cached_property
-    def _is_unstamped(self) -> bool:
-        images = [image for _, image in self.bag.messages(self.depth_topic, limit=2)]
-        stamps = [stamp_nanoseconds(image.header.stamp) for image in images]
-        return stamps in ([], [0, 0])
+    def tf_stamp(self, frame: Frame) -> int:
+        """When the last frame was taken: its stamp, unless most stamps repeat the one before."""
+        stamps = self._first_stamps
+        return self.logged_ns if 2 * len(set(stamps)) <= len(stamps) else frame.stamp_ns
 
     @cached_property
-    def _scale(self) -> float | None:
+    def _first_stamps(self) -> list[int]:
+        images = self.bag.messages(self.depth_topic, limit=8)
+        return [stamp_nanoseconds(image.header.stamp) for _, image in images]
+
+    @property
+    def _is_unstamped(self) -> bool:
+        return self._first_stamps[:2] in ([], [0, 0])
+
+    @cached_property
+    def _is_cloud(self) -> bool:
+        return self.depth_topic in self.bag.topics_of(_CLOUD)
+
+    @cached_property
+    def depth_scale(self) -> float | None:
+        """Metres per stored unit, if the user or the bag states it."""
         # The RealSense SDK records a sensor's unit beside its images.
         sensor = "/".join(self.depth_topic.split("/")[:3])
         for topic in self.bag.topics_of("Float32"):
@@ -132,6 +159,22 @@ class BagRecording(Recording):
         return self.options.depth_scale
 
     def _read(self) -> Iterator[Frame | ForestwalkError]:
+        return self._read_clouds() if self._is_cloud else self._read_images()
+
+    def _read_clouds(self) -> Iterator[Frame | ForestwalkError]:
+        if self.is_radial:
+            raise self.error("has a cloud for its depth, which is never radial")
+        decoder = CloudDecoder(body_axes=bool(self.options.optical_frame))
+        for record in self.bag.records({self.depth_topic}):
+            try:
+                cloud = deserialize(record)
+                depth, camera = decoder.decode(cloud, self.depth_scale)
+                camera = self.camera if self.options.calibration else camera
+                yield self._stamped(record, cloud, depth, replace(camera, roll=self.options.roll))
+            except ForestwalkError as error:
+                yield error
+
+    def _read_images(self) -> Iterator[Frame | ForestwalkError]:
         camera, last_info = self.camera, b""
         early: Record | None = None  # an image of a new size, whose info may come just after it
         for record in self.bag.records({self.depth_topic, self.info_topic or ""}):
@@ -154,10 +197,12 @@ class BagRecording(Recording):
     def _frame(self, record: Record, camera: Camera) -> Frame | ForestwalkError:
         try:
             image = deserialize(record)
-            depth = decode_depth(image, self._scale)
-            check_depth(depth, camera)
+            return self._stamped(record, image, decode_depth(image, self.depth_scale), camera)
         except ForestwalkError as error:
             return error
+
+    def _stamped(self, record: Record, image: Any, depth: np.ndarray, camera: Camera) -> Frame:
+        check_depth(depth, camera)
         self.logged_ns = record.logged_ns
         stamp = self.logged_ns if self._is_unstamped else stamp_nanoseconds(image.header.stamp)
         return Frame(depth, camera, stamp, self.options.optical_frame or image.header.frame_id)
@@ -171,7 +216,12 @@ class BagRecording(Recording):
         fault: ForestwalkError = RecordingError("the messages are damaged")
         for _, image in self.bag.messages(topic, limit=_TRIES):
             try:
-                return decode_depth(image).shape, image.header.frame_id
+                if not hasattr(image, "fields"):
+                    return decode_depth(image).shape, image.header.frame_id
+                if any(field.name == "id" for field in image.fields):
+                    return DepthError("the clouds hold skeletons")
+                depth, _ = CloudDecoder(bool(self.options.optical_frame)).decode(image)
+                return depth.shape, image.header.frame_id
             except ForestwalkError as error:
                 fault = error
         return fault

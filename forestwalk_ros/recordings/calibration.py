@@ -1,32 +1,38 @@
 """Calibration files: what camera_calibration writes, or an echoed CameraInfo message."""
 
-import re
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import yaml
 
 from ..core.camera import Camera
 from ..core.errors import CameraError
 from ..core.files import PathLike
+from ..core.yaml_text import parse_yaml
 from ..messages.camera_info import camera_from_info
 
-_OPENCV_MARKS = re.compile(rb"%YAML:1\.0|!!opencv-matrix")  # which are not YAML
 _ROI = ("x_offset", "y_offset", "width", "height")
 
 
 def load_calibration(path: PathLike, *, roll: float = 0.0, rectified: bool = False) -> Camera:
     """The camera in a YAML file."""
+    info = read_calibration(path)
     try:
+        return camera_from_info(info, roll=roll, rectified=rectified)
+    except CameraError as error:
+        raise CameraError(f"{path}: {error}") from error
+
+
+def read_calibration(path: PathLike) -> SimpleNamespace:
+    """A YAML file's calibration, with the fields of a CameraInfo."""
+    try:
+        text = Path(path).read_bytes().replace(b"%YAML:1.0", b"")  # OpenCV's, and not YAML
         # `ros2 topic echo` ends each message with ---, which starts another document.
-        text = _OPENCV_MARKS.sub(b"", Path(path).read_bytes())
-        data = next(filter(None, yaml.safe_load_all(text)), None)
-        return camera_from_info(_as_info(_lower(data)), roll=roll, rectified=rectified)
+        return _as_info(_lower(parse_yaml(text, first=True)))
     except OSError as error:
         raise CameraError(f"cannot read the calibration {path}: {error.strerror}") from error
-    except (yaml.YAMLError, ValueError, TypeError, OverflowError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise CameraError(f"{path}: {error}") from error
 
 

@@ -1,7 +1,7 @@
 """Clips: a recording in one `.npz`, with the keys that docs/recordings.md lists."""
 
+import math
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,11 +15,13 @@ from ..core.depth import check_depth
 from ..core.errors import ForestwalkError, RecordingError
 from ..core.files import PathLike, atomic_output
 from ..messages.images import scaled
-from .calibration import load_calibration
 from .frames import DEFAULT_FRAME, Frame, SourceOptions
+from .kinds import UNREADABLE
 from .recording import Recording
 
 _MAX_SMALL_BYTES = 1 << 30  # for all but the depth, which is streamed
+MAX_FRAMES = 1_000_000  # nine hours at 30 Hz
+_SMALL = ("K", "distortion", "lens_model", "roll", "radial", "stamps", "joints", "joint_names")
 
 
 def write_clip(
@@ -48,8 +50,9 @@ def write_clip(
         arrays["joint_names"] = np.array(joint_names, str)
     if camera.distortion:
         arrays["distortion"] = np.array(camera.distortion)
-    if camera.roll:
-        arrays["roll"] = np.array(camera.roll)
+    for name, default in (("roll", 0), ("radial", False), ("lens_model", "rational")):
+        if getattr(camera, name) != default:
+            arrays[name] = np.array(getattr(camera, name))
     with (
         atomic_output(path, overwrite) as draft,
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -71,37 +74,39 @@ class Clip(Recording):
                 raise RecordingError(f"it has no {missing[0]!r}; it holds {', '.join(keys)}")
             with archive.open("depth.npy") as member:
                 shape, self._dtype, _ = _header(member)
+                stored = archive.getinfo("depth.npy").file_size - member.tell()
+            if math.prod(shape) * self._dtype.itemsize > stored:
+                raise RecordingError(f"depth claims the shape {shape}, but has {stored} bytes")
             if has_parts := "parts" in keys:
                 with archive.open("parts.npy") as member:
                     if _header(member)[:2] != (shape, np.uint8):
                         raise RecordingError(f"parts must be uint8, in the depth's shape {shape}")
             self.has_parts = has_parts
-            small: dict[str, np.ndarray] = {
-                key: _read_small(archive, key)
-                for key in ("K", "distortion", "roll", "stamps", "joints", "joint_names")
-                if key in keys
-            }
-            self._describe(shape, small)
+            self._describe(shape, {key: _read_small(archive, key) for key in _SMALL if key in keys})
 
     def _describe(self, shape: tuple[int, ...], small: dict[str, np.ndarray]) -> None:
         if len(shape) != 3:
             raise RecordingError(f"depth has the shape {shape}, not (frames, height, width)")
         count, height, width = shape
         if self.options.calibration:
-            camera = load_calibration(self.options.calibration)
+            camera = self._calibrate(self.options.calibration)
         else:
             distortion = np.ravel(small.get("distortion", ())).tolist()
-            camera = Camera.from_matrix(small["K"], width, height, distortion)
+            model = str(small.get("lens_model", "rational"))
+            camera = Camera.from_matrix(small["K"], width, height, distortion, lens_model=model)
+        self.is_radial |= bool(small.get("radial", False))
         self.camera = replace(camera, roll=self.options.roll or float(small.get("roll", 0)))
         check_depth(np.broadcast_to(np.zeros((), self._dtype), (height, width)), self.camera)
-        if count * 8 > _MAX_SMALL_BYTES:
-            raise RecordingError(f"{count} frames are over the size limit")
+        if count > MAX_FRAMES:
+            raise RecordingError(f"{count:,} frames are over the limit of {MAX_FRAMES:,}")
         self.stamps = small.get("stamps", np.arange(count) / self.options.fps).astype(float)
-        if self.stamps.shape != (count,) or not np.isfinite(self.stamps).all():
+        if self.stamps.shape != (count,) or not (np.abs(self.stamps) < 1e20).all():
             raise RecordingError(f"stamps must be {count} numbers, one for each frame")
         self.joints = joints = small.get("joints")
         if joints is not None and (joints.ndim != 3 or joints.shape[::2] != (count, 3)):
             raise RecordingError(f"joints has the shape {joints.shape}, not ({count}, joints, 3)")
+        if joints is not None and joints.dtype.kind not in "fiu":
+            raise RecordingError(f"joints must be numbers, not {joints.dtype.name}")
         names = small.get("joint_names")
         self.joint_names = None if names is None else tuple(names.astype(str).ravel().tolist())
         if joints is not None and names is not None and names.size != joints.shape[1]:
@@ -113,7 +118,7 @@ class Clip(Recording):
     def _read(self) -> Iterator[Frame]:
         frame_id = self.options.optical_frame or DEFAULT_FRAME
         for depth, stamp in zip(self.images("depth"), self.stamps.tolist(), strict=True):
-            depth = scaled(depth, self.options.depth_scale)
+            depth = scaled(depth, self.depth_scale)
             yield Frame(depth, self.camera, round(stamp * 1e9), frame_id)
 
     def images(self, key: str) -> Iterator[np.ndarray]:
@@ -134,7 +139,7 @@ class Clip(Recording):
                 yield archive
         except ForestwalkError as error:
             raise RecordingError(f"the clip {self.path} cannot be used: {error}") from error
-        except (OSError, EOFError, ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+        except UNREADABLE as error:
             raise RecordingError(f"the clip {self.path} cannot be read: {error}") from error
 
 

@@ -45,10 +45,11 @@ class SourceOptions:
         "metres per depth unit (default: 0.001 for integers, 1 for floats)", metavar="METRES"
     )
     roll: float = _option("the camera's roll, clockwise seen from behind", 0.0, "DEGREES")
+    radial: bool = _option("pixels hold the distance along their ray, not along the axis", False)
     optical_frame: str | None = _option(
         "the camera's optical frame, where the images name another", metavar="FRAME"
     )
-    fps: float = _option("the rate of PNG images whose names are not stamps", 30.0, "HZ")
+    fps: float = _option("the rate of images whose names are not stamps", 30.0, "HZ")
     labels: str | Path | None = _option(
         "where the labels are: a topic, /tf or a CSV file (default: the only candidate)",
         metavar="SOURCE",

@@ -1,13 +1,24 @@
 """Telling the kinds of recording apart by their files, and finding them in folders."""
 
+import lzma
 import re
+import struct
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tokenize import TokenError
 
 from ..core.errors import RecordingError
 from ..core.files import PathLike
 
 _STORAGE = (".mcap", ".db3", ".bag")
+IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+# What zipfile and numpy raise on damaged headers and data. RuntimeError: "encrypted", or a version.
+UNREADABLE = (
+    *(OSError, EOFError, ValueError, TypeError, OverflowError, RuntimeError, SyntaxError, KeyError),
+    *(TokenError, struct.error, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+)
 
 
 def storage_suffix(path: Path) -> str:
@@ -34,8 +45,27 @@ def storage_files(folder: Path) -> list[Path]:
     )
 
 
-def png_files(folder: Path) -> list[Path]:
-    return in_natural_order(path for path in folder.iterdir() if path.suffix.lower() == ".png")
+def files_of(folder: Path, *suffixes: str) -> list[Path]:
+    """The folder's files with one of these suffixes, in any letter case, in natural order."""
+    return in_natural_order(path for path in folder.iterdir() if path.suffix.lower() in suffixes)
+
+
+def tum_listing(folder: Path) -> Path | None:
+    """The `depth.txt` of a TUM RGB-D sequence, given its folder or the `depth` in that."""
+    folders = [folder, folder.resolve().parent] if folder.resolve().name == "depth" else [folder]
+    return next(filter(Path.is_file, (one / "depth.txt" for one in folders)), None)
+
+
+def archive_kind(path: Path) -> str:
+    """Whether a file is a `model` or a `result` of `run`. Any other is left to fail as a `clip`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    except UNREADABLE:
+        return "clip"
+    if "depth.npy" in names:
+        return "clip"
+    return "model" if "format_version.npy" in names else "result" if "id.npy" in names else "clip"
 
 
 def is_bag_folder(folder: Path) -> bool:
@@ -64,8 +94,10 @@ def find_recordings(paths: Iterable[PathLike]) -> list[Path]:
         if not path.exists():
             raise RecordingError(f"{path} does not exist")
         recordings = list(_search(path, set())) if path.is_dir() else [path]
+        if not recordings and files_of(path, *IMAGE_SUFFIXES):
+            recordings = [path]
         if not recordings:
-            raise RecordingError(f"{path} holds no bag, no .npz clip and no PNG images")
+            raise RecordingError(f"{path} holds no bag, no .npz clip and no depth images")
         for recording in recordings:
             found.setdefault(recording.resolve(), recording)
     return list(found.values())
@@ -75,14 +107,18 @@ def _search(folder: Path, seen: set[Path]) -> Iterator[Path]:
     if folder.resolve() in seen:  # a link back to a parent
         return
     seen.add(folder.resolve())
-    if is_bag_folder(folder):
+    if is_bag_folder(folder) or (folder / "depth.txt").is_file():
         yield folder
         return
     inside: list[Path] = []
     for path in in_natural_order(folder.iterdir()):
         if path.is_dir():
             inside += _search(path, seen)
-        elif path.suffix.lower() == ".npz" or storage_suffix(path):
+        elif storage_suffix(path) or (
+            path.suffix.lower() == ".npz" and archive_kind(path) == "clip"
+        ):
             inside.append(path)
-    # Beside other recordings, PNGs are plots or previews.
-    yield from inside or ([folder] if png_files(folder) else [])
+    # Beside other recordings, PNGs are plots or previews. Arrays can be anything, so unless the
+    # user names their folder it takes a calibration to make them frames.
+    suffixes = IMAGE_SUFFIXES if files_of(folder, ".yaml", ".yml") else (".png",)
+    yield from inside or ([folder] if files_of(folder, *suffixes) else [])

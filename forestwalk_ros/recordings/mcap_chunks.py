@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from .salvage import unpack
+from .salvage import damage_to, unpack
 
 _RECORD = struct.Struct("<BQ")  # opcode, length
 _MESSAGE = struct.Struct("<HIQQ")  # channel, sequence, time of recording, time of publishing
@@ -28,11 +28,9 @@ def chunk_messages(
     waiting: list[tuple[int, int, int, int, bytes]] = []  # chunks may overlap in time
     with path.open("rb") as file:
         for number, chunk in enumerate(chunks, 1):
-            try:
+            with damage_to(on_damage, path):
                 for at, channel, logged, data in _messages(file, chunk, channels):
                     heapq.heappush(waiting, (logged, chunk.chunk_start_offset, at, channel, data))
-            except Exception as error:  # from struct, or from one of the decompressors
-                on_damage(error)
             due = chunks[number].message_start_time if number < len(chunks) else 1 << 64
             while waiting and waiting[0][0] <= due:
                 logged, _, _, channel, data = heapq.heappop(waiting)

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import OutputError, RecordingError, SettingError
-from ..core.files import PathLike
-from ..messages.outputs import TOPICS, Outputs
+from ..core.files import PathLike, check_output
+from ..messages.outputs import OUTPUTS, Outputs
 from ..messages.placement import Placement, place
 from ..messages.transforms import TransformError
 from ..pipeline import PoseEstimator
 from ..tracking.tracker import Tracker
 from .bag_writer import classes
 from .bags import BagRecording
+from .checkup import Checkup
 from .frames import Frame
 from .kinds import storage_suffix
 from .labels.timeline import LOOKAHEAD_NS
@@ -27,6 +28,7 @@ class Counts(NamedTuple):
     frames: int
     with_people: int
     people: int  # as told apart by their ids
+    fault: str  # what seems wrong with the camera's set-up, if anything
 
 
 def process_recording(
@@ -42,10 +44,13 @@ def process_recording(
 ) -> Counts:
     """Track the people in a recording, and write them in the format that `output` names."""
     output = Path(output)
-    _protect(recording, output)
-    if unknown := [name for name in topics if name not in TOPICS]:
-        raise SettingError(f"the topics are {', '.join(TOPICS)}, not {unknown[0]!r}")
+    check_output(output, overwrite, [recording.path, recording.options.calibration])
+    if storage_suffix(output) and output.resolve().parent == recording.path.resolve():
+        raise OutputError(f"{output} would be read as a part of the input; choose another name")
+    if unknown := [name for name in topics if name not in OUTPUTS]:
+        raise SettingError(f"the topics are {', '.join(OUTPUTS)}, not {unknown[0]!r}")
     tracker, outputs = Tracker(estimator), Outputs(classes(), estimator.skeleton)
+    checkup = Checkup(recording, estimator)
     frames = with_people = last_id = 0
     with result_writer(output, outputs, dict.fromkeys(topics), overwrite) as write:
         for frame, (target, pose, up) in _placed(recording, target_frame or "", fixed_frame or ""):
@@ -57,15 +62,9 @@ def process_recording(
             )
             frames, with_people = frames + 1, with_people + bool(people)
             last_id = max([last_id, *(person.id for person in people)])
+            checkup.see(frame, up)
             on_frame()
-    return Counts(frames, with_people, last_id)
-
-
-def _protect(recording: Recording, output: Path) -> None:
-    source, target = recording.path.resolve(), output.resolve()
-    is_part = target.parent == source and storage_suffix(target)  # it would be read as a split
-    if is_part or target in (source, *source.parents):
-        raise OutputError(f"{output} would change the recording itself; choose another name")
+    return Counts(frames, with_people, last_id, checkup.fault)
 
 
 def _placed(
@@ -83,7 +82,8 @@ def _placed(
     for frame in recording:
         try:
             buffer = tf.at(recording.logged_ns + LOOKAHEAD_NS)
-            placement = place(buffer, frame.frame_id, frame.stamp_ns, target_frame, fixed_frame)
+            stamp = recording.tf_stamp(frame)
+            placement = place(buffer, frame.frame_id, stamp, target_frame, fixed_frame)
         except TransformError as error:
             missing, fault = missing + 1, fault or error
         else:

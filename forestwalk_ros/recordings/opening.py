@@ -7,12 +7,12 @@ from ..core.files import PathLike
 from .clips import Clip
 from .frames import SourceOptions
 from .image_folder import ImageFolder
-from .kinds import find_recordings, is_bag_folder, storage_suffix
+from .kinds import IMAGE_SUFFIXES, find_recordings, is_bag_folder, storage_suffix
 from .recording import Recording
 
 
 def open_recording(path: PathLike, options: SourceOptions = SourceOptions()) -> Recording:
-    """A bag, a clip or a folder of PNG images, ready to be iterated frame by frame."""
+    """A bag, a clip or a folder of depth images, ready to be iterated frame by frame."""
     found = find_recordings([path])
     if len(found) > 1:
         names = ", ".join(str(one.relative_to(path)) for one in found[:8])
@@ -28,11 +28,11 @@ def open_recording(path: PathLike, options: SourceOptions = SourceOptions()) -> 
         return BagRecording(path, options)
     if path.name == "metadata.yaml":
         return open_recording(path.parent, options)
-    if path.is_dir() or path.suffix.lower() == ".png":
+    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
         return ImageFolder(path, options)
     raise RecordingError(
         f"{path} is not a recording: name a bag (its folder, or a .mcap, .db3 or .bag file), "
-        "a .npz clip or a folder of PNG images"
+        "a .npz clip or a folder of PNG, TIFF or .npy images"
     )
 
 

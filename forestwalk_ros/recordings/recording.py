@@ -3,10 +3,15 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from ..core.camera import Camera
+from ..core.depth import along_axis
 from ..core.errors import ForestwalkError, RecordingError
 from ..core.files import PathLike
+from ..messages.camera_info import is_cropped
+from .calibration import load_calibration, read_calibration
 from .frames import Frame, SourceOptions
 
 _LOG = logging.getLogger("forestwalk_ros")
@@ -14,12 +19,22 @@ _MAX_WARNINGS = 20
 
 
 class Recording(ABC):
-    """Depth frames that can be iterated any number of times, one in memory at a time."""
+    """Depth frames that can be iterated any number of times, one in memory at a time.
+
+    Radial depth is converted here, so every frame's depth is along the optical axis.
+    """
 
     def __init__(self, path: PathLike, options: SourceOptions) -> None:
         self.path, self.options = Path(path), options
         self.warnings: list[str] = []
         self.index = 0  # of the image that was yielded last, counting unusable ones
+        self.is_radial = options.radial
+        self.is_cropped = False  # whether the calibration has a region of interest
+
+    @property
+    def depth_scale(self) -> float | None:
+        """Metres per stored unit, if the user or the recording states it."""
+        return self.options.depth_scale
 
     @abstractmethod
     def __len__(self) -> int:
@@ -35,6 +50,9 @@ class Recording(ABC):
             if isinstance(item, Frame):
                 self.index = good + bad
                 good += 1
+                if self.is_radial:
+                    depth, camera = along_axis(item.depth, replace(item.camera, radial=True))
+                    item = item._replace(depth=depth, camera=camera)
                 yield item
             else:
                 first_fault = first_fault if bad else str(item)
@@ -43,6 +61,10 @@ class Recording(ABC):
             raise RecordingError(f"{self.path} has no usable depth image: {first_fault}")
         if bad:
             self.warn(f"{bad} of {good + bad} images are left out; the first because {first_fault}")
+
+    def _calibrate(self, path: PathLike, rectified: bool = False) -> Camera:
+        self.is_cropped = is_cropped(read_calibration(path))
+        return load_calibration(path, roll=self.options.roll, rectified=rectified)
 
     def warn(self, text: str) -> None:
         """Log a fault that does not stop the reading, once."""

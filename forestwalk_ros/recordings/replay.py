@@ -1,12 +1,15 @@
 """Reading a bag's other topics in step with its images, so that memory stays bounded."""
 
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from ..messages.transforms import TransformBuffer
+from ..messages.transforms import TransformBuffer, stamp_nanoseconds
 from .storage import Bag
 
 Item = TypeVar("Item")
+# TF is read up to 2 s ahead of the images, and the buffer keeps 4,096 samples of a frame. With one
+# sample a millisecond it still reaches 2 s back, whatever the rate.
+_TF_PERIOD_NS = 1_000_000
 
 
 class Replay(Generic[Item]):
@@ -34,8 +37,16 @@ class TfReplay:
         for _, message in bag.messages(*tf_topics(bag, static=True)):
             self._buffer.add(message, static=True)
         self._replay = Replay(bag.messages(*tf_topics(bag, static=False)))
+        self._newest: dict[str, int] = {}
 
     def at(self, logged_ns: int) -> TransformBuffer:
         for message in self._replay.until(logged_ns):
+            message.transforms = list(filter(self._is_due, message.transforms))
             self._buffer.add(message)
         return self._buffer
+
+    def _is_due(self, transform: Any) -> bool:
+        stamp = stamp_nanoseconds(transform.header.stamp)
+        last = self._newest.get(transform.child_frame_id, stamp)
+        self._newest[transform.child_frame_id] = stamp
+        return stamp == last or stamp // _TF_PERIOD_NS != last // _TF_PERIOD_NS

@@ -4,19 +4,31 @@ rosbags needs that index. Each scanner yields records until the damage, and then
 """
 
 import bz2
+import errno
 import io
 import sqlite3
 import struct
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import apsw
 import lz4.frame
+from rosbags import rosbag1, rosbag2
 
+from ..core.errors import RecordingError
 from ..messages.images import zstd_module
 
 MAX_RECORD_BYTES = 1 << 30
+# What parsers raise on bytes that are not what they should be. RuntimeError is lz4's.
+MALFORMED = (
+    *(ValueError, LookupError, TypeError, OverflowError, EOFError),
+    *(AssertionError, RuntimeError, struct.error, zstd_module().ZstdError),
+)
+_READERS = (OSError, rosbag1.ReaderError, rosbag2.ReaderError, sqlite3.DatabaseError, apsw.Error)
+# These are the file's own fault: bz2 gives no number, and a wild offset gives EINVAL.
+_OF_THE_FILE = (None, errno.EINVAL, errno.EACCES, errno.ENOENT)
 
 
 class Record(NamedTuple):
@@ -27,6 +39,23 @@ class Record(NamedTuple):
     logged_ns: int
     data: bytes
     is_ros1: bool = False
+
+
+@contextmanager
+def damage_to(report: Callable[[Exception], object], path: Path) -> Iterator[None]:
+    """End the block at damage in a file, and report it. A fault of the machine is raised."""
+    try:
+        yield
+    except RecordingError:
+        raise
+    except (*MALFORMED, *_READERS) as error:
+        if (
+            isinstance(error, apsw.FullError | apsw.IOError | apsw.NoMemError | apsw.CantOpenError)
+            or (isinstance(error, sqlite3.OperationalError) and "disk" in str(error))
+            or getattr(error.__cause__ or error, "errno", None) not in _OF_THE_FILE
+        ):
+            raise RecordingError(f"cannot read {path}: {error}") from error
+        report(error)
 
 
 def scan(path: Path, suffix: str) -> Iterator[Record]:

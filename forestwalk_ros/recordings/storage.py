@@ -1,5 +1,6 @@
 """The messages in a ROS 1 or ROS 2 bag, whatever state its files are in."""
 
+import logging
 import re
 import shutil
 import tempfile
@@ -7,23 +8,25 @@ import weakref
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
 from rosbags import rosbag1, rosbag2
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from ..core.errors import RecordingError
+from ..core.yaml_text import parse_yaml
 from ..messages.images import zstd_module
 from . import salvage
 from .kinds import storage_files, storage_suffix
 from .mcap_chunks import chunk_messages
-from .salvage import Record
+from .salvage import MALFORMED, Record, damage_to
 
+_LOG = logging.getLogger("forestwalk_ros")
 _ALIASES = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
 _LISTED_TOPICS = 40
 
@@ -46,11 +49,11 @@ def deserialize(record: Record) -> Any:
         if record.is_ros1:
             return typestore(Stores.ROS1_NOETIC).deserialize_ros1(record.data, kind)
         if kind == "visualization_msgs/msg/MarkerArray":
-            with suppress(Exception):
+            with suppress(SerdeError, *MALFORMED):
                 return typestore().deserialize_cdr(record.data, kind)
             return typestore(Stores.ROS2_FOXY).deserialize_cdr(record.data, kind)  # no textures
         return typestore().deserialize_cdr(record.data, kind)
-    except Exception as error:  # generated code, which raises whatever the bytes lead to
+    except (SerdeError, *MALFORMED) as error:
         raise RecordingError(f"a message on {record.topic} is damaged") from error
 
 
@@ -62,12 +65,12 @@ class Bag:
         self.topics: dict[str, Topic] = {}
         self._files: list[_File] = []
         self._scratch: Path | None = None
-        paths, faults = storage_files(path) if path.is_dir() else [path], []
+        paths = storage_files(path) if path.is_dir() else [path]
+        errors: dict[str, Exception] = {}
         for file in paths:
-            try:
+            with damage_to(partial(errors.__setitem__, file.name), file):
                 self._files.append(_File(self._unpacked(file), file.name, warn))
-            except Exception as error:
-                faults.append(f"{file.name} cannot be read: {_reason(error)}")
+        faults = [f"{name} cannot be read: {_reason(error)}" for name, error in errors.items()]
         if not self._files:
             raise RecordingError(f"{path}: {'; '.join(faults) or 'it holds no storage file'}")
         for fault in faults:
@@ -119,22 +122,29 @@ class Bag:
     def _unpacked(self, file: Path) -> Path:
         if file.suffix != ".zstd":
             return file
-        if self._scratch is None:
-            self._scratch = Path(tempfile.mkdtemp(prefix="forestwalk-"))
-            weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
-        plain = self._scratch / file.stem
-        # The readers notice by themselves that a file is cut short.
-        with zstd_module().open(file) as source, plain.open("wb") as target, suppress(EOFError):
-            while piece := source.read1(1 << 20):
-                target.write(piece)
+        with zstd_module().open(file) as source:
+            try:
+                if self._scratch is None:
+                    self._scratch = Path(tempfile.mkdtemp(prefix="forestwalk-"))
+                    weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+                plain = self._scratch / file.stem
+                # The readers notice by themselves that a file is cut short.
+                with plain.open("wb") as target, suppress(EOFError):
+                    while piece := source.read1(1 << 20):
+                        target.write(piece)
+            except OSError as error:
+                raise RecordingError(
+                    f"cannot unpack {file} in {self._scratch or 'the temporary folder'}: "
+                    f"{_reason(error)}; set TMPDIR to a folder with room for the whole bag"
+                ) from error
         return plain
 
     def _check_metadata(self, paths: list[Path]) -> None:
         try:
-            metadata = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
+            metadata = parse_yaml((self.path / "metadata.yaml").read_bytes())
             listed = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
             names = {Path(name).name.removesuffix(".zstd") for name in listed}
-        except (OSError, yaml.YAMLError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError):
             self._warn("metadata.yaml is missing or damaged, as after a crash; the end may be lost")
             return
         for name in sorted(names - {path.name.removesuffix(".zstd") for path in paths}):
@@ -150,8 +160,11 @@ class _File:
         self._is_indexed = False
         self.topics: dict[str, Topic] = {}
         if not salvage.has_journal(path):
-            with suppress(Exception), self._reader() as reader:
-                self._read_index(reader)
+            try:
+                with self._reader() as reader:
+                    self._read_index(reader)
+            except Exception as error:  # nothing is lost: the scan reads all, or says why not
+                _LOG.debug("%s has no usable index: %r", name, error)
         if not self._is_indexed:
             self._count_by_scanning()
 
@@ -174,12 +187,13 @@ class _File:
 
     def _count_by_scanning(self) -> None:
         counts: Counter[tuple[str, str]] = Counter()
-        try:
+        errors: list[Exception] = []
+        with damage_to(errors.append, self._path):
             for record in salvage.scan(self._path, self._suffix):
                 counts[record.topic, record.type] += 1
-        except Exception as error:
+        for error in errors:
             if not counts:
-                raise
+                raise error
             self._warn(
                 f"{self._name} is cut off or damaged ({_reason(error)}); "
                 f"its first {counts.total()} messages are readable"
@@ -187,22 +201,20 @@ class _File:
         self.topics = {name: Topic(kind, count) for (name, kind), count in counts.items()}
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
-        if not any(self.topics[topic].messages for topic in topics if topic in self.topics):
+        if not (count := sum(self.topics[name].messages for name in {*topics} & {*self.topics})):
             return
-        if not self._is_indexed:
-            with suppress(Exception):  # reported when the file was opened
-                yield from (r for r in salvage.scan(self._path, self._suffix) if r.topic in topics)
-        elif self._suffix == ".mcap":
-            wanted = {key: named for key, named in self._channels.items() if named[0] in topics}
-            for key, logged, data in chunk_messages(
-                self._path, self._chunks, wanted, self._damaged
-            ):
-                yield Record(*wanted[key], logged, data)
-        else:
-            try:
+        with damage_to(self._damaged, self._path):
+            if not self._is_indexed:  # and no further than the damage that counting reported
+                records = salvage.scan(self._path, self._suffix)
+                yield from islice((r for r in records if r.topic in topics), count)
+            elif self._suffix == ".mcap":
+                wanted = {key: named for key, named in self._channels.items() if named[0] in topics}
+                for key, logged, data in chunk_messages(
+                    self._path, self._chunks, wanted, self._damaged
+                ):
+                    yield Record(*wanted[key], logged, data)
+            else:
                 yield from self._from_rosbags(topics)
-            except Exception as error:  # from rosbags, sqlite or a decompressor
-                self._damaged(error)
 
     def _from_rosbags(self, topics: Collection[str]) -> Iterator[Record]:
         with self._reader() as reader:

@@ -8,10 +8,14 @@ import numpy as np
 from ..core.depth import SATURATED, millimetres
 from ..core.errors import ForestwalkError
 from ..core.skeleton import Skeleton
+from ..pipeline import PoseEstimator
 from .bags import BagRecording
+from .checkup import Checkup
 from .clips import Clip
 from .labels import LabelledRecording
 from .recording import Recording
+
+_CHECKED_FRAMES = 300  # ten seconds, so that a long recording is not read for this alone
 
 
 def survey(recording: Recording, skeleton: Skeleton) -> dict[str, Any]:
@@ -25,6 +29,11 @@ def survey(recording: Recording, skeleton: Skeleton) -> dict[str, Any]:
     missing: dict[str, str | None] = {"missing_for_running": None, "missing_for_training": None}
     try:
         _depth(recording, facts)
+        if skeleton.finder == "people":  # the bundled model is no judge of a hand's camera
+            checkup = Checkup(recording, PoseEstimator())
+            for frame in islice(recording, _CHECKED_FRAMES):
+                checkup.see(frame)
+            missing = dict.fromkeys(missing, checkup.fault or None)
         purpose = "training"
         _labels(recording, skeleton, facts)
     except ForestwalkError as error:
@@ -44,7 +53,7 @@ def _depth(recording: Recording, facts: dict[str, Any]) -> None:
     readings = readings[(readings > 0) & (readings < SATURATED)]
     gap = np.median(np.diff([frame.stamp for frame in frames])) if frames[1:] else 0
     camera = frames[0].camera
-    names = ("width", "height", "fx", "fy", "cx", "cy", "distortion")
+    names = ("width", "height", "fx", "fy", "cx", "cy", "distortion", "lens_model")
     facts |= {
         "images": len(recording),
         "rate": 1 / float(gap) if gap > 0 else None,

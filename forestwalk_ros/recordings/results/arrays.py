@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
+from ...core.errors import OutputError
 from ...core.files import atomic_output
 from ...messages.outputs import Result
 from ...messages.skeleton_cloud import CONFIDENCE, ID, ORIENTATION, POSITION
@@ -42,7 +43,11 @@ class _Spool:
     def add(self, result: Result) -> None:
         if len(self._rows) == _BATCH:
             self._flush()
-        self._stamps.append(stamp_nanoseconds(result.header.stamp))
+        if abs(stamp := stamp_nanoseconds(result.header.stamp)) >= 2**63:
+            raise OutputError(
+                f"a stamp of {stamp / 1e9:.4g} s is too large; give stamps in seconds"
+            )
+        self._stamps.append(stamp)
         self._rows.append(result.rows)
         self._frame_id = result.header.frame_id
 
