@@ -165,11 +165,12 @@ def test_a_damaged_file_gives_frames_or_a_recording_error(whole_files, draw):
         assert file.name in str(error)
 
 
-def test_a_damaged_chunk_costs_only_its_own_images(tmp_path, whole_files, caplog):
+@pytest.mark.parametrize("end", [None, -100], ids=["indexed", "without index"])
+def test_a_damaged_chunk_costs_only_its_own_images(tmp_path, whole_files, caplog, end):
     data = bytearray(whole_files["zstd chunks"].read_bytes())
     second = data.index(b"\x28\xb5\x2f\xfd", 500_000)
     data[second : second + 4] = bytes(4)
-    (tmp_path / "bag.mcap").write_bytes(data)
+    (tmp_path / "bag.mcap").write_bytes(data[:end])
     found = read(tmp_path / "bag.mcap")
     assert_same(found[:20] + found[-3:], FRAMES[:20] + FRAMES[-3:])
     assert len(found) < 40 and "bag.mcap is damaged" in caplog.text

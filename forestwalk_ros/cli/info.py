@@ -17,6 +17,7 @@ from .options import add_source_options, source_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options of `info`."""
     add = parser.add_argument
     add(
         "paths",
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print the facts of each path. The status is 1 if one of them cannot be read."""
     paths = [
         p for name in args.paths for p in ([None] if name == "bundled" else find_recordings([name]))
     ]

@@ -21,6 +21,7 @@ class _Lines(tqdm):
 
 
 def bar(stage: str, total: int, **options: Any) -> tqdm:
+    """A progress bar that suits stderr; `options` are those of tqdm."""
     if sys.stderr.isatty():
         return tqdm(desc=stage, total=total, leave=False, **options)
     return _Lines(desc=stage, total=total, leave=False, ncols=0, mininterval=10, delay=2, **options)

@@ -18,6 +18,7 @@ SUSPECT = 3  # the exit status when the output is complete, but the camera's set
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options of `run`."""
     add = parser.add_argument
     add("input", metavar="INPUT", help="a bag, a .npz clip or a folder of depth images")
     add(
@@ -42,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Track the recording, write the output, and return the exit status."""
     began = time.monotonic()
     inputs = [args.input, args.calibration, args.model, bundled("models")]
     check_output(args.output, args.overwrite, inputs)

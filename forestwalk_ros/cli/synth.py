@@ -12,6 +12,7 @@ from .progress import progress_bars
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options of `synth`."""
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="FOLDER", help="run again to resume")
     add("--frames", type=int, default=2000, metavar="N", help="default: %(default)s")
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Render the clips that the folder still lacks."""
     with ExitStack() as stack, progress_bars() as progress:
         stack.callback(_remove_drafts, Path(args.output))
         clips = write_clips(

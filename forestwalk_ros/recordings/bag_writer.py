@@ -56,6 +56,7 @@ class BagWriter:
         self._connections: dict[str, Connection] = {}
 
     def write(self, topic: str, logged_ns: int, message: Any, latched: bool = False) -> None:
+        """Add a message of `classes()` at a time of recording. `latched` is transient-local QoS."""
         kind = message.__msgtype__
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(

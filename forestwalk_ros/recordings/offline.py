@@ -25,6 +25,8 @@ DEFAULT_TOPICS = ("skeletons", "joints", "markers", "mask")
 
 
 class Counts(NamedTuple):
+    """What a run found."""
+
     frames: int
     with_people: int
     people: int  # as told apart by their ids

@@ -20,12 +20,14 @@ class Replay(Generic[Item]):
         self._next = next(stream, None)
 
     def until(self, time_ns: int) -> Iterator[Item]:
+        """The items not yet handed out whose time is at most `time_ns`."""
         while self._next is not None and self._next[0] <= time_ns:
             yield self._next[1]
             self._next = next(self._stream, None)
 
 
 def tf_topics(bag: Bag, static: bool) -> list[str]:
+    """The bag's static TF topics, or its others."""
     return [topic for topic in bag.topics_of("TFMessage") if topic.endswith("_static") == static]
 
 
@@ -40,6 +42,7 @@ class TfReplay:
         self._newest: dict[str, int] = {}
 
     def at(self, logged_ns: int) -> TransformBuffer:
+        """The buffer, with all that was recorded until then. Times must not decrease."""
         for message in self._replay.until(logged_ns):
             message.transforms = list(filter(self._is_due, message.transforms))
             self._buffer.add(message)

@@ -1,4 +1,4 @@
-"""Reading storage files from front to back, for those whose index a crash has lost.
+"""Telling damage in a storage file, and reading one from front to back when its index is lost.
 
 rosbags needs that index. Each scanner yields records until the damage, and then raises.
 """
@@ -8,7 +8,7 @@ import errno
 import io
 import sqlite3
 import struct
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -58,22 +58,6 @@ def damage_to(report: Callable[[Exception], object], path: Path) -> Iterator[Non
         report(error)
 
 
-def scan(path: Path, suffix: str) -> Iterator[Record]:
-    """The messages of a `.mcap`, `.db3` or `.bag` file, in the order of writing."""
-    if suffix == ".db3":
-        yield from _scan_sqlite(path)
-        return
-    magic = b"\x89MCAP0\r\n" if suffix == ".mcap" else b"#ROSBAG V2.0\n"
-    with path.open("rb") as stream:
-        if stream.read(len(magic)) != magic:
-            raise ValueError(f"it does not start as a {suffix} file does")
-        if suffix == ".bag":
-            yield from _scan_ros1(stream, {})
-        elif (yield from _scan_mcap(stream, {}, {})):
-            return
-        raise EOFError("the file ends early")
-
-
 def unpack(data: bytes, compression: str) -> bytes:
     """As much of `data` as can be decompressed, up to the size limit."""
     if compression in ("", "none"):
@@ -92,61 +76,42 @@ def unpack(data: bytes, compression: str) -> bytes:
     raise ValueError("a record is over the size limit of 1 GiB")
 
 
-def _take(stream: IO[bytes], size: int, whole: bool = True) -> bytes:
-    if size > MAX_RECORD_BYTES:
-        raise ValueError("a record is over the size limit of 1 GiB")
+def take(stream: IO[bytes], size: int, whole: bool = True) -> bytes:
+    """The next `size` bytes; fewer only if they need not be `whole`."""
+    if not 0 <= size <= MAX_RECORD_BYTES:
+        raise ValueError("a record is too short, or over the size limit of 1 GiB")
     data = stream.read(size)
     if whole and len(data) < size:
         raise EOFError("the file ends early")
     return data
 
 
-def _sized(stream: IO[bytes]) -> bytes:
-    return _take(stream, int.from_bytes(_take(stream, 4), "little"))
+def take_sized(stream: IO[bytes]) -> bytes:
+    """The bytes that follow a 32-bit length."""
+    return take(stream, int.from_bytes(take(stream, 4), "little"))
 
 
-def _scan_mcap(
-    stream: IO[bytes], schemas: dict[int, str], channels: dict[int, tuple[str, str, bool]]
-) -> Generator[Record, None, bool]:
-    """Returns whether it met the record that ends a whole file's data."""
-    while opcode := stream.read(1):
-        size = int.from_bytes(_take(stream, 8), "little")
-        body = io.BytesIO(_take(stream, size, whole=opcode != b"\x06"))
-        if opcode == b"\x03":
-            (schema,) = struct.unpack("<H", body.read(2))
-            schemas[schema] = _sized(body).decode()
-        elif opcode == b"\x04":
-            channel, schema = struct.unpack("<HH", body.read(4))
-            topic, encoding = _sized(body).decode(), _sized(body)
-            channels[channel] = topic, _type_name(schemas.get(schema, "")), encoding == b"ros1"
-        elif opcode == b"\x05":
-            channel, _, logged, _ = struct.unpack("<HIQQ", body.read(22))
-            topic, kind, is_ros1 = channels[channel]
-            yield Record(topic, kind, logged, body.read(), is_ros1)
-        elif opcode == b"\x06":
-            body.seek(28)
-            compression = _sized(body).decode()
-            body.seek(8, io.SEEK_CUR)
-            yield from _scan_mcap(io.BytesIO(unpack(body.read(), compression)), schemas, channels)
-        elif opcode == b"\x0f":
-            return True
-        elif opcode == b"\0":
-            raise EOFError("the rest of the file is blank")
-    return False
+def scan_ros1(path: Path) -> Iterator[Record]:
+    """The messages of a `.bag` file, in the order of writing."""
+    with path.open("rb") as stream:
+        if stream.readline(13) != b"#ROSBAG V2.0\n":
+            raise ValueError("it does not start as a .bag file does")
+        yield from _scan_ros1(stream, {})
+    raise EOFError("the file ends early")  # or it would have had its index
 
 
 def _scan_ros1(stream: IO[bytes], connections: dict[bytes, tuple[str, str]]) -> Iterator[Record]:
     while length := stream.read(4):
-        header = _fields(_take(stream, int.from_bytes(length, "little")))
+        header = _fields(take(stream, int.from_bytes(length, "little")))
         if header["op"] == b"\x05":
             # A chunk's length is filled in when it is closed, so the last one says 0.
-            size = int.from_bytes(_take(stream, 4), "little") or MAX_RECORD_BYTES
-            chunk = unpack(_take(stream, size, whole=False), header["compression"].decode())
+            size = int.from_bytes(take(stream, 4), "little") or MAX_RECORD_BYTES
+            chunk = unpack(take(stream, size, whole=False), header["compression"].decode())
             yield from _scan_ros1(io.BytesIO(chunk), connections)
             continue
-        data = _sized(stream)
+        data = take_sized(stream)
         if header["op"] == b"\x07":
-            kind = _type_name(_fields(data)["type"].decode())
+            kind = ros2_type(_fields(data)["type"].decode())
             connections[header["conn"]] = header["topic"].decode(), kind
         elif header["op"] == b"\x02":
             seconds, nanoseconds = struct.unpack("<II", header["time"])
@@ -156,16 +121,18 @@ def _scan_ros1(stream: IO[bytes], connections: dict[bytes, tuple[str, str]]) -> 
 def _fields(header: bytes) -> dict[str, bytes]:
     stream, fields = io.BytesIO(header), {}
     while stream.tell() < len(header):
-        name, _, value = _sized(stream).partition(b"=")
+        name, _, value = take_sized(stream).partition(b"=")
         fields[name.decode()] = value
     return fields
 
 
-def _type_name(name: str) -> str:
+def ros2_type(name: str) -> str:
+    """A message type as `package/msg/Name`."""
     return name if "/msg/" in name else name.replace("/", "/msg/")
 
 
-def _scan_sqlite(path: Path) -> Iterator[Record]:
+def scan_sqlite(path: Path) -> Iterator[Record]:
+    """The messages of a `.db3` file and of its write-ahead log, in the order of writing."""
     mode = "mode=ro" if has_journal(path) else "immutable=1"
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # or a file cut short is refused whole

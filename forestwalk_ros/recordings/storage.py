@@ -23,7 +23,7 @@ from ..core.yaml_text import parse_yaml
 from ..messages.images import zstd_module
 from . import salvage
 from .kinds import storage_files, storage_suffix
-from .mcap_chunks import chunk_messages
+from .mcap import McapReader
 from .salvage import MALFORMED, Record, damage_to
 
 _LOG = logging.getLogger("forestwalk_ros")
@@ -32,6 +32,8 @@ _LISTED_TOPICS = 40
 
 
 class Topic(NamedTuple):
+    """A topic's message type, and how many messages the bag holds of it."""
+
     type: str
     messages: int
 
@@ -178,7 +180,7 @@ class _File:
         }
         if self._suffix == ".mcap":
             self._chunks = list(reader.storage.chunks)
-            self._channels = {c.id: (c.topic, c.msgtype) for c in reader.connections}
+            self._connections = list(reader.connections)
         self._is_indexed = self._suffix != ".mcap" or (
             any(chunk.channel_count for chunk in self._chunks)
             and max(chunk.uncompressed_size for chunk in self._chunks) <= salvage.MAX_RECORD_BYTES
@@ -189,7 +191,7 @@ class _File:
         counts: Counter[tuple[str, str]] = Counter()
         errors: list[Exception] = []
         with damage_to(errors.append, self._path):
-            for record in salvage.scan(self._path, self._suffix):
+            for record in self._scan(None):
                 counts[record.topic, record.type] += 1
         for error in errors:
             if not counts:
@@ -205,16 +207,17 @@ class _File:
             return
         with damage_to(self._damaged, self._path):
             if not self._is_indexed:  # and no further than the damage that counting reported
-                records = salvage.scan(self._path, self._suffix)
-                yield from islice((r for r in records if r.topic in topics), count)
+                yield from islice((r for r in self._scan(topics) if r.topic in topics), count)
             elif self._suffix == ".mcap":
-                wanted = {key: named for key, named in self._channels.items() if named[0] in topics}
-                for key, logged, data in chunk_messages(
-                    self._path, self._chunks, wanted, self._damaged
-                ):
-                    yield Record(*wanted[key], logged, data)
+                reader = McapReader(self._path, topics, self._damaged)
+                yield from reader.by_index(self._chunks, self._connections)
             else:
                 yield from self._from_rosbags(topics)
+
+    def _scan(self, topics: Collection[str] | None) -> Iterator[Record]:
+        if self._suffix == ".mcap":
+            return McapReader(self._path, topics, self._damaged).scan()
+        return (salvage.scan_sqlite if self._suffix == ".db3" else salvage.scan_ros1)(self._path)
 
     def _from_rosbags(self, topics: Collection[str]) -> Iterator[Record]:
         with self._reader() as reader:

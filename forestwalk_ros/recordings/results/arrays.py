@@ -23,6 +23,7 @@ _BATCH = 256  # frames
 def array_writer(
     path: Path, names: Sequence[str], overwrite: bool
 ) -> Iterator[Callable[[Result], None]]:
+    """Yield a function that adds a frame's result; `names` are the joints'."""
     with (
         atomic_output(path, overwrite) as draft,
         tempfile.TemporaryDirectory(dir=draft.parent) as folder,

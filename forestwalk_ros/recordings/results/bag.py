@@ -16,6 +16,7 @@ _USUAL_PERIOD_NS = 33_333_333
 def topic_writer(
     path: Path, outputs: Outputs, topics: Collection[str], overwrite: bool
 ) -> Iterator[Callable[[Result], None]]:
+    """Yield a function that adds a frame's message to each of `topics`, named as in `OUTPUTS`."""
     with new_bag(path, overwrite, compress=True) as bag:
         logged: int | None = None
 

@@ -12,18 +12,8 @@ from ...messages.skeleton_cloud import ID
 from ...messages.transforms import stamp_nanoseconds
 
 RESULT_COLUMNS = (
-    "stamp",
-    "frame_id",
-    "id",
-    "joint",
-    "x",
-    "y",
-    "z",
-    "confidence",
-    "qx",
-    "qy",
-    "qz",
-    "qw",
+    *("stamp", "frame_id", "id", "joint"),
+    *("x", "y", "z", "confidence", "qx", "qy", "qz", "qw"),
 )
 
 
@@ -31,6 +21,7 @@ RESULT_COLUMNS = (
 def table_writer(
     path: Path, names: Sequence[str], overwrite: bool
 ) -> Iterator[Callable[[Result], None]]:
+    """Yield a function that adds a frame's rows, in metres; `names` are the joints'."""
     with (
         atomic_output(path, overwrite) as draft,
         draft.open("w", encoding="utf-8", newline="") as file,

@@ -32,6 +32,7 @@ _TICKS = 600  # a second, which the usual frame rates divide
 def video_writer(
     path: Path, skeleton: Skeleton, overwrite: bool
 ) -> Iterator[Callable[[Result], None]]:
+    """Yield a function that adds a frame's picture, in the codec that the suffix implies."""
     import av
 
     codec = CODECS[path.suffix.lower()]
