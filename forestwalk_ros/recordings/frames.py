@@ -1,15 +1,16 @@
-# ruff: noqa: RUF009  (`_option` only wraps `field`)
+# ruff: noqa: RUF009  (`setting` only wraps `field`)
 """What every kind of recording yields, and the options for reading one."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.camera import Camera
 from ..core.errors import SettingError
+from ..core.settings import setting
 
 DEFAULT_FRAME = "camera_depth_optical_frame"  # for recordings that name none
 
@@ -28,41 +29,36 @@ class Frame(NamedTuple):
         return self.stamp_ns / 1e9
 
 
-def _option(text: str, default: object = None, metavar: str | None = None) -> Any:
-    return field(default=default, metadata={"help": text, "metavar": metavar})
-
-
 @dataclass(frozen=True)
 class SourceOptions:
-    """What a recording may leave unsaid. Each field's metadata holds its `help`."""
+    """What a recording may leave unsaid. Each field is also an option of the commands."""
 
-    depth_topic: str | None = _option("the depth topic, where a bag has several", metavar="TOPIC")
-    info_topic: str | None = _option("the depth's CameraInfo topic", metavar="TOPIC")
-    calibration: str | Path | None = _option(
-        "a camera calibration file, used in place of the recording's own", metavar="YAML"
+    depth_topic: str | None = setting(None, "the depth topic, where a bag has several", "TOPIC")
+    info_topic: str | None = setting(None, "the depth's CameraInfo topic", "TOPIC")
+    calibration: str | Path | None = setting(
+        None, "a camera calibration file, used in place of the recording's own", "YAML"
     )
-    depth_scale: float | None = _option(
-        "metres per depth unit (default: 0.001 for integers, 1 for floats)", metavar="METRES"
+    depth_scale: float | None = setting(
+        None, "metres per depth unit (default: 0.001 for integers, 1 for floats)", "METRES"
     )
-    roll: float = _option("the camera's roll, clockwise seen from behind", 0.0, "DEGREES")
-    radial: bool = _option("pixels hold the distance along their ray, not along the axis", False)
-    optical_frame: str | None = _option(
-        "the camera's optical frame, where the images name another", metavar="FRAME"
+    roll: float = setting(0.0, "the camera's roll, clockwise seen from behind", "DEGREES")
+    radial: bool = setting(False, "pixels hold the distance along their ray, not along the axis")
+    optical_frame: str | None = setting(
+        None, "the camera's optical frame, where the images name another", "FRAME"
     )
-    fps: float = _option("the rate of images whose names are not stamps", 30.0, "HZ")
-    labels: str | Path | None = _option(
-        "where the labels are: a topic, /tf or a CSV file (default: the only candidate)",
-        metavar="SOURCE",
+    fps: float = setting(30.0, "the rate of images whose names are not stamps", "HZ")
+    labels: str | Path | None = setting(
+        None, "where the labels are: a topic, /tf or a CSV file (default: the only one)", "SOURCE"
     )
-    label_map: str | Path | None = _option(
-        "which label is which joint: a YAML file, or a bundled map's name", metavar="MAP"
+    label_map: str | Path | None = setting(
+        None, "which label is which joint: a YAML file, or a bundled map's name", "MAP"
     )
-    label_scale: float | None = _option("metres per label unit (default: 1)", metavar="METRES")
-    label_frame: str | None = _option(
-        "the TF frame of the labels, where they name none or a wrong one", metavar="FRAME"
+    label_scale: float | None = setting(None, "metres per label unit (default: 1)", "METRES")
+    label_frame: str | None = setting(
+        None, "the TF frame of the labels, where they name none or a wrong one", "FRAME"
     )
-    label_offset: float = _option("time to add to the labels' stamps", 0.0, "SECONDS")
-    label_check: bool = _option("stop when the labels miss the bodies in the depth", True)
+    label_offset: float = setting(0.0, "time to add to the labels' stamps", "SECONDS")
+    label_check: bool = setting(True, "stop when the labels miss the bodies in the depth")
 
     def __post_init__(self) -> None:
         for name in ("depth_scale", "fps", "label_scale"):

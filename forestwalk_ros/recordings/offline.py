@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from ..core.errors import OutputError, RecordingError, SettingError
 from ..core.files import PathLike, check_output
+from ..core.frame import Frame as Input
 from ..messages.outputs import OUTPUTS, Outputs
 from ..messages.placement import Placement, place
 from ..messages.transforms import TransformError
 from ..pipeline import PoseEstimator
-from ..tracking.tracker import Tracker
 from .bag_writer import classes
 from .bags import BagRecording
 from .checkup import Checkup
@@ -51,17 +51,14 @@ def process_recording(
         raise OutputError(f"{output} would be read as a part of the input; choose another name")
     if unknown := [name for name in topics if name not in OUTPUTS]:
         raise SettingError(f"the topics are {', '.join(OUTPUTS)}, not {unknown[0]!r}")
-    tracker, outputs = Tracker(estimator), Outputs(classes(), estimator.skeleton)
+    pipeline, outputs = estimator.pipeline.for_video(), Outputs(classes(), estimator.skeleton)
     checkup = Checkup(recording, estimator)
     frames = with_people = last_id = 0
     with result_writer(output, outputs, dict.fromkeys(topics), overwrite) as write:
         for frame, (target, pose, up) in _placed(recording, target_frame or "", fixed_frame or ""):
-            people = tracker.update(frame.depth, frame.camera, frame.stamp, up=up, camera_pose=pose)
-            write(
-                outputs.advance(
-                    frame.stamp_ns, frame.frame_id, frame.depth, frame.camera, people, target
-                )
-            )
+            depth, camera, stamp_ns, frame_id = frame
+            people = pipeline.process(Input(depth, camera, frame.stamp, None, up, pose)).people
+            write(outputs.advance(stamp_ns, frame_id, depth, camera, people, target))
             frames, with_people = frames + 1, with_people + bool(people)
             last_id = max([last_id, *(person.id for person in people)])
             checkup.see(frame, up)
