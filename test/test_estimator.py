@@ -1,5 +1,7 @@
 """The public interface on one body."""
 
+import copy
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker, id_mask, part_mask
 from forestwalk_ros.evaluation.evaluate import evaluate
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +29,19 @@ def test_a_person_has_the_documented_fields(estimator):
     np.testing.assert_allclose(np.linalg.norm(person.orientations, axis=1), 1, atol=1e-5)
     assert errors(person, truth).max() < 0.1
     assert joint(person, "left_shoulder")[0] > joint(person, "right_shoulder")[0]
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "votes"}, {"method": "rfw", "refine": True}])
+@pytest.mark.parametrize("distance", [1.2, 3.0])
+def test_a_person_is_a_small_plain_value(settings, distance):
+    estimator, depth = PoseEstimator(**settings), render_room([Actor(0, distance)], VGA, seed=0)[0]
+    for person in (estimator.locate(depth, VGA), Tracker(estimator).update(depth, VGA, 0)[0]):
+        assert len(pickle.dumps(person)) < 40_000
+        for other in (copy.deepcopy(person), pickle.loads(pickle.dumps(copy.deepcopy(person)))):
+            for name in ("joints", "confidence", "orientations", "score", "paths", "hypotheses"):
+                np.testing.assert_array_equal(getattr(other, name), getattr(person, name))
+            assert (id_mask([other], depth) == id_mask([person], depth)).all()
+            assert (part_mask([other], depth, VGA) == part_mask([person], depth, VGA)).all()
 
 
 def test_frames_of_someone_facing_the_camera_point_at_it_and_up(estimator):

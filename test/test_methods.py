@@ -8,15 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forestwalk_ros import JOINTS, PoseEstimator, part_mask
+from forestwalk_ros.core.patch import to_patch
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.forest.cascade import vector_size
 from forestwalk_ros.forest.mean_shift import find_modes
+from forestwalk_ros.modelfile import calibration as cue
 from forestwalk_ros.modelfile.model import load_model
+from forestwalk_ros.pose.confidence import joint_cues
+from forestwalk_ros.pose.consensus import consensus
+from forestwalk_ros.pose.estimate import Estimate
 from forestwalk_ros.pose.methods import build_method
 from forestwalk_ros.pose.refine import Refiner, extract_features, kinship, starting_pose
 from forestwalk_ros.pose.settings import METHODS, VOTING, Options
-from forestwalk_ros.pose.votes import Voter
+from forestwalk_ros.pose.votes import Voter, _choose
 
 
 @pytest.mark.parametrize("method", ["gfw", "rfw", "gfj", "rfj"])
@@ -138,3 +143,46 @@ def test_the_part_mask_covers_the_body_and_names_what_is_at_a_joint():
     for name in ("head", "left_elbow", "right_knee"):
         column, row = VGA.project(truth[JOINTS.index(name)]).round().astype(int)
         assert 1 + JOINTS.index(name) in mask[row - 8 : row + 9, column - 3 : column + 4]
+
+
+@pytest.mark.parametrize(("second", "chosen"), [(0.55, 40), (0.4, 10)])
+def test_a_guess_near_the_start_beats_only_a_somewhat_better_one(second, chosen):
+    guesses = np.array([[[10, 0, 0, 0.6], [40, 0, 0, second]]])
+    assert _choose(guesses, np.array([[43.0, 0, 0]]))[0][0, 0] == chosen
+
+
+def test_a_consensus_is_the_mean_of_those_who_agree_with_sides_as_the_surest_has_them():
+    def estimate(left, right, confidence):
+        return Estimate(np.array([[left, 0.0, 0], [right, 0, 0]]), np.float32([confidence] * 2))
+
+    agreed = consensus([estimate(10, 50, 0.5), estimate(12, 50, 0.5), estimate(30, 50, 0.7)], None)
+    assert agreed.joints[0, 0] == pytest.approx(11) and agreed.confidence[0] < 0.5
+    turned = consensus([estimate(52, 12, 0.5), estimate(10, 50, 0.65)], np.array([1, 0]))
+    assert turned.joints[:, 0] == pytest.approx([10.7, 50.7])
+
+
+def test_the_cues_tell_a_joint_off_the_body_or_off_the_skin_and_a_stretched_bone():
+    depth, truth = cut_out(pose="t_pose", distance=3.0)
+    patch, parents = patch_of(depth), np.array(BODY.parents)
+    joints = to_patch(truth.astype(float), patch.view)
+    lengths, wrist = np.linalg.norm(joints - joints[parents], axis=1), JOINTS.index("left_wrist")
+
+    def cues(move):
+        moved = joints + np.eye(15)[:, wrist, None] * move
+        return joint_cues(patch.pixels, moved, np.full(15, 0.5, np.float32), parents, lengths)[0]
+
+    right, above, behind = (cues(move)[wrist] for move in ((0, 0, 0), (-10, -20, 0), (0, 0, 15)))
+    assert above[cue.HIDDEN] > right[cue.HIDDEN] and above[cue.EXPLAINED] < right[cue.EXPLAINED]
+    assert (behind - right)[[cue.DEPTH, cue.STRETCH]].min() > 0.3
+
+
+def test_more_steps_are_shorter_within_limits():
+    sizes = [PoseEstimator(steps=steps).settings.step_size for steps in (2, 24, 500)]
+    assert sizes == pytest.approx([0.128, 0.04, 0.02])
+
+
+def test_running_a_model_leaves_its_trees_as_they_were(small_model):
+    before = [*small_model.votes.trees, *small_model.cascade.trees]
+    PoseEstimator(small_model).locate(cut_out()[0], VGA)
+    after = [*small_model.votes.trees, *small_model.cascade.trees]
+    assert all(one is other for one, other in zip(before, after, strict=True))

@@ -4,14 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from frames import QVGA, VGA, errors
+from frames import QVGA, VGA, cut_out, errors
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from forestwalk_ros import PoseEstimator, id_mask
-from forestwalk_ros.detection.scene import Scene
+from forestwalk_ros.core.frame import Frame
+from forestwalk_ros.core.skeleton import BODY, load_skeleton
+from forestwalk_ros.detection.detector import MaskDetector
+from forestwalk_ros.detection.finder import DETECTORS, find_bodies
+from forestwalk_ros.detection.scene import Scene, survey
 from forestwalk_ros.detection.segments import connect, gap
 from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.people.poses import arm, leg, upright
@@ -106,6 +110,52 @@ def test_a_mask_replaces_the_search(estimator):
         assert max(errors(p, t).mean() for p, t in zip(people, truth, strict=True)) < 0.06
     assert len(estimator.detect(depth, VGA, mask=far)) == 1
     assert estimator.detect(depth, VGA, mask=near & far) == []
+
+
+def masked(depth, mask):
+    return MaskDetector(BODY).find(survey(Frame(depth, QVGA, mask=mask), with_floor=False))
+
+
+@pytest.mark.parametrize(("step", "bodies"), [(250, 1), (900, 2)])
+def test_a_mask_of_one_value_is_split_at_large_steps_only(step, bodies):
+    depth = np.zeros((240, 320), np.uint16)
+    depth[60:180, 120:160], depth[60:180, 160:200] = 2500, 2500 + step
+    assert len(masked(depth, depth > 0)) == bodies
+
+
+def test_a_speck_in_a_mask_is_nobody():
+    mask = np.zeros((240, 320), np.uint8)
+    mask[10:16, 10:16], mask[60:180, 120:160] = 1, 2
+    assert len(masked(np.full((240, 320), 2500, np.uint16), mask)) == 1
+
+
+def test_of_too_many_labels_the_largest_count():
+    labels = np.arange(240)[:, None] // 24 * 10 + np.arange(320) // 32 + 1
+    bodies = masked((2000 + 10 * labels).astype(np.uint16), labels)
+    assert len(bodies) == 64 and min(body.region.near for body in bodies) > 2.2
+
+
+def test_the_nearest_thing_is_no_speck_and_ends_where_the_skeleton_does():
+    hand, depth = load_skeleton("hand"), np.zeros((240, 320), np.uint16)
+    depth[100:130, 100:] = np.linspace(500, 900, 220)  # an arm
+    depth[140:170, 100:130] = 560  # beside it
+    depth[20:26, 20:26] = 300
+    (body,) = find_bodies(depth, QVGA, hand)
+    own = depth[body.cut_out(depth) > 0]
+    assert own.min() == 500 and 600 < own.max() < 500 + 600 * hand.size
+    assert not body.cut_out(depth)[140:].any()
+
+
+def test_a_registered_detectors_score_and_rough_pose_come_through(monkeypatch):
+    depth, truth = cut_out()
+
+    class Hinting(MaskDetector):
+        def find(self, scene, last=None):
+            return [body._replace(score=0.8, pose=truth) for body in super().find(scene)]
+
+    monkeypatch.setitem(DETECTORS, "mask", Hinting)
+    (person,) = PoseEstimator(method="gfw").detect(depth, VGA, mask=depth > 0)
+    assert person.score == 0.8 and person.paths[:, 0] == pytest.approx(truth, abs=1e-4)
 
 
 @pytest.mark.parametrize(

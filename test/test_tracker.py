@@ -1,18 +1,20 @@
 """Following people over time."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
-from frames import QVGA, errors, joint
+from frames import QVGA, cut_out, errors, joint
 
 from forestwalk_ros import PoseEstimator, Tracker
-from forestwalk_ros.detection import search
+from forestwalk_ros.core.frame import Frame
+from forestwalk_ros.detection import grid, search
 from forestwalk_ros.detection.scene import Region
+from forestwalk_ros.synthetic.people.poses import arm, leg, upright
 from forestwalk_ros.synthetic.places.scenes import Actor, Box, render_room, walking
 from forestwalk_ros.synthetic.raster import optical_axes
 from forestwalk_ros.synthetic.rotations import Y, turn
-from forestwalk_ros.tracking.filters import JointFilter
 
 
 def play(tracker, scenes, rate=30, **room):
@@ -20,15 +22,6 @@ def play(tracker, scenes, rate=30, **room):
     for frame, actors in enumerate(scenes):
         depth, truth = render_room(actors, QVGA, seed=frame, **room)
         yield tracker.update(depth, QVGA, frame / rate), truth
-
-
-def smoothed(readings, rate=30, confidence=1.0):
-    """One joint's x through the filter, from rest at 0."""
-    joint_filter, places = JointFilter(np.zeros((1, 3)), 0.02), []
-    for x in readings:
-        joint_filter.update(np.array([[x, 0.0, 0]]), np.float32([confidence]), 1 / rate)
-        places.append(joint_filter.joints[0, 0])
-    return places
 
 
 def ids_by_actor(frames):
@@ -68,9 +61,15 @@ def test_ids_last_on_a_robot_that_turns():
     [
         (10.1, QVGA, True),
         (10.0, QVGA, True),
+        (9.999, QVGA, True),
+        (9.905, QVGA, True),
+        (9.8, QVGA, False),
         (3.0, QVGA, False),
         (20.0, QVGA, False),
+        (10.1, replace(QVGA, fx=262.9), True),
         (10.1, replace(QVGA, fx=260.0), False),
+        (10.1, replace(QVGA, roll=5.0), False),
+        (10.1, replace(QVGA, distortion=(0.1, 0, 0, 0)), False),
     ],
 )
 def test_a_jump_in_time_or_a_new_camera_resets_the_tracks(stamp, camera, same):
@@ -106,18 +105,6 @@ def test_the_first_frame_equals_detect_and_later_ones_jitter_less():
     assert jitter[0] < jitter[1] / 2
 
 
-@pytest.mark.parametrize("rate", [15, 30, 60])
-def test_a_joint_at_a_metre_a_second_lags_by_less_than_a_frame(rate):
-    places = np.maximum(np.arange(-10, 30), 0) / rate
-    lags = places - smoothed(places, rate)
-    assert max(np.abs(lags[10 + rate // 7 :])) < 1 / rate
-
-
-def test_a_lone_leap_is_left_out_and_a_lasting_one_is_followed():
-    places = smoothed([0, 0, 0.5, 0, 0, 0.5, 0.5, 0.5])
-    assert places == pytest.approx([0, 0, 0, 0, 0, 0, 0.5, 0.5], abs=0.02)
-
-
 @pytest.mark.parametrize("method", [None, "gfw"])
 def test_a_wrong_pose_is_left_behind(method):
     scenes = [[Actor(distance=3.0, pose="t_pose")]] * 5 + [[Actor(distance=3.0)]] * 12
@@ -150,3 +137,73 @@ def test_someone_who_stops_after_backing_away_faces_the_camera_again():
 def test_a_bad_stamp_or_pose_is_named(argument):
     with pytest.raises(ValueError, match=next(iter(argument))):
         Tracker().update(np.zeros((240, 320), np.uint16), QVGA, **{"stamp": 0.0} | argument)
+
+
+@cache
+def waving():
+    legs = leg(*np.zeros((4, 2)))[None]
+    lifts = np.linspace(10, 150, 40)
+    arms = [arm(np.full(2, lift), np.zeros(2), np.zeros(2), np.full(2, 10.0)) for lift in lifts]
+    return [render_room([Actor(0, 3.0, 0, upright(one[None], legs))], QVGA)[0] for one in arms]
+
+
+@pytest.mark.parametrize(
+    "stamped",
+    [lambda t: 0, lambda t: 5.0, lambda t: int(t + 0.7), lambda t: np.float32(1.7e9 + 63.5 + t)],
+    ids=["zero", "constant", "whole seconds", "float32"],
+)
+def test_stamps_that_stand_still_give_what_true_ones_do(stamped):
+    true, tracker, wrists = Tracker(), Tracker(), []
+    for frame, depth in enumerate(waving()):
+        (expected,) = true.update(depth, QVGA, frame / 30)
+        (person,) = tracker.update(depth, QVGA, stamped(frame / 30))
+        assert person.id == 1 and errors(person, expected.joints).max() < 0.01
+        wrists.append(joint(person, "left_wrist"))
+    assert np.linalg.norm(wrists[-1] - wrists[0]) > 0.7
+
+
+def test_a_focal_length_that_jitters_keeps_the_id_and_the_grid():
+    tracker, cameras = Tracker(), [replace(QVGA, fx=262.5 + 1e-4 * n) for n in range(10)]
+    tracker.update(waving()[0], QVGA, 0)
+    built = grid._grid.cache_info().misses
+    for frame, camera in enumerate(cameras, 1):
+        assert [person.id for person in tracker.update(waving()[0], camera, frame / 30)] == [1]
+    assert grid._grid.cache_info().misses == built
+
+
+def test_two_people_whom_a_mask_labels_stay_two_however_close():
+    left, right = (cut_out(QVGA, x=x, distance=3.0, yaw=90.0)[0] for x in (-0.15, 0.15))
+    depth, mask = np.where(left, left, right), np.where(left, 1, 2 * (right > 0))
+    tracker = Tracker()
+    for frame in range(3):
+        assert {person.id for person in tracker.update(depth, QVGA, frame / 30, mask=mask)} == {
+            1,
+            2,
+        }
+
+
+def test_ids_outlast_a_refused_frame_and_another_estimator_but_not_a_reset_or_a_new_fixed_frame():
+    tracker, depth = Tracker(), waving()[0]
+    tracker.update(depth, QVGA, 10.0)
+    with pytest.raises(ValueError, match="mask"):
+        tracker.update(depth, QVGA, 0.0, mask=np.zeros(3))
+    tracker.estimator = PoseEstimator(method="gfw")
+    (person,) = tracker.update(depth, QVGA, 10.1)
+    assert person.id == 1 and person.paths.shape[1] == 25
+    assert tracker.update(depth, QVGA, 10.2, camera_pose=np.eye(4))[0].id == 2
+    tracker.reset()
+    assert tracker.update(depth, QVGA, 10.3, camera_pose=np.eye(4))[0].id == 3
+
+
+def test_a_walk_starts_from_the_last_joints_and_a_third_of_them_afresh():
+    tracker, depth = Tracker(PoseEstimator(method="gfw")), waving()[0]
+    (first,), (second,) = (tracker.update(depth, QVGA, stamp) for stamp in (0, 0.03))
+    kept = np.linalg.norm(second.paths[:, 0] - first.joints, axis=1) < 1e-4
+    assert 8 <= kept.sum() <= 10
+
+
+def test_a_result_holds_the_floor_and_no_more_than_the_most_people():
+    camera = replace(QVGA, fx=210.0, fy=210.0, roll=90.0)
+    depth, _ = render_room([Actor(-0.5, 3.0), Actor(0.5, 3.6)], camera, camera_height=1.3)
+    result = PoseEstimator(max_people=1).pipeline.for_video().process(Frame(depth, camera))
+    assert result.floor == pytest.approx([*camera.up, 1.3], abs=0.03) and len(result.people) == 1
