@@ -7,7 +7,7 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from forestwalk_ros import Camera, Tracker
-from forestwalk_ros.messages.outputs import TOPICS, Outputs
+from forestwalk_ros.messages.outputs import OUTPUTS, Outputs
 from forestwalk_ros.ros.live_classes import CLASSES
 from forestwalk_ros.ros.pose_parameters import PARAMETERS, Settings, build_estimator
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
@@ -25,7 +25,7 @@ def prepared():
 
 if __name__ == "__main__":
     level = Camera(320, 240, 262.5, 262.5, 159.5, 119.5)
-    cameras = [level, replace(level, roll=90, distortion=(0.1, 0, 0, 0))]
+    cameras = [level, replace(level, roll=90, distortion=(0.1, 0, 0, 0), radial=True)]
     scenes = [render_room([Actor(x=-0.4), Actor(x=0.4)], camera)[0] for camera in cameras]
     estimator = build_estimator(Settings(**{spec.name: spec.default for spec in PARAMETERS}))
     before = prepared()
@@ -37,6 +37,6 @@ if __name__ == "__main__":
         for number, (depth, hints) in enumerate(frames):
             people = tracker.update(depth, camera, number / 30, **hints)
             result = outputs.advance(number, "eye", depth, camera, people)
-            for topic in TOPICS:
-                getattr(outputs, topic)(result)
+            for output in OUTPUTS.values():
+                output.build(result)
     print(*sorted(name for name, _ in prepared() - before))
