@@ -14,9 +14,9 @@ from forestwalk_ros.detection.probing import UNSEEN, ZOOM, descend_scene
 from forestwalk_ros.forest.features import Crops, evaluate, sample_rows
 from forestwalk_ros.forest.grow import Limits, grow, route
 from forestwalk_ros.forest.objectives import ENTROPY, NEAR_OFFSETS, VARIANCE, Objective, gains
-from forestwalk_ros.forest.people_forests import PeopleForests
 from forestwalk_ros.forest.walk_forests import leaf_means
 from forestwalk_ros.modelfile.model import load_model
+from forestwalk_ros.modelfile.people_forests import PeopleForests
 from forestwalk_ros.training.forests.patches import Labelled, pack
 from forestwalk_ros.training.forests.vote_trees import RESERVOIR, reservoir
 from forestwalk_ros.training.forests.walk_trees import (

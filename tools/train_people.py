@@ -5,7 +5,7 @@ from pathlib import Path
 
 from forestwalk_ros.cli.progress import progress_bars
 from forestwalk_ros.core.files import check_output
-from forestwalk_ros.forest.people_forests import load_people_forests
+from forestwalk_ros.modelfile.people_forests import load_people_forests
 from forestwalk_ros.synthetic.people.bvh import read_motions
 from forestwalk_ros.synthetic.people.variety import PoseLibrary
 from forestwalk_ros.training.forests.judges import find_candidates, train_judges

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.jit import Narrow, kernel
 from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, MIDDLE, ORIGIN, SIDE, STRIDE
-from ..forest.people_forests import SHEET
+from ..modelfile.people_forests import SHEET
 from .grid import FOCAL
 from .probing import HOLE, UNSEEN
 from .scene import Body, Scene

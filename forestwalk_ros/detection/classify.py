@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.jit import kernel
-from ..forest.people_forests import CENTRE_UNIT, ODDS_UNIT, Nodes
+from ..modelfile.people_forests import CENTRE_UNIT, ODDS_UNIT, Nodes
 from .probing import ZOOM, descend_scene
 
 SPACING = 3  # cells between the lattice's points

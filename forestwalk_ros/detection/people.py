@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.skeleton import BODY, Skeleton
-from ..forest.people_forests import PeopleForests, load_people_forests
+from ..modelfile.people_forests import PeopleForests, load_people_forests
 from .detector import Detector
 from .lookout import Lookout
 from .scene import Body, Scene

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..core.jit import Narrow, kernel
 from ..forest.features import ZOOM_BITS, probe_scale, scaled
-from ..forest.people_forests import CENTRE_UNIT
 from ..forest.tree import BIAS, MAX_DIFFERENCE, THRESHOLD_BITS, THRESHOLD_MASK
+from ..modelfile.people_forests import CENTRE_UNIT
 from .grid import FOCAL
 
 # What a probe reads besides centimetres: the image's edge hides things, and a hole is taken as far.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.skeleton import BODY
-from ..forest.people_forests import PeopleForests
+from ..modelfile.people_forests import PeopleForests
 from .candidate import describe
 from .classify import SPACING, classify
 from .detector import MAX_BODIES

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..core.jit import kernel, summing_kernel
 from ..core.patch import BACKGROUND, ORIGIN, SIDE, STRIDE
-from ..forest.people_forests import ODDS_UNIT, SHEET, Nodes, PeopleForests
 from ..forest.vectors import WIDTH
+from ..modelfile.people_forests import ODDS_UNIT, SHEET, Nodes, PeopleForests
 from .candidate import ANCHORS, IN_PATCH, Candidate
 from .probing import ZOOM, descend_scene
 

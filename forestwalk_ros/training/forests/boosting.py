@@ -7,8 +7,8 @@ import numpy as np
 
 from ...forest.features import Crops
 from ...forest.grow import Limits, grow, route
-from ...forest.people_forests import ODDS_UNIT
 from ...forest.tree import Tree
+from ...modelfile.people_forests import ODDS_UNIT
 
 AT_ONCE = 2  # trees that a round grows
 _CAUTION = 8.0  # a leaf's step is that of this much more curvature than it has

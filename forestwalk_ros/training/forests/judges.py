@@ -12,9 +12,9 @@ from ...detection.search import propose
 from ...detection.verify import VIEWS, opinion
 from ...forest.features import Crops
 from ...forest.grow import Limits
-from ...forest.people_forests import SHEET, PeopleForests
 from ...forest.tree import Tree
 from ...forest.vectors import vector_crops, vector_places, with_pairs
+from ...modelfile.people_forests import SHEET, PeopleForests
 from .boosting import AT_ONCE, boosting_tree, child_rng, in_parallel, logistic_fit
 from .patches import Labelled, Patches, pack
 from .room_data import Rooms

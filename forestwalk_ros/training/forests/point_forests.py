@@ -5,8 +5,8 @@ import numpy as np
 from ...core.progress import Progress, silent
 from ...detection.classify import HOPELESS, SPACING, pass_gate
 from ...forest.grow import Limits, grow
-from ...forest.people_forests import CENTRE_UNIT, ODDS_UNIT, PeopleForests
 from ...forest.tree import Tree
+from ...modelfile.people_forests import CENTRE_UNIT, ODDS_UNIT, PeopleForests
 from .boosting import AT_ONCE, boosting_tree, child_rng, in_parallel
 from .room_data import Rooms
 

@@ -14,8 +14,16 @@ import numpy as np
 from ..core.errors import ModelError
 from ..core.files import PathLike, bundled
 from ..core.jit import kernel
-from ..modelfile.archive import read_archive, write_archive
-from .tree import BIAS, THRESHOLD_BITS, UNREACHED, Tree, check_array, pack_trees, unpack_trees
+from ..forest.tree import (
+    BIAS,
+    THRESHOLD_BITS,
+    UNREACHED,
+    Tree,
+    check_array,
+    pack_trees,
+    unpack_trees,
+)
+from .archive import read_archive, write_archive
 
 CENTRE_UNIT = 0.02  # metres, as is a step of a probe
 ODDS_UNIT = 1 / 32
