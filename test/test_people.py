@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from forestwalk_ros import PoseEstimator, id_mask
+from forestwalk_ros import Camera, PoseEstimator, id_mask
 from forestwalk_ros.core.frame import Frame
 from forestwalk_ros.core.skeleton import BODY, load_skeleton
 from forestwalk_ros.detection.detector import MaskDetector
@@ -112,8 +112,8 @@ def test_a_mask_replaces_the_search(estimator):
     assert estimator.detect(depth, VGA, mask=near & far) == []
 
 
-def masked(depth, mask):
-    return MaskDetector(BODY).find(survey(Frame(depth, QVGA, mask=mask), with_floor=False))
+def masked(depth, mask, camera=QVGA):
+    return MaskDetector(BODY).find(survey(Frame(depth, camera, mask=mask), with_floor=False))
 
 
 @pytest.mark.parametrize(("step", "bodies"), [(250, 1), (900, 2)])
@@ -123,10 +123,11 @@ def test_a_mask_of_one_value_is_split_at_large_steps_only(step, bodies):
     assert len(masked(depth, depth > 0)) == bodies
 
 
-def test_a_speck_in_a_mask_is_nobody():
-    mask = np.zeros((240, 320), np.uint8)
-    mask[10:16, 10:16], mask[60:180, 120:160] = 1, 2
-    assert len(masked(np.full((240, 320), 2500, np.uint16), mask)) == 1
+@pytest.mark.parametrize(("columns", "bodies"), [(10, 0), (11, 1)])
+def test_a_speck_of_10_cm_in_a_mask_is_nobody(columns, bodies):
+    depth = np.zeros((65, 65), np.uint16)
+    depth[30:36, 30 : 30 + columns] = 2500
+    assert len(masked(depth, depth > 0, Camera(65, 65, 192, 192, 32, 32))) == bodies
 
 
 def test_of_too_many_labels_the_largest_count():

@@ -11,8 +11,9 @@ from .scene import Body, Scene
 from .segments import connect
 
 MAX_BODIES = 64
-# In skeleton sizes: the side of a speck, and how far from its nearest point a thing reaches.
-_SPECK, _REACH = 1 / 12, 0.55
+# In skeleton sizes: the side of a speck in a mask and in a scene (10 and 21 cm for a body), and
+# how far from its nearest point a thing reaches.
+_MASK_SPECK, _SCENE_SPECK, _REACH = 1 / 25, 1 / 12, 0.55
 _LIMB_SLACK = 5.0  # times the usual gap in depth, so that an arm before the chest stays with it
 
 
@@ -43,7 +44,7 @@ class Detector(ABC):
         size = self.skeleton.size
         areas = np.bincount(labels.ravel(), scene.metres.ravel() ** 2, count) * CELL_AREA
         largest = 1 + np.argsort(-areas[1:], kind="stable")[:MAX_BODIES]
-        largest = largest[areas[largest] > 0]  # a speck gets no patch, and so is no body
+        largest = largest[areas[largest] > (size * _MASK_SPECK) ** 2]
         return [body for label in largest if (body := scene.body(labels, label, size))]
 
 
@@ -68,7 +69,7 @@ class NearestDetector(Detector):
         metres, size = scene.metres, self.skeleton.size
         labels, count = connect(metres, 1.0)
         areas = np.bincount(labels.ravel(), metres.ravel() ** 2 * CELL_AREA, count)
-        depths = np.where((areas > (size * _SPECK) ** 2)[labels], metres, np.inf)
+        depths = np.where((areas > (size * _SCENE_SPECK) ** 2)[labels], metres, np.inf)
         tip = np.unravel_index(depths.argmin(), depths.shape)
         xs, ys = scene.grid.rays
         points = np.dstack([xs * metres, ys[:, None] * metres, metres])
