@@ -1,8 +1,11 @@
 import json
+import shutil
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
+from frames import QVGA
 from recorded import CAMERA, labelled_bag, walk
 
 from forestwalk_ros import JOINTS, PoseEstimator
@@ -12,23 +15,10 @@ from forestwalk_ros.evaluation.scores import aligned, score
 from forestwalk_ros.forest.walk_forests import WalkForests
 from forestwalk_ros.modelfile.model import Model, load_model
 from forestwalk_ros.recordings.clips import write_clip
-from forestwalk_ros.synthetic.places.scenes import Actor
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 NAN, INF = np.nan, np.inf
-QUICK_TRAINING = (
-    "--trees",
-    "1",
-    "--refine-poses",
-    "0",
-    "--points",
-    "3000",
-    "--augment",
-    "0",
-    "--features",
-    "16",
-    "--jobs",
-    "1",
-)
+QUICK_TRAINING = "--trees 1 --refine-poses 0 --points 3000 --augment 0 --features 16 --jobs 1"
 
 
 def evaluated(capsys, *words):
@@ -118,11 +108,60 @@ def test_models_are_compared_on_the_joints_they_share(tmp_path, capsys, estimate
     assert other["accuracy"] == figures["accuracy"] == 1
 
 
+INPUTS = ["data/ann_1", "data/ann_1/metadata.yaml", "data/bob_1.npz", "data/bob_1.csv", "link"]
+NAMED = {"--labels": "l.csv", "--label-map": "m.yaml", "--calibration": "c.yaml", "--skeleton": "s"}
+
+
+@pytest.mark.parametrize("command", [("train", "-o"), ("evaluate", "--report")])
+def test_no_output_replaces_an_input(tmp_path, monkeypatch, capsys, command):
+    monkeypatch.chdir(tmp_path)
+    Path("data").mkdir()
+    frames, joints = walk(alone=True)
+    labelled_bag(Path("data/ann_1"), frames, joints)
+    clip("data/bob_1.npz", None)
+    Path("link").symlink_to("data/bob_1.npz")
+    named = NAMED | ({"--model": "my.npz"} if command[0] == "evaluate" else {})
+    for name in ["data/bob_1.csv", "x.report.html", *named.values()]:
+        Path(name).write_text("mine")
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    cases = [[name] for name in INPUTS] + [[name, option, name] for option, name in named.items()]
+    if command[0] == "train":
+        cases.append(["x.npz", "--labels", "x.report.html"])
+    for case in cases:
+        assert main([command[0], "data", "--overwrite", command[1], *case]) == 1
+        assert "would replace the input" in capsys.readouterr().err, case
+    assert before == {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def test_models_and_results_in_the_data_folder_are_passed_over(tmp_path, capsys, estimates):
+    data = clip(tmp_path / "ann_1.npz", estimates)
+    shutil.copy(Path(__file__).parent / "fixtures/format_1/anew.npz", tmp_path)
+    assert main(["run", str(data), "-o", str(tmp_path / "poses.npz")]) == 0
+    capsys.readouterr()
+    assert evaluated(capsys, tmp_path)["recordings"] == 1
+
+
+@pytest.mark.parametrize("through", ["locate", "track"])
+def test_radial_depth_scores_as_depth_along_the_axis_does(tmp_path, capsys, through):
+    depth, joints = render_room([Actor(x=1.1, distance=2.8)], QVGA)
+    rays = QVGA.rays(np.indices(depth.shape)[::-1].reshape(2, -1).T).reshape(*depth.shape, 3)
+    radial = (depth * np.linalg.norm(rays, axis=2)).round().astype(depth.dtype)
+    for name, image in (("axis", depth), ("ray", radial)):
+        write_clip(tmp_path / f"{name}.npz", [image] * 3, QVGA, np.arange(3) / 30, [joints[0]] * 3)
+    plain = evaluated(capsys, tmp_path / "axis.npz", "--through", through)
+    found = evaluated(capsys, tmp_path / "ray.npz", "--through", through, "--radial")
+    assert found["mean_error"] == pytest.approx(plain["mean_error"], abs=0.005)
+    guesses = (one["centre_guess"]["mean_error"] for one in (plain, found))
+    assert next(guesses) == pytest.approx(next(guesses), abs=0.002)
+
+
 def test_a_subject_is_never_in_its_own_training(tmp_path, capsys):
     # Only the two subjects' labels differ, so each model learns the other's convention.
     for subject, depth in (("ann", -0.1), ("bob", 0.2)):
         clip(tmp_path / f"{subject}_1.npz", walk(alone=True)[1][:, 0] * (1 + depth / 3))
-    figures = evaluated(capsys, tmp_path, "--leave-one-subject-out", "--align", *QUICK_TRAINING)
+    figures = evaluated(
+        capsys, tmp_path, "--leave-one-subject-out", "--align", *QUICK_TRAINING.split()
+    )
     assert figures["other_models"][0]["model"] == "bundled" and figures["bodies"] == 60
     assert figures["raw"]["mean_error"] == pytest.approx(0.3, abs=0.05)
     assert figures["accuracy"] > 0.8 and figures["raw"]["accuracy"] < 0.05

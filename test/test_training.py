@@ -1,6 +1,8 @@
 """Training: from nothing, from the bundled model, for other skeletons, and on a cluster."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -13,7 +15,7 @@ from frames import QUICK, VGA, cut_out, errors
 from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.core.errors import OutputError, SettingError
-from forestwalk_ros.core.skeleton import BODY, load_skeleton
+from forestwalk_ros.core.skeleton import BODY, MAX_JOINTS, load_skeleton
 from forestwalk_ros.detection.candidate import Candidate
 from forestwalk_ros.detection.verify import belief
 from forestwalk_ros.evaluation.examples import read_examples
@@ -39,13 +41,26 @@ def same_trees(one, other):
     return all(np.array_equal(a.arrays()[k], b.arrays()[k]) for a, b in pairs for k in a.arrays())
 
 
-@pytest.mark.parametrize("method", ["gfw", "gfj", "votes", "parts"])
-def test_a_small_model_has_learned_where_joints_are(small_model, method):
+@pytest.fixture(scope="module")
+def unseen(tmp_path_factory):
+    """Frames of bodies that no model is trained on."""
+    (path,) = write_clips(tmp_path_factory.mktemp("unseen"), 100, held_out=True, seed=1)
+    return list(read_examples(path, BODY))
+
+
+def median_error(model, examples, method=None):
+    locate = PoseEstimator(model, method=method).locate
+    return np.median([errors(locate(one.depth, one.camera), one.joints) for one in examples])
+
+
+@pytest.mark.parametrize("method", [None, "gfw", "gfj", "votes", "parts"])
+def test_a_small_model_has_learned_where_joints_are(small_model, unseen, method):
     depth, truth = cut_out(distance=3.0)
-    assert (
-        np.median(errors(PoseEstimator(small_model, method=method).locate(depth, VGA), truth))
-        < 0.13
-    )
+    found = PoseEstimator(small_model, method=method).locate(depth, VGA)
+    assert np.median(errors(found, truth)) < 0.13
+    centre = np.median([np.linalg.norm(e.joints - e.joints.mean(axis=0), axis=1) for e in unseen])
+    # People face any way here, so a model this small often has left and right wrong.
+    assert median_error(small_model, unseen, method) < 0.8 * centre
 
 
 def test_the_offsets_objective_trains_too(examples):
@@ -70,6 +85,20 @@ def test_the_command_holds_out_whole_recordings_and_replaces_nothing(clips, tmp_
     assert load_model(tmp_path / "m.npz").notes["frames"] == 250 * (len(clips) - 1)
     with pytest.raises(OutputError, match="exists"):
         train(clips, tmp_path / "m.npz")
+
+
+def test_checkpoints_and_models_in_the_data_folder_are_no_recordings(clips, tmp_path):
+    def die(stage, done, total):
+        if stage == "growing trees" and done == 2:
+            raise KeyboardInterrupt
+
+    for clip in clips[:2]:
+        shutil.copy(clip, tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        train([tmp_path], tmp_path / "m.npz", settings=TINY, progress=die)
+    for _ in range(2):
+        result = train([tmp_path], tmp_path / "m.npz", settings=TINY, overwrite=True)
+        assert result.model.notes["frames"] == 250 and len(result.held_out) == 1
 
 
 def test_a_killed_run_resumes_to_the_same_model(clips, tmp_path, monkeypatch):
@@ -130,6 +159,34 @@ def test_adapting_learns_a_convention_and_keeps_what_is_unlabelled(examples):
         )
 
 
+def test_adapting_without_training_refinement_keeps_the_bundled_one(examples, unseen):
+    lower = np.outer(np.array(JOINTS) == "chest", (0, 0.2, 0)).astype(np.float32)
+    shifted = [one._replace(joints=one.joints + lower) for one in examples]
+    model = fit(shifted, replace(TINY, adapt=True))
+    depth, truth = cut_out(distance=3.0)
+    assert PoseEstimator(model).settings.refine
+    assert errors(PoseEstimator(model).locate(depth, VGA), truth + lower)[1] < 0.06
+    unseen = [one._replace(joints=one.joints + lower) for one in unseen]
+    assert median_error(model, unseen) < 0.9 * median_error(model, unseen, "votes")
+
+
+def test_a_skeleton_of_the_most_joints_trains_and_refines(examples, tmp_path):
+    bones = np.resize(BODY.bones, (MAX_JOINTS, 2))
+    shares = np.linspace(0.1, 0.9, MAX_JOINTS)[:, None]
+
+    def along_bones(joints):
+        return (joints[bones[:, 0]] * shares + joints[bones[:, 1]] * (1 - shares)).astype("f4")
+
+    joints = [{"name": f"j{j}", "parent": "j0" if j else None} for j in range(MAX_JOINTS)]
+    (tmp_path / "many.yaml").write_text(json.dumps({"size": 2.56, "joints": joints}))
+    many = [one._replace(joints=along_bones(one.joints), parts=None) for one in examples[:200]]
+    settings = replace(TINY, skeleton=str(tmp_path / "many.yaml"), vote_trees=1, refine_poses=200)
+    fit(many, settings).save(tmp_path / "many.npz")
+    estimator, (depth, truth) = PoseEstimator(tmp_path / "many.npz"), cut_out(distance=3.0)
+    assert estimator.settings.refine
+    assert np.median(errors(estimator.locate(depth, VGA), along_bones(truth))) < 0.15
+
+
 def test_a_hand_trains_and_is_found_as_the_nearest_blob(tmp_path):
     *learn, test = write_clips(tmp_path, 1050, skeleton="hand")
     hand = load_skeleton("hand")
@@ -180,13 +237,15 @@ def test_people_forests_learn_from_rooms():
     rooms = render_rooms(120, None, 2, mirrored=True)
     found = find_candidates(rooms, first)
     forests, says = train_judges(rooms, found, first, 0, rounds=9), []
+    rooms = render_rooms(120, None, 3)  # which neither stage has seen
+    found = find_candidates(rooms, first)
     for pixels, room, anchors, sheet in zip(found.patches.padded(), *found[1:4], strict=True):
         says.append(belief(Candidate(pixels, anchors, sheet), rooms.pictures[room], forests) > 0)
     assert len(forests.trees["judges"]) == 18 and found.are_people.sum() > 50
     assert np.mean(says != found.are_people) < found.are_people.mean() / 2
 
 
-def test_a_cluster_that_loses_a_worker_makes_the_same_model(examples, tmp_path):
+def test_a_cluster_survives_one_worker_and_names_the_loss_of_all(examples, tmp_path):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
         address, workers = cluster.scheduler_address, []
@@ -207,12 +266,15 @@ def test_a_cluster_that_loses_a_worker_makes_the_same_model(examples, tmp_path):
                 time.sleep(0.1)
             assert len(cluster.scheduler.workers) == 2
 
-            def kill_one(stage, done, total):
-                if done == 4:
-                    workers[0].kill()
+            def killing(worker, at):
+                return lambda stage, done, total: done == at and worker.kill()
 
-            remote = fit(examples, replace(TINY, trees=2, scheduler=address), kill_one)
+            settings = replace(TINY, trees=2, scheduler=address)
+            remote = fit(examples, settings, killing(workers[0], 4))
             assert workers[0].wait(10) != 0 and workers[1].poll() is None
+            with pytest.raises(SettingError, match="has no workers, or has lost"):
+                # So many trees that the worker cannot finish before it is killed.
+                fit(examples, replace(settings, trees=8, points=30_000), killing(workers[1], 1))
         finally:
             for worker in workers:
                 worker.kill()

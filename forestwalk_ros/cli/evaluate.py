@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import SettingError
-from ..core.files import check_output
+from ..core.files import bundled, check_output
 from ..evaluation.evaluate import CENTRE_GUESS, THROUGH, evaluate
 from ..evaluation.summary import as_text
 from ..pipeline import PoseEstimator
+from ..recordings import find_recordings
+from ..recordings.labels import input_files
 from ..training.settings import TrainSettings
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
 from .progress import progress_bars
@@ -55,7 +57,9 @@ def run(args: argparse.Namespace) -> None:
     if args.report:
         from ..evaluation.report import write_report  # matplotlib takes a while to import
 
-        check_output(args.report, args.overwrite)
+        inputs = input_files(find_recordings(args.data), source_options(args))
+        inputs += [args.skeleton, *(args.model or ()), *bundled("models").iterdir()]
+        check_output(args.report, args.overwrite, inputs)
     settings, estimators = estimator_settings(args), _estimators(args)
     scoring = {
         "through": args.through,

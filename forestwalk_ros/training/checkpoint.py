@@ -33,16 +33,17 @@ class Checkpoint:
     def save(self, job: tuple, trees: Sequence[Tree]) -> None:
         """Keep a finished job's trees."""
         if self._folder:
-            with atomic_output(self._folder / self._name(job), overwrite=True) as draft:
-                np.savez(draft, **pack_trees("trees", trees))  # type: ignore[arg-type]
+            path = self._folder / self._name(job)
+            with atomic_output(path, overwrite=True) as draft, draft.open("wb") as file:
+                np.savez(file, **pack_trees("trees", trees))  # type: ignore[arg-type]
 
     def _name(self, job: tuple) -> str:
-        return f"tree-{self._run}-{'-'.join(map(str, job))}.npz"
+        return f"tree-{self._run}-{'-'.join(map(str, job))}.trees"  # an .npz would pass for a clip
 
 
 def discard_checkpoint(folder: Path) -> None:
     """Delete the trees in a folder, and the folder if that empties it."""
-    for path in folder.glob("tree-*.npz"):
+    for path in folder.glob("tree-*.trees"):
         path.unlink()
     with suppress(OSError):  # absent, or it holds something that is not ours
         folder.rmdir()

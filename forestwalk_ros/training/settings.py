@@ -41,7 +41,7 @@ class TrainSettings:
     )
     refine_poses: int = _setting(
         200_000,
-        "the most poses, altered copies included, to train refinement on (0: none)",
+        "the most poses, altered copies included, to train refinement on (0: train none)",
         "N",
         0,
         10**7,

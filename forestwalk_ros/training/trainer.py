@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.files import PathLike, check_output
+from ..core.files import PathLike, bundled, check_output
 from ..core.progress import Progress, silent
 from ..core.skeleton import JOINTS, load_skeleton
 from ..evaluation.evaluate import Evaluation, counted, evaluate
@@ -17,6 +17,7 @@ from ..evaluation.summary import verdict
 from ..modelfile.model import Model
 from ..pipeline import PoseEstimator
 from ..recordings import SourceOptions, find_recordings
+from ..recordings.labels import input_files
 from .checkpoint import discard_checkpoint
 from .forests.fitting import fit
 from .settings import TrainSettings
@@ -49,11 +50,13 @@ def train(
     Finished trees wait in `<output>.partial`, where the same call finds them after a crash.
     """
     progress, output = progress or silent, Path(output)
-    report, partial = output.with_suffix(".report.html"), Path(f"{output}.partial")
+    report, partial = output.parent / f"{output.stem}.report.html", Path(f"{output}.partial")
+    paths = find_recordings(recordings)
+    inputs = [*input_files(paths, source), settings.skeleton, *bundled("models").iterdir()]
     for path in (output, report):
-        check_output(path, overwrite)
+        check_output(path, overwrite, inputs)
     skeleton = load_skeleton(settings.skeleton)
-    training, held_out = split_recordings(find_recordings(recordings), settings)
+    training, held_out = split_recordings(paths, settings)
 
     def examples(stage: str, paths: list[Path]) -> Iterator[Example]:
         for path, within in counted(stage, paths, progress):

@@ -1,7 +1,8 @@
 """Running independent jobs on this machine's cores, or on a Dask cluster."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError
+from typing import Any
 
 import joblib
 import numpy as np
@@ -17,16 +18,16 @@ def local_jobs(jobs: int) -> int:
     return jobs or min(joblib.cpu_count(), _DEFAULT_JOBS)
 
 
-@contextmanager
-def workers(jobs: int, scheduler: str, shared: list[np.ndarray]) -> Iterator[joblib.Parallel]:
-    """A `Parallel` that yields results as they come. `shared` goes to each worker only once."""
+def run_all(
+    tasks: Sequence[Callable[..., Any]], shared: Sequence[np.ndarray], jobs: int, scheduler: str
+) -> Generator[Any, None, None]:
+    """Each `task(*shared)`, as it finishes. On a cluster, `shared` goes to each worker once."""
     if not scheduler:
         # The kernels release the GIL, so threads share the patches without a copy.
-        yield joblib.Parallel(
-            local_jobs(jobs), backend="threading", return_as="generator_unordered"
-        )
+        threads = joblib.Parallel(local_jobs(jobs), "threading", return_as="generator_unordered")
+        yield from threads((task, shared, {}) for task in tasks)
         return
-    from distributed import Client
+    from distributed import Client, KilledWorker, TimeoutError, as_completed
 
     try:
         client = Client(scheduler, timeout=_PATIENCE)
@@ -35,7 +36,11 @@ def workers(jobs: int, scheduler: str, shared: list[np.ndarray]) -> Iterator[job
     with client:
         try:
             client.wait_for_workers(1, timeout=_PATIENCE)
-        except TimeoutError as error:
-            raise SettingError(f"the Dask scheduler at {scheduler} has no workers") from error
-        with joblib.parallel_config("dask", client=client, scatter=shared):
-            yield joblib.Parallel(jobs or -1, batch_size=1, return_as="generator_unordered")
+            sent = client.scatter(list(shared), broadcast=True)
+            for future in as_completed([client.submit(task, *sent, pure=False) for task in tasks]):
+                yield future.result()
+        except (CancelledError, KilledWorker, TimeoutError, OSError) as error:
+            raise SettingError(
+                f"the Dask cluster at {scheduler} has no workers, or has lost those that held the "
+                f"data ({error!r:.100}). Start them; `train` goes on from its finished trees"
+            ) from error

@@ -1,5 +1,6 @@
 """Labels: where a recording has them, and the joints that they give for each image."""
 
 from .labelled import LabelledRecording
+from .sources import input_files
 
-__all__ = ["LabelledRecording"]
+__all__ = ["LabelledRecording", "input_files"]

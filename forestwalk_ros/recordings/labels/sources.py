@@ -1,16 +1,17 @@
 """Finding the labels of a recording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from ...core.errors import RecordingError
+from ...core.files import PathLike
 from ...core.skeleton import Skeleton
 from ..bags import BagRecording
 from ..clips import Clip
-from ..frames import Frame
+from ..frames import Frame, SourceOptions
 from ..recording import Recording
 from ..results.table import RESULT_COLUMNS
 from .csv_file import CsvLabels, label_files
@@ -57,6 +58,15 @@ class ClipLabels(Labels):
                     yield frame, {}
                     continue
             yield frame, {"": self.in_metres(self._joints[index])}
+
+
+def input_files(recordings: Iterable[Path], options: SourceOptions) -> list[PathLike | None]:
+    """All that reading these recordings and their labels may open, for `check_output`."""
+    files: list[PathLike | None] = [options.calibration, options.labels, options.label_map]
+    for path in recordings:
+        path = path.parent if path.name == "metadata.yaml" else path
+        files += [path, *label_files(path)]
+    return files
 
 
 def find_labels(recording: Recording, skeleton: Skeleton, order: Sequence[str]) -> Labels:

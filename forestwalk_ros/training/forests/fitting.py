@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import joblib
 import numpy as np
 
 from ... import __version__
@@ -14,13 +15,15 @@ from ...core.body_parts import renumbered_parts
 from ...core.errors import RecordingError
 from ...core.progress import Progress, silent
 from ...core.skeleton import Skeleton, load_skeleton
-from ...forest.cascade import Cascade
+from ...forest.cascade import MOVE, MOVE_UNIT, Cascade
 from ...forest.tree import Tree
 from ...forest.walk_forests import WalkForests
 from ...modelfile.model import Model, load_model
+from ...pose.choice import build_method
+from ...pose.settings import resolve_settings
 from ..checkpoint import Checkpoint
 from ..settings import TrainSettings
-from ..workers import local_jobs, workers
+from ..workers import local_jobs, run_all
 from .adapt import adapt_tree
 from .calibration import bone_lengths, calibrate
 from .cascade_training import train_cascade
@@ -75,13 +78,14 @@ def fit(
     jobs = voting + [job for job in walking if labelled[job[0]]]
     grown = {job: tree for job in jobs for tree in checkpoint.load(job)}
 
-    def task(job: Job) -> tuple:
-        start = base.walks.tree(*job) if base else None
-        return joblib.delayed(_make_tree)(*patches, job, skeleton.parents, start, settings)
-
+    tasks = [
+        partial(_make_tree, job, skeleton.parents, base and base.walks.tree(*job), settings)
+        for job in jobs
+        if job not in grown
+    ]
     progress("growing trees", len(grown), len(jobs))
-    with workers(settings.jobs, settings.scheduler, list(patches)) as parallel:
-        for job, tree in parallel([task(job) for job in jobs if job not in grown]):
+    with closing(run_all(tasks, patches, settings.jobs, settings.scheduler)) as finished:
+        for job, tree in finished:
             checkpoint.save(job, [tree])
             grown[job] = tree
             progress("growing trees", len(grown), len(jobs))
@@ -96,6 +100,7 @@ def fit(
     walks = WalkForests([grown[job] for job in walking], len(labelled))
     model = Model(skeleton, walks, votes, None, recipe, base.calibration if base else None)
 
+    model.cascade = _carried_over(base, model) if base else None
     if settings.refine_poses:
         many = _multiplied(patches if base else growing, frames, skeleton, settings)
         model.cascade = train_cascade(
@@ -106,8 +111,10 @@ def fit(
             local_jobs(settings.jobs),
             checkpoint,
             progress,
-            _carried_over(base, model) if base else None,
+            model.cascade,
         )
+    elif model.cascade:
+        model.cascade = _shifted(model.cascade, model, _spread(patches, TUNING_FRAMES))
     if base:
         model.calibration = base.calibration._replace(lengths=bone_lengths(model, patches))
     elif len(held_out.joints) >= _LEAST_TO_CALIBRATE:
@@ -132,6 +139,18 @@ def _carried_over(base: Model, adapted: Model) -> Cascade | None:
         return None
     before, after = (model.votes.tunings["votes"].shift for model in (base, adapted))  # type: ignore[union-attr]
     return Cascade(base.cascade.stages, base.cascade.entry + before - after)
+
+
+def _shifted(cascade: Cascade, model: Model, patches: Patches) -> Cascade:
+    """With a last stage of constants, or it would take joints back to where the base has them."""
+    method = build_method(model, resolve_settings(model, None))
+    misses = patches.joints - [method(pixels).joints for pixels in patches.padded()]
+    shift = np.ma.median(np.ma.masked_invalid(misses), axis=0).filled(0).T / MOVE_UNIT
+    count = int(np.abs(shift).max()) // 127 + 1  # a leaf holds bytes
+    values = {"values": np.rint(shift / count).astype(np.int8)[None]}
+    leaf = Tree(np.zeros(1, bool), np.zeros((0, 4), np.int8), np.zeros(0, np.int16), values)
+    last = cascade.stages[-1]._replace(kind=MOVE, trees=[leaf] * count)
+    return Cascade([*cascade.stages, last], cascade.entry)
 
 
 def _collect(
@@ -165,19 +184,16 @@ def _spread(patches: Patches, most: int) -> Patches:
 
 
 def _make_tree(
-    pixels: np.ndarray,
-    boxes: np.ndarray,
-    parts: np.ndarray,
-    joints: np.ndarray,
     job: Job,
     parents: tuple[int, ...],
     start: Tree | None,
     settings: TrainSettings,
+    *arrays: np.ndarray,
 ) -> tuple[Job, Tree]:
     """Grow a tree, or adapt `start`. Its seed depends on the job, and not on who runs it."""
-    patches = Patches(pixels, boxes, parts, joints)
+    patches = Patches(*arrays)
     rng = np.random.default_rng([settings.seed, *job])
-    points = min(settings.points, _POINTS_PER_PATCH * len(joints))
+    points = min(settings.points, _POINTS_PER_PATCH * len(patches.joints))
     growing = _hold_out(patches)[0]
     if job[0] == _VOTING:
         return job, train_vote_tree(
