@@ -16,13 +16,13 @@
     vote_trees: 3        # trees for votes and parts (0: none)
     vote_leaves: 65536   # the most leaves in one of those
     vote_depth: 20       # the most splits on the way to one
-    votes_per_leaf: 2    # K, for each joint
+    votes_per_leaf: 2    # votes that a leaf keeps for each joint
     vote_objective: parts  # what their splits separate: parts or offsets
     refine_poses: 200000  # the most poses to train refinement on (0: none)
     refine_leaves: 512   # the most leaves in one of its trees
     augment: 20000       # add altered copies of the frames until there are about this many
     holdout: 0.2         # the share of the recordings kept for the report
-    memory: 1024         # for frames; past it a random share is kept
+    memory: 1024         # megabytes for frames; past it a random share is kept
     seed: 0              # the same data and seed give the same model
     jobs: 0              # trees grown at once (0: one per core, at most 8)
     scheduler: ""        # a Dask scheduler whose workers grow the trees
@@ -32,8 +32,9 @@
     calibration: ""      # a camera calibration file, used in place of the recording's own
     depth_scale: 0.0     # metres per depth unit (default: 0.001 for integers, 1 for floats)
     roll: 0.0            # the camera's roll, clockwise seen from behind
+    radial: false        # pixels hold the distance along their ray, not along the axis
     optical_frame: ""    # the camera's optical frame, where the images name another
-    fps: 30.0            # the rate of PNG images whose names are not stamps
+    fps: 30.0            # the rate of images whose names are not stamps
 
     labels: ""           # where the labels are: a topic, /tf or a CSV file (default: the only candidate)
     label_map: ""        # which label is which joint: a YAML file, or a bundled map's name

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from frames import QVGA
-from recorded import CAMERA, labelled_bag, walk
+from recorded import CAMERA, OPTICAL, START, labelled_bag, link, tf, walk
 
 from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
+from forestwalk_ros.core.files import bundled
 from forestwalk_ros.evaluation.evaluate import evaluate
 from forestwalk_ros.evaluation.scores import aligned, score
 from forestwalk_ros.forest.walk_forests import WalkForests
@@ -96,10 +97,31 @@ def test_in_a_room_a_missed_person_is_all_misses(tmp_path, capsys, through):
     assert both["accuracy"] > 0.9 and 0.45 < nearest["accuracy"] <= 0.5
 
 
+@pytest.mark.parametrize("through", ["detect", "track"])
+def test_a_fixed_frame_gives_gravity_as_it_does_to_run(tmp_path, capsys, through):
+    frames, joints = walk(count=5)
+    frames = [frame._replace(depth=frame.depth[::-1, ::-1].copy()) for frame in frames]
+    joints, upside_down = joints * np.float32([-1, -1, 1]), np.eye(4)
+    upside_down[:3] = [[0, 0, 1, 0], [1, 0, 0, 0], [0, 1, 0, 1]]
+    mount = [("/tf_static", START, tf(link("odom", OPTICAL, 0, upside_down)))]
+    bag = labelled_bag(tmp_path / "bag", frames, joints, more=mount)
+    words = bag, "--through", through
+    figures = evaluated(capsys, *words, "--fixed-frame", "odom")
+    assert figures["accuracy"] > 0.8 and evaluated(capsys, *words)["accuracy"] < 0.5
+    if through == "track":
+        output = tmp_path / "poses.npz"
+        assert main(["run", str(bag), "-o", str(output), "--fixed-frame", "odom"]) == 0
+        misses = np.linalg.norm(np.load(output)["joints"] - joints[:, 0], axis=2)
+        assert figures["mean_error"] == pytest.approx(misses.mean(), abs=1e-5)
+    assert main(["evaluate", *map(str, words), "--fixed-frame", "map"]) == 1
+    assert "TF has no frame 'map'" in capsys.readouterr().err
+    assert main(["evaluate", str(bag), "--fixed-frame", "odom"]) == 1
+
+
 def test_models_are_compared_on_the_joints_they_share(tmp_path, capsys, estimates):
-    bundled = load_model()
-    walks = WalkForests([bundled.walks.tree(joint, 0) for joint in range(5)], 5)
-    Model(bundled.skeleton.subset(JOINTS[:5]), walks).save(tmp_path / "top.npz")
+    model = load_model()
+    walks = WalkForests([model.walks.tree(joint, 0) for joint in range(5)], 5)
+    Model(model.skeleton.subset(JOINTS[:5]), walks).save(tmp_path / "top.npz")
     data = clip(tmp_path / "data.npz", estimates)
     figures = evaluated(capsys, data, "--model", "bundled", "--model", tmp_path / "top.npz")
     (other,) = figures["other_models"]
@@ -130,6 +152,9 @@ def test_no_output_replaces_an_input(tmp_path, monkeypatch, capsys, command):
     for case in cases:
         assert main([command[0], "data", "--overwrite", command[1], *case]) == 1
         assert "would replace the input" in capsys.readouterr().err, case
+    options = ["--adapt"] * (command[0] == "train")  # and no --overwrite, in case this fails
+    assert main([command[0], "data", *options, command[1], str(bundled("models/body.npz"))]) == 1
+    assert "would replace the input" in capsys.readouterr().err
     assert before == {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 

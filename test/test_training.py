@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +16,9 @@ from frames import QUICK, VGA, cut_out, errors
 from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.core.errors import OutputError, SettingError
+from forestwalk_ros.core.settings import declared
 from forestwalk_ros.core.skeleton import BODY, MAX_JOINTS, load_skeleton
+from forestwalk_ros.core.yaml_text import parse_yaml
 from forestwalk_ros.detection.candidate import Candidate
 from forestwalk_ros.detection.verify import belief
 from forestwalk_ros.evaluation.examples import read_examples
@@ -230,6 +233,20 @@ def test_altered_copies_keep_joints_and_parts_on_their_pixels(examples):
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(SettingError, match=next(iter(setting))):
         TrainSettings(**setting)
+
+
+def test_the_manual_and_the_parameter_file_hold_the_declared_settings():
+    root, settings = Path(__file__).parents[1], declared(TrainSettings)
+    manual = (root / "docs/training.md").read_text()
+    rows = []
+    for one in settings:
+        allowed = " to ".join(map(str, one.range)) or " or ".join(one.choices)
+        rows.append(
+            f"| `--{one.name.replace('_', '-')}` | {one.default} | {allowed} | {one.help} |"
+        )
+    assert [line for line in manual.splitlines() if line.startswith("| `--")] == rows
+    file = parse_yaml((root / "config/train_node.yaml").read_bytes())["/**"]["ros__parameters"]
+    assert TrainSettings(**{one.name: file[one.name] for one in settings}) == TrainSettings()
 
 
 def test_people_forests_learn_from_rooms():

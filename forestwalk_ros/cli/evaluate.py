@@ -8,15 +8,22 @@ from pathlib import Path
 
 from ..core.errors import SettingError
 from ..core.files import bundled, check_output
+from ..core.settings import declared
 from ..evaluation.evaluate import CENTRE_GUESS, THROUGH, evaluate
 from ..evaluation.summary import as_text
 from ..pipeline import PoseEstimator
 from ..recordings import find_recordings
 from ..recordings.labels import input_files
 from ..training.settings import TrainSettings
-from .options import add_estimator_options, add_source_options, estimator_settings, source_options
+from .options import (
+    add_estimator_options,
+    add_options,
+    add_source_options,
+    estimator_settings,
+    given,
+    source_options,
+)
 from .progress import progress_bars
-from .train import add_train_options, train_settings
 
 _BUNDLED = "bundled"
 
@@ -37,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="locate",
         help="locate on each labelled body alone (the default), or detect or track on whole frames",
     )
+    add("--fixed-frame", metavar="FRAME", help="a TF frame at rest with z up, as for run")
     add("--align", action="store_true", help="first remove each subject's mean offset per joint")
     add("--threshold", type=float, metavar="METRES", help="default: 0.1; for a hand, 0.02")
     add("--json", action="store_true", help="print the figures as JSON")
@@ -48,7 +56,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="for each subject, train on the others with the training options, and score that",
     )
     add_estimator_options(parser)
-    add_train_options(parser, without=("trees", "seed", "holdout"))
+    # --trees and --seed are the estimator's options, and serve training too.
+    training = (s for s in declared(TrainSettings) if s.name not in ("trees", "seed", "holdout"))
+    add_options(parser.add_argument_group("training"), training)
     add_source_options(parser)
 
 
@@ -58,11 +68,13 @@ def run(args: argparse.Namespace) -> None:
         from ..evaluation.report import write_report  # matplotlib takes a while to import
 
         inputs = input_files(find_recordings(args.data), source_options(args))
-        inputs += [args.skeleton, *(args.model or ()), *bundled("models").iterdir()]
+        inputs += [args.skeleton, *(args.model or ()), bundled("models")]
         check_output(args.report, args.overwrite, inputs)
-    settings, estimators = estimator_settings(args), _estimators(args)
+    training = TrainSettings(**given(args, TrainSettings))
+    settings, estimators = estimator_settings(args), _estimators(args, training)
     scoring = {
         "through": args.through,
+        "fixed_frame": args.fixed_frame or "",
         "align": args.align,
         "threshold": args.threshold,
         "source": source_options(args),
@@ -72,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
             from ..training.cross_validation import leave_one_subject_out
 
             evaluation = leave_one_subject_out(
-                args.data, train_settings(args), estimators, settings, progress=progress, **scoring
+                args.data, training, estimators, settings, progress=progress, **scoring
             )
         else:
             evaluation = evaluate(estimators, args.data, progress=progress, **scoring)
@@ -83,8 +95,8 @@ def run(args: argparse.Namespace) -> None:
         print(f"Wrote {args.report}", file=sys.stderr)
 
 
-def _estimators(args: argparse.Namespace) -> dict[str, PoseEstimator]:
-    training = replace(train_settings(args), trees=TrainSettings.trees, seed=TrainSettings.seed)
+def _estimators(args: argparse.Namespace, training: TrainSettings) -> dict[str, PoseEstimator]:
+    training = replace(training, trees=TrainSettings.trees, seed=TrainSettings.seed)
     if training != TrainSettings() and not args.leave_one_subject_out:
         raise SettingError("the training options only apply with --leave-one-subject-out")
     default = [_BUNDLED] if training.skeleton == TrainSettings.skeleton else []

@@ -10,13 +10,13 @@ import numpy as np
 
 from ..core.errors import SettingError
 from ..core.files import PathLike
+from ..core.frame import Frame
 from ..core.person import Person
 from ..core.progress import Progress, silent
+from ..core.settings import number
 from ..core.skeleton import Skeleton
 from ..pipeline import PoseEstimator
-from ..pose.settings import number
-from ..recordings import Frame, SourceOptions, find_recordings
-from ..tracking.tracker import Tracker
+from ..recordings import SourceOptions, find_recordings
 from .cutout import body_centre
 from .examples import Example, read_scenes
 from .scores import Score, aligned, score
@@ -40,6 +40,7 @@ class Evaluation:
 
     `through` is `locate` on each labelled body alone, or `detect` or `track` on whole frames.
     `threshold` is in metres: by default 10 cm, or 2 cm for a skeleton under a metre.
+    `fixed_frame` is a TF frame at rest with z up, which gives whole frames gravity and a pose.
     """
 
     def __init__(
@@ -49,12 +50,16 @@ class Evaluation:
         through: str = "locate",
         align: bool = False,
         threshold: float | None = None,
+        fixed_frame: str = "",
     ) -> None:
         if through not in THROUGH:
             raise SettingError(f"through is one of {', '.join(THROUGH)}, not {through!r}")
+        if fixed_frame and through == "locate":
+            raise SettingError("a fixed frame applies only through detect or track")
         default = 0.1 if skeleton.size >= 1 else 0.02
         self.threshold = number("threshold", default if threshold is None else threshold, 1e-4, 10)
         self.skeleton, self.through, self.align = skeleton, through, align
+        self.fixed_frame = fixed_frame
         self.recordings: list[str] = []
         self._shared = set(skeleton.names)
         self._subjects: list[str] = []
@@ -75,7 +80,8 @@ class Evaluation:
         runners = {name: _Runner(one, self) for name, one in estimators.items()}
         offsets: dict[str, list[np.ndarray]] = {name: [] for name in [*runners, CENTRE_GUESS]}
         subjects = []
-        for frame, examples in read_scenes(recording, self.skeleton, source, progress):
+        scenes = read_scenes(recording, self.skeleton, source, progress, self.fixed_frame)
+        for frame, examples in scenes:
             found = {name: runner.joints(frame, examples) for name, runner in runners.items()}
             for index, example in enumerate(examples):
                 guesses = {name: joints[index] for name, joints in found.items()}
@@ -148,20 +154,18 @@ class _Runner:
     """One estimator on one recording, answering in the rows of the evaluation's skeleton."""
 
     def __init__(self, estimator: PoseEstimator, evaluation: Evaluation) -> None:
-        self._estimator, self._tracker = estimator, Tracker(estimator)
         self._through, self._size = evaluation.through, evaluation.skeleton.size
+        pipeline = estimator.pipeline
+        self._pipeline = pipeline.for_video() if self._through == "track" else pipeline
         own = estimator.joint_names
         self._rows = [own.index(name) if name in own else -1 for name in evaluation.skeleton.names]
 
     def joints(self, frame: Frame, examples: Sequence[Example]) -> list[np.ndarray | None]:
         """The estimate for each example; None where the person was missed."""
         if self._through == "locate":
-            people = [self._estimator.locate(one.depth, one.camera) for one in examples]
+            people = [self._pipeline.locate(one.depth, one.camera) for one in examples]
             return [None if person is None else self._in_rows(person) for person in people]
-        if self._through == "track":
-            found = self._tracker.update(frame.depth, frame.camera, frame.stamp)
-        else:
-            found = self._estimator.detect(frame.depth, frame.camera) if examples else []
+        found = self._pipeline.process(frame).people if examples or self._through == "track" else []
         return self._matched([self._in_rows(person) for person in found], examples)
 
     def _in_rows(self, person: Person) -> np.ndarray:
@@ -187,15 +191,12 @@ def evaluate(
     estimators: Mapping[str, PoseEstimator],
     recordings: Iterable[PathLike],
     *,
-    through: str = "locate",
-    align: bool = False,
-    threshold: float | None = None,
     source: SourceOptions = SourceOptions(),
     progress: Progress = silent,
+    **scoring: Any,
 ) -> Evaluation:
-    """Score named estimators on labelled recordings. The first one's skeleton reads the labels."""
-    skeleton = next(iter(estimators.values())).skeleton
-    evaluation = Evaluation(skeleton, through=through, align=align, threshold=threshold)
+    """Score named estimators, by the first one's skeleton. `scoring` goes to `Evaluation`."""
+    evaluation = Evaluation(next(iter(estimators.values())).skeleton, **scoring)
     for path, within in counted("evaluating", find_recordings(recordings), progress):
         evaluation.add(path, estimators, source, within)
     return evaluation

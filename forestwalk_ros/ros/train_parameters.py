@@ -2,28 +2,27 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import Field, fields
 from typing import Any
 
 from ..core.errors import SettingError
+from ..core.settings import Setting, declared
 from ..recordings import SourceOptions
 from ..training.settings import TrainSettings
 from .parameters import Spec
 
 
-def _spec(option: Field) -> Spec:
-    default, text = option.default, option.metadata["help"]
-    if default is None:  # a ROS parameter cannot be None, so 0 or empty stands for it
-        default = 0.0 if option.type == float | None else ""
-    limits = option.metadata.get("range") or None
-    return Spec(option.name, default, f"{text[0].upper()}{text[1:]}.", limits, read_only=True)
+def _spec(one: Setting) -> Spec:
+    """A ROS parameter cannot be None, so 0 or empty stands for that."""
+    default = one.kind() if one.default is None else one.default
+    text = f"{one.help[0].upper()}{one.help[1:]}."
+    return Spec(one.name, default, text, one.range or None, tuple(one.choices), read_only=True)
 
 
 PARAMETERS = (
     Spec("bags", [], "Labelled bags or clips, or folders of them.", read_only=True),
     Spec("output", "", "The model file to write. The report goes beside it.", read_only=True),
     Spec("overwrite", False, "Replace the model and its report if they exist.", read_only=True),
-    *(_spec(option) for group in (TrainSettings, SourceOptions) for option in fields(group)),
+    *(_spec(option) for group in (TrainSettings, SourceOptions) for option in declared(group)),
 )
 
 
@@ -31,7 +30,7 @@ def train_arguments(values: Mapping[str, Any]) -> dict[str, Any]:
     """The keyword arguments of `trainer.train`."""
 
     def options(group: Any) -> Any:
-        given = [(option, values[option.name]) for option in fields(group)]
+        given = [(option, values[option.name]) for option in declared(group)]
         return group(**{o.name: _expanded(v) for o, v in given if v or o.default is not None})
 
     bags = [_expanded(bag) for bag in values["bags"] if bag]

@@ -52,7 +52,9 @@ def train(
     progress, output = progress or silent, Path(output)
     report, partial = output.parent / f"{output.stem}.report.html", Path(f"{output}.partial")
     paths = find_recordings(recordings)
-    inputs = [*input_files(paths, source), settings.skeleton, *bundled("models").iterdir()]
+    inputs = [*input_files(paths, source), settings.skeleton]
+    if settings.adapt:
+        inputs.append(bundled("models"))
     for path in (output, report):
         check_output(path, overwrite, inputs)
     skeleton = load_skeleton(settings.skeleton)

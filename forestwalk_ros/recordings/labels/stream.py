@@ -53,7 +53,7 @@ class StreamLabels(Labels):
                 self._tf = self._tf or TfReplay(recording.bag)
                 buffer = self._tf.at(recording.logged_ns + LOOKAHEAD_NS)
                 try:
-                    matrix = buffer.lookup(frame.frame_id, frame_id, frame.stamp_ns)
+                    matrix = buffer.lookup(frame.frame_id, frame_id, recording.tf_stamp(frame))
                 except TransformError as error:
                     self.fault = str(error)
                     continue

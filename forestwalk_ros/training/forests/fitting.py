@@ -19,8 +19,8 @@ from ...forest.cascade import MOVE, MOVE_UNIT, Cascade
 from ...forest.tree import Tree
 from ...forest.walk_forests import WalkForests
 from ...modelfile.model import Model, load_model
-from ...pose.choice import build_method
-from ...pose.settings import resolve_settings
+from ...pose.methods import build_method
+from ...pose.settings import Options
 from ..checkpoint import Checkpoint
 from ..settings import TrainSettings
 from ..workers import local_jobs, run_all
@@ -78,11 +78,8 @@ def fit(
     jobs = voting + [job for job in walking if labelled[job[0]]]
     grown = {job: tree for job in jobs for tree in checkpoint.load(job)}
 
-    tasks = [
-        partial(_make_tree, job, skeleton.parents, base and base.walks.tree(*job), settings)
-        for job in jobs
-        if job not in grown
-    ]
+    starts = {job: base.walks.tree(*job) if base else None for job in jobs if job not in grown}
+    tasks = [partial(_make_tree, job, skeleton.parents, starts[job], settings) for job in starts]
     progress("growing trees", len(grown), len(jobs))
     with closing(run_all(tasks, patches, settings.jobs, settings.scheduler)) as finished:
         for job, tree in finished:
@@ -143,7 +140,7 @@ def _carried_over(base: Model, adapted: Model) -> Cascade | None:
 
 def _shifted(cascade: Cascade, model: Model, patches: Patches) -> Cascade:
     """With a last stage of constants, or it would take joints back to where the base has them."""
-    method = build_method(model, resolve_settings(model, None))
+    method = build_method(model, Options().resolve(model))
     misses = patches.joints - [method(pixels).joints for pixels in patches.padded()]
     shift = np.ma.median(np.ma.masked_invalid(misses), axis=0).filled(0).T / MOVE_UNIT
     count = int(np.abs(shift).max()) // 127 + 1  # a leaf holds bytes
