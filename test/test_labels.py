@@ -24,8 +24,11 @@ from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import JOINTS
 from forestwalk_ros.core.errors import RecordingError
+from forestwalk_ros.core.person import Person
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
+from forestwalk_ros.messages.body_frames import body_transforms
+from forestwalk_ros.messages.outputs import Outputs
 from forestwalk_ros.messages.transforms import transform_points
 from forestwalk_ros.recordings import SourceOptions, open_recording
 from forestwalk_ros.recordings.bag_writer import classes
@@ -186,6 +189,17 @@ def test_the_waist_of_ros4hri_is_not_our_belly(tmp_path, has_belly):
         messages.append(("/tf", stamp, tf(*links)))
     bag = write_bag(tmp_path / "bag", depth_messages(frames) + messages)
     assert joints_of(bag) == close(expected)
+
+
+def test_the_tf_that_the_node_publishes_serves_as_labels(tmp_path):
+    frames, joints = walk(alone=True)
+    outputs, messages = Outputs(classes(), BODY), depth_messages(frames)
+    for stamp, (points,) in zip(STAMPS, joints, strict=True):
+        person = Person(points, np.ones(15), np.tile([0.0, 0, 0, 1], (15, 1)), 1)
+        result = outputs.advance(stamp, OPTICAL, None, None, [person])
+        links = body_transforms(classes(), BODY, result.header, "fw01", result.rows[0])
+        messages.append(("/tf", stamp, tf(*links)))
+    assert joints_of(write_bag(tmp_path / "bag", messages)) == close(joints[:, 0])
 
 
 def test_a_pose_array_that_changes_person_is_not_interpolated(tmp_path):

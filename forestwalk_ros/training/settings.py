@@ -8,7 +8,6 @@ from ..forest.grow import Limits
 from ..forest.tree import LARGEST, MAX_DEPTH
 from ..forest.vectors import MAX_VECTOR_LEAVES
 from ..forest.walk_forests import MAX_LEAVES, MAX_TREES
-from .forests.vote_trees import OBJECTIVES, VotePlan
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class TrainSettings:
     vote_depth: int = setting(20, "the most splits on the way to one", "N", 1, MAX_DEPTH)
     votes_per_leaf: int = setting(2, "votes that a leaf keeps for each joint", "N", 1, 8)
     vote_objective: str = setting(
-        "parts", "what their splits separate, by entropy or variance", choices=OBJECTIVES
+        "parts", "what their splits separate, by entropy or variance", choices=("parts", "offsets")
     )
     refine_poses: int = setting(
         200_000, "the most poses and altered copies to train refinement on (0: none)", "N", 0, 10**7
@@ -60,9 +59,3 @@ class TrainSettings:
     def limits(self) -> Limits:
         """Of a walk tree."""
         return Limits(self.leaves, self.depth, self.leaf_size, self.features)
-
-    @property
-    def vote_plan(self) -> VotePlan:
-        """Of a voting tree."""
-        limits = Limits(self.vote_leaves, self.vote_depth, self.leaf_size, 2 * self.features)
-        return VotePlan(limits, self.vote_objective, self.votes_per_leaf)

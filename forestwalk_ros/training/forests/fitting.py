@@ -16,6 +16,7 @@ from ...core.errors import RecordingError
 from ...core.progress import Progress, silent
 from ...core.skeleton import Skeleton, load_skeleton
 from ...forest.cascade import MOVE, MOVE_UNIT, Cascade
+from ...forest.grow import Limits
 from ...forest.tree import Tree
 from ...forest.walk_forests import WalkForests
 from ...modelfile.model import Model, load_model
@@ -28,7 +29,7 @@ from .adapt import adapt_tree
 from .calibration import bone_lengths, calibrate
 from .cascade_training import train_cascade
 from .patches import Patches, augmented, labelled_patches, pack
-from .vote_trees import train_vote_tree
+from .vote_trees import VotePlan, train_vote_tree
 from .vote_tuning import TUNING_FRAMES, shifted_forest, tuned_forest
 from .walk_trees import draw_samples, train_walk_tree
 
@@ -193,9 +194,11 @@ def _make_tree(
     points = min(settings.points, _POINTS_PER_PATCH * len(patches.joints))
     growing = _hold_out(patches)[0]
     if job[0] == _VOTING:
-        return job, train_vote_tree(
-            growing, parents, _VOTE_POINTS * points, settings.vote_plan, rng
+        limits = Limits(
+            settings.vote_leaves, settings.vote_depth, settings.leaf_size, 2 * settings.features
         )
+        plan = VotePlan(limits, settings.vote_objective, settings.votes_per_leaf)
+        return job, train_vote_tree(growing, parents, _VOTE_POINTS * points, plan, rng)
     if start or np.isnan(growing.joints[:, job[0]]).all():
         growing = patches
     samples = draw_samples(growing.joints, job[0], parents[job[0]], points, rng)
