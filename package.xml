@@ -29,7 +29,7 @@
   <exec_depend>rviz2</exec_depend>
 
   <!-- docs/install.md has pip install onnxruntime: on Humble its rosdep key would bring numpy 2.
-       lz4 and backports.zstd have no key, and come with rosbags. -->
+       apsw, backports.zstd and lz4 come with rosbags. -->
   <exec_depend>python3-joblib</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>

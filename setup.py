@@ -33,6 +33,7 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
     ],
     install_requires=[
+        "apsw",
         "backports.zstd; python_version < '3.14'",
         "joblib>=1.4",
         "lz4",

@@ -135,13 +135,11 @@ def replay_arguments(given: Arguments) -> dict[str, str]:
         )
     found = {
         "bag": str(bag.path),
-        "depth_topic": bag.depth_topic,
-        "info_topic": bag.info_topic,
         "use_sim_time": "true",
         "rviz_frame": given.get("optical_frame") or next(iter(bag)).frame_id,  # opens it at once
     }
     chosen = {name: text for name, text in given.items() if text and name != "bag"}
-    return found | chosen | {"depth_topic": bag.depth_topic, "info_topic": bag.info_topic}
+    return found | chosen | {"depth_topic": bag.depth_topic, "info_topic": bag.info_topic or ""}
 
 
 def play_command(given: Arguments) -> list[str]:
