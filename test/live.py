@@ -107,6 +107,8 @@ class Rig(ExitStack):
             self.subscribe(kind, f"forestwalk/{name}", name)
 
     def subscribe(self, kind, topic, name, qos=RELIABLE):
+        if name in self._subscriptions:
+            self.node.destroy_subscription(self._subscriptions[name])
         self._subscriptions[name] = self.node.create_subscription(
             kind, topic, lambda message: self.inbox[name].append(message), qos
         )

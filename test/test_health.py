@@ -34,3 +34,20 @@ def test_a_fault_is_a_warning_among_answers_and_an_error_alone():
     assert health.report(str)[:2] == (OK, "tracking")
     health.reject("empty")
     assert health.report(str)[:2] == health.report(str)[:2] == (ERROR, "empty")
+
+
+@pytest.mark.parametrize(
+    ("stamps", "level"),
+    [
+        ([0] * 4, WARN),
+        ([1, 1, 1, 2, 2, 2], WARN),
+        ([1, 2, 2, 4, 3, 5], OK),
+        ([0] * 9 + [1, 2, 3], OK),
+    ],
+)
+def test_stamps_that_stand_still_are_a_warning_and_a_hiccup_is_none(stamps, level):
+    health = Health(lambda _: None)
+    for stamp in stamps:
+        health.stamped(stamp)
+        health.answered(0.001, 1)
+    assert health.report(str)[0] == health.report(str)[0] == level

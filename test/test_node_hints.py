@@ -38,6 +38,10 @@ def masks(rig):
     rig.node.destroy_publisher(publisher)
 
 
+def as_live(message, kind):
+    return deserialize_message(bytes(typestore().serialize_cdr(message, message.__msgtype__)), kind)
+
+
 def test_a_fixed_frame_gives_gravity_and_keeps_an_id_through_a_leap(rig, tmp_path):
     tf_message = pytest.importorskip("tf2_msgs.msg", reason="tf2_msgs is not installed").TFMessage
     publisher = rig.node.create_publisher(tf_message, "/tf", RELIABLE)
@@ -53,8 +57,7 @@ def test_a_fixed_frame_gives_gravity_and_keeps_an_id_through_a_leap(rig, tmp_pat
         message = rig.image(depth)
         frames.append(Frame(depth, CAMERA, rig.stamp, FRAME))
         links.append(("/tf", rig.stamp, tf(link("odom", FRAME, rig.stamp, pose))))
-        raw = typestore().serialize_cdr(links[-1][2], "tf2_msgs/msg/TFMessage")
-        publisher.publish(deserialize_message(bytes(raw), tf_message))
+        publisher.publish(as_live(links[-1][2], tf_message))
         answers.append(cloud := rig.ask(message))
         (person,) = tracker.update(depth, CAMERA, rig.stamp / 1e9, up=[0, 1, 0], camera_pose=pose)
         np.testing.assert_allclose(positions(cloud), [person.joints], atol=1e-4)
@@ -68,6 +71,23 @@ def test_a_fixed_frame_gives_gravity_and_keeps_an_id_through_a_leap(rig, tmp_pat
     assert not main(["run", str(tmp_path / "in"), "-o", str(output), "--fixed-frame", "odom"])
     live = positions(np.concatenate(answers))
     np.testing.assert_allclose(np.load(output)["joints"], live, atol=1e-5)
+
+
+def test_a_late_stamp_and_a_jittering_focal_length_keep_the_id_and_the_transforms(rig):
+    tf_message = pytest.importorskip("tf2_msgs.msg", reason="tf2_msgs is not installed").TFMessage
+    publisher = rig.node.create_publisher(tf_message, "/tf", RELIABLE)
+    assert rig.set(target_frame="odom").successful
+    rig.wait(publisher.get_subscription_count)
+    rig.stamp += 10**11
+    links = [link("odom", FRAME, rig.stamp + ahead, np.eye(4)) for ahead in (0, 10**9)]
+    publisher.publish(as_live(tf(*links), tf_message))  # once: it must not be forgotten
+    ids = set()
+    for frame, back in enumerate([0, 0, 1, 0, 0, 95, 0, 0]):
+        rig.calibrate(replace(CAMERA, fx=CAMERA.fx + frame % 2 * 1e-4))
+        rig.stamp -= bool(back) * (33_333_333 + back * 10**6)
+        ids.add(rig.ask(scene()[0])["id"][0, 0])
+    assert rig.calibrate().set(target_frame="").successful
+    assert len(ids) == 1
 
 
 @pytest.mark.parametrize(("encoding", "kind"), [("mono8", np.uint8), ("16UC1", np.uint16)])

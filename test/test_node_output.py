@@ -216,6 +216,33 @@ def test_cloud_poses_markers_and_tf_agree_on_the_raised_right_hand(rig, tf_messa
     assert stamp_of(rig.inbox["tf"][-1]) == last
 
 
+@pytest.mark.parametrize(
+    "stamp",
+    [lambda _: 0, lambda frame: (7 + frame // 10) * 10**9],
+    ids=["zero", "whole seconds"],
+)
+def test_a_wave_is_followed_on_every_topic_while_the_stamps_stand_still(rig, tf_message, stamp):
+    assert rig.set(publish_tf=True).successful
+    rig.subscribe(tf_message, "/tf", "tf")
+    rig.inbox["tf"].clear()
+    clouds = []
+    for frame in range(20):
+        depth, _ = scene(Actor(pose="right_arm_up")) if frame > 4 else scene()
+        clouds.append(rig.ask(rig.image(depth, header=header(CLASSES, stamp(frame), FRAME))))
+    assert len({cloud["id"][0, 0] for cloud in clouds}) == 1
+    first, *_, last = (cloud["y"][0, JOINTS.index("right_wrist")] for cloud in clouds)
+    assert first - last > 0.7
+    assert rig.status(lambda status: "stamps do not advance" in status.message).level == 1
+    assert "stamps do not advance" in rig.log
+    rig.wait(lambda: len(rig.inbox["tf"]) == 20)
+    assert [*map(stamp_of, rig.inbox["tf"])] == [*map(stamp, range(20))]
+    assert len({message.transforms[0].child_frame_id for message in rig.inbox["tf"]}) == 1
+    assert rig.set(publish_tf=False).successful
+    for _ in range(3):
+        rig.ask(scene()[0])
+    rig.status(lambda status: status.level == 0)
+
+
 def test_500_passers_by_leave_a_bounded_set_of_tf_frames(tmp_path, tf_message):
     with Rig(tmp_path, {"publish_tf": True, "preset": "fast"}) as rig:
         rig.ready().plug().calibrate().subscribe(tf_message, "/tf", "tf")

@@ -93,7 +93,16 @@ def test_past_the_last_name_people_go_without():
     assert [*map(len, numbers)] == [1] * MAX_NAMES + [0] * (500 - MAX_NAMES)
 
 
-@given(st.lists(st.tuples(st.sets(st.integers(1, 6)), st.integers(-20, 12)), max_size=40))
+@pytest.mark.parametrize("stamp", [lambda _: 0, lambda frame: frame // 30 * SECOND])
+def test_names_rest_ten_seconds_of_frames_while_the_stamps_stand_still(stamp):
+    names = BodyNames()
+    numbers = [names.assign([frame // 90], stamp(frame))[frame // 90] for frame in range(9000)]
+    assert set(numbers) == set(range(5))  # at 3 s a person, the sixth finds the first name rested
+
+
+@given(
+    st.lists(st.tuples(st.sets(st.integers(1, 6)), st.integers(-20, 12).filter(bool)), max_size=40)
+)
 def test_a_name_stays_with_its_person_and_rests_ten_seconds(frames):
     names, stamp, elapsed, last_use = BodyNames(), 1000, 0, {}
     for ids, step in frames:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..core.skeleton import Skeleton
+from ..tracking.clock import Clock
 from .classes import Classes
 from .skeleton_cloud import ORIENTATION, POSITION
 
 MAX_NAMES = 64  # a TF listener never forgets a frame, so names are reused
-REST_NANOSECONDS = 10_000_000_000  # what a listener's buffer holds by default
+REST_SECONDS = 10  # what a listener's buffer holds by default
 _LINKS = {"chest": "torso"}
 
 
@@ -19,26 +20,31 @@ class BodyNames:
 
     def __init__(self) -> None:
         self._holders: list[int] = []
-        self._last_used: list[int] = []
-        self._last_stamp = 0
-        self._clock = 0  # follows the stamps forwards only, so a looping bag cuts no rest short
+        self._last_used: list[float] = []
+        self._clock: Clock | None = None  # which moves on while the stamps stand still
+        self._elapsed = 0.0  # forwards only, so a looping bag cuts no rest short
 
     def assign(self, ids: Sequence[int], stamp_ns: int) -> dict[int, int]:
         """The number of each person's name. People for whom none is free are left out."""
-        self._clock += max(stamp_ns - self._last_stamp, 0)
-        self._last_stamp = stamp_ns
+        stamp = stamp_ns / 1e9
+        if self._clock is None or self._clock.goes_back(stamp):
+            self._clock = Clock()
+            self._clock.advance(stamp)
+        else:
+            before = self._clock.now
+            self._elapsed += self._clock.advance(stamp) - before
         numbers = {}
         for person in sorted(ids, key=lambda who: who not in self._holders):
             number = self._holders.index(person) if person in self._holders else self._free()
             if number is not None:
                 self._holders[number : number + 1] = [person]
-                self._last_used[number : number + 1] = [self._clock]
+                self._last_used[number : number + 1] = [self._elapsed]
                 numbers[person] = number
         return numbers
 
     def _free(self) -> int | None:
         for number, last_used in enumerate(self._last_used):
-            if self._clock - last_used > REST_NANOSECONDS:
+            if self._elapsed - last_used > REST_SECONDS:
                 return number
         return len(self._holders) if len(self._holders) < MAX_NAMES else None
 

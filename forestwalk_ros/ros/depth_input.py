@@ -26,6 +26,7 @@ from ..messages.images import decode_depth
 from ..messages.placement import Placement
 from ..messages.transforms import frame_name, stamp_nanoseconds
 from ..recordings.frames import Frame
+from ..tracking.clock import Clock
 from .health import Health
 from .launch_plan import IN_FRAME
 from .mask_input import MaskInput, NoMaskError
@@ -73,7 +74,7 @@ class DepthInput:
         self._listener: TransformListener | None = None
         self._masks: MaskInput | None = None
         self._frame_id: str | None = None
-        self._last_stamp = 0
+        self._clock = Clock()
         self._due = -math.inf
 
         topic = image_topic(node, settings)
@@ -184,9 +185,12 @@ class DepthInput:
             early = min(period / 2, _JITTER_SECONDS)
             self._due = max(self._due, image.since - early) + period
         stamp = stamp_nanoseconds(image.header.stamp)
-        if stamp < self._last_stamp and self._listener is not None:
-            self._listener.buffer.clear()  # a bag looped, or a simulation was reset
-        self._last_stamp = stamp
+        self._health.stamped(stamp)
+        if self._clock.goes_back(stamp / 1e9):  # a bag looped, or a simulation was reset
+            self._clock = Clock()
+            if self._listener is not None:
+                self._listener.buffer.clear()
+        self._clock.advance(stamp / 1e9)
         if self._frame_id is None:  # the launch files open RViz in it
             self._frame_id = self._settings.optical_frame or image.header.frame_id
             self._node.get_logger().info(f'{IN_FRAME}"{frame_name(self._frame_id)}"')

@@ -3,6 +3,7 @@
 import re
 import statistics
 import time
+from collections import deque
 from collections.abc import Callable
 
 from .diagnostics import ERROR, OK, WARN
@@ -10,6 +11,11 @@ from .diagnostics import ERROR, OK, WARN
 _SILENCE_SECONDS = 2.0  # without an image, or without an answer, before that is an error
 _REPEAT_SECONDS = 10.0  # between two log lines about one kind of fault
 _MOST_LINES = 20  # in that time, of all kinds together
+_STAMPS_KEPT = 6  # stamps stand still if at most half of these differ; one repeat is a hiccup
+_STALLED = (
+    "the images' stamps do not advance, so people are followed by the count of frames: "
+    "have the driver stamp each image with its time of capture"
+)
 
 
 class Health:
@@ -25,6 +31,7 @@ class Health:
         """Begin to expect images."""
         self._heard_at = self._reported_at = time.monotonic()
         self._durations: list[float] = []
+        self._stamps: deque[int] = deque(maxlen=_STAMPS_KEPT)
         self._people = 0
         self._answering = False  # whether the last frame to be settled was answered
         self._fault = self._suspicion = ""
@@ -35,6 +42,10 @@ class Health:
         self.counts["received"] += received
         self.counts["dropped"] += lost
         self._heard_at = now
+
+    def stamped(self, stamp_ns: int) -> None:
+        """An image with this stamp was taken in."""
+        self._stamps.append(stamp_ns)
 
     def answered(self, seconds: float, people: int) -> None:
         """A frame's outputs were published."""
@@ -60,15 +71,17 @@ class Health:
     def report(self, why_silent: Callable[[], str]) -> tuple[bytes, str, dict[str, object]]:
         """Level, message and values for the time since the last report."""
         now, durations = time.monotonic(), self._durations or [0.0]
+        is_stalled = len(self._stamps) - len(set(self._stamps)) >= _STAMPS_KEPT / 2
+        suspicions = [*filter(None, (self._suspicion, _STALLED * is_stalled))]
         if now - self._heard_at > _SILENCE_SECONDS:
             level, message, self._people = ERROR, why_silent(), 0
             self._log(message)
         elif self._fault and not (self._durations or self._answering):
             level, message, self._people = ERROR, self._fault, 0
-        elif faults := [*filter(None, (self._fault * self._fault_is_new, self._suspicion))]:
-            level, message = WARN, ". ".join(faults)
-            if self._suspicion:
-                self._log(self._suspicion)
+        elif self._fault_is_new or suspicions:
+            level, message = WARN, ". ".join([self._fault] * self._fault_is_new + suspicions)
+            for suspicion in suspicions:
+                self._log(suspicion)
         else:
             level, message = (OK, "tracking") if self._answering else (WARN, "waiting for images")
         values = {
