@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -20,6 +21,7 @@ from rosgraph_msgs.msg import Clock
 import forestwalk_ros
 from forestwalk_ros import PoseEstimator, Tracker
 from forestwalk_ros.core.files import bundled
+from forestwalk_ros.core.yaml_text import parse_yaml
 from forestwalk_ros.forest.walk_forests import WalkForests
 from forestwalk_ros.modelfile.model import Model, load_model
 from forestwalk_ros.ros.launch_plan import parameter_defaults
@@ -54,8 +56,18 @@ def test_parameters_are_described_and_the_file_holds_their_defaults(rig):
         assert found.description
         assert bool(found.integer_range) == (kind is int)
         assert bool(found.floating_point_range) == (kind is float)
+
+
+def test_the_manual_has_a_row_for_each_parameter_with_its_default_and_choices():
     manual = (Path(__file__).parents[1] / "docs/node.md").read_text()
-    assert [name for name in names if f"`{name}`" not in manual] == []
+    table = manual.partition("## Parameters")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)` \| (.*)", table, re.MULTILINE)
+    assert sorted(name for name, _ in rows) == sorted(spec.name for spec in PARAMETERS)
+    for spec in PARAMETERS:
+        row = dict(rows)[spec.name]
+        default = re.match(r"`?([\w.]+)", row)[1]
+        assert parse_yaml(default.replace("empty", "''").encode()) == spec.default, spec.name
+        assert [choice for choice in spec.choices if f"`{choice}`" not in row] == []
 
 
 def test_a_misspelt_parameter_is_pointed_out(rig):
@@ -66,10 +78,11 @@ def test_method_trees_and_steps_change_at_run_time(rig):
     assert rig.set(method="RFW", trees=1, steps=20, seed=3).successful
     assert_runs_as(rig, method="rfw", trees=1, steps=20, seed=3)
     assert rig.status().values["method"] == "rfw, 1 trees x 20 steps"
-    assert rig.set(method="votes", steps=0, seed=0, votes=50).successful
+    assert rig.set(method="votes", seed=0, votes=50).successful  # with `steps` left over
+    assert "would be ignored" in rig.set(steps=9).reason
     assert_runs_as(rig, method="votes", trees=1, votes=50)
     assert rig.status().values["method"] == "votes, 1 trees, 50 votes"
-    assert rig.set(method="auto", trees=0, votes=0, refine=False).successful
+    assert rig.set(method="auto", trees=0, steps=0, votes=0, refine=False).successful
     assert_runs_as(rig, refine=False)
     assert rig.set(refine="auto").successful
     assert_runs_as(rig)
@@ -82,6 +95,8 @@ def test_a_bad_value_is_refused_and_changes_nothing(rig, tmp_path):
         ({"method": "magic"}, "method is one of"),
         ({"steps": -1}, "steps"),
         ({"trees": 15, "method": "gfj"}, "trees"),
+        ({"depth_scale": -1.0}, "depth_scale"),
+        ({"roll": float("inf")}, "roll"),
         ({"roll": "left"}, "roll takes a number"),
         ({"max_rate": float("nan")}, "max_rate"),
         ({"min_depth": 5.0, "max_depth": 2}, "depth"),

@@ -8,8 +8,10 @@ from .transforms import TransformBuffer, frame_name
 
 
 class Placement(NamedTuple):
+    """Where a camera was when it took an image; all None without TF."""
+
     target: tuple[str, np.ndarray] | None = None  # the outputs' frame, and the 4×4 into it
-    camera_pose: np.ndarray | None = None  # these two as `Tracker.update` takes them
+    camera_pose: np.ndarray | None = None  # these two as a `Frame` holds them
     up: np.ndarray | None = None
 
 

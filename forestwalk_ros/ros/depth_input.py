@@ -14,6 +14,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from ..core.camera import Camera
 from ..core.depth import check_depth
 from ..core.errors import CameraError, ForestwalkError
+from ..core.frame import Frame
 from ..messages.camera_info import (
     base_topic,
     camera_from_info,
@@ -25,7 +26,6 @@ from ..messages.clouds import CloudDecoder
 from ..messages.images import decode_depth
 from ..messages.placement import Placement
 from ..messages.transforms import frame_name, stamp_nanoseconds
-from ..recordings.frames import Frame
 from ..tracking.clock import Clock
 from .health import Health
 from .launch_plan import IN_FRAME
@@ -45,9 +45,10 @@ class Job(NamedTuple):
     """All that is needed to answer one image."""
 
     frame: Frame
-    placement: Placement
-    mask: np.ndarray | None
-    is_cropped: bool = False
+    stamp_ns: int
+    frame_id: str
+    target: tuple[str, np.ndarray] | None  # as in `Placement`
+    is_cropped: bool
 
 
 @dataclass
@@ -233,13 +234,15 @@ class DepthInput:
         except CameraError as error:
             raise CameraError(f"{error}; is {self._info_topic} this image's own?") from error
         stamp = stamp_nanoseconds(image.header.stamp)
-        frame = Frame(image.depth, camera, stamp, settings.optical_frame or image.header.frame_id)
+        frame_id = settings.optical_frame or image.header.frame_id
         mask = None if self._masks is None else self._masks.at(stamp)
-        placement = Placement()
+        target, pose, up = Placement()
         if self._listener is not None:
-            placement = self._listener.place(frame, settings.target_frame, settings.fixed_frame)
+            frames = settings.target_frame, settings.fixed_frame
+            target, pose, up = self._listener.place(frame_id, stamp, *frames)
+        frame = Frame(image.depth, camera, stamp / 1e9, mask, up, pose)
         # A cloud's camera is measured, so it may have its centre anywhere.
-        return Job(frame, placement, mask, image.camera is not None or is_cropped(self._info))
+        return Job(frame, stamp, frame_id, target, bool(image.camera) or is_cropped(self._info))
 
     def _read_info(self) -> Camera:
         if self._info is None:

@@ -1,5 +1,6 @@
 """Declares ROS parameters with their descriptions and ranges, and checks what users give."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -9,6 +10,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from ..core.errors import SettingError
+from ..core.settings import Setting
 
 _KINDS = {
     bool: "true or false",
@@ -17,6 +19,8 @@ _KINDS = {
     str: "text",
     list: "a list of paths",
 }
+_UNITS = {"METRES": ", in metres", "DEGREES": ", in degrees"}  # by a setting's metavar
+_LARGEST = sys.float_info.max
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,21 @@ class Spec:
     limits: tuple[float, float] | None = None
     choices: Sequence[str] = ()
     read_only: bool = False
+
+    @classmethod
+    def of(cls, setting: Setting, read_only: bool = False) -> "Spec":
+        """The parameter for a setting. None is no ROS value, so 0, "" or `auto` stands for it."""
+        name, kind, default, text, metavar, limits, choices = setting
+        text = f"{text[0].upper()}{text[1:]}{_UNITS.get(metavar or '', '')}."
+        if kind is float:
+            low, high = limits or (-_LARGEST, _LARGEST)
+            limits = low, min(high, _LARGEST)
+        if default is None and (choices or kind is bool):
+            default, choices = "auto", ("auto", *(choices or ("true", "false")))
+        elif default is None and limits:
+            default, limits, text = kind(), (0, limits[1]), f"{text} 0: the default."
+        default = "" if default is None else default
+        return cls(name, default, text, limits or None, tuple(choices), read_only)
 
     def checked(self, value: Any) -> Any:
         """The value in this parameter's type: `roll:=90` is 90.0, and `method:=GFW` is gfw."""

@@ -17,8 +17,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from ..core.errors import ForestwalkError
 from ..diagnosis import Diagnosis
 from ..messages import rvl
-from ..pose.settings import VOTING
-from ..tracking.tracker import Tracker
+from ..pose.methods import METHODS
 from .depth_input import DepthInput, Job, image_topic
 from .diagnostics import WARN, Diagnostics
 from .health import Health
@@ -35,13 +34,14 @@ _SUCCESS, _FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.
 
 
 class PoseNode(LifecycleNode):
-    """Configuring loads the model, compiles the kernels and advertises; activating subscribes."""
+    """A lifecycle node around one camera's `Pipeline`."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__("forestwalk", **options)
         self.settings = Settings(**declare(self, PARAMETERS))
         self.health = Health(lambda text: self.get_logger().warning(text))
-        self._tracker: Any = None
+        self._estimator: Any = None
+        self._pipeline: Any = None  # the estimator's, for a video
         self._output: Any = None
         self._input: DepthInput | None = None
         self._unchecked: Job | None = None  # the last frame, until the diagnosis has seen it
@@ -57,18 +57,23 @@ class PoseNode(LifecycleNode):
                 service.callback = _refusing_invalid(service.callback)
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
+        """Load the model, prepare the kernels and advertise."""
         return self._transition("configure", self._configure)
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
+        """Subscribe."""
         return self._transition("activate", self._activate)
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
+        """Unsubscribe, and delete the markers."""
         return self._transition("deactivate", self._deactivate)
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
+        """Let go of the model and the topics."""
         return self._transition("clean up", self._release)
 
     def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
+        """As `on_cleanup`, from any state."""
         return self._transition("shut down", self._release)
 
     def _transition(self, name: str, work: Callable[[], None]) -> TransitionCallbackReturn:
@@ -83,13 +88,14 @@ class PoseNode(LifecycleNode):
     def _configure(self) -> None:
         self.get_logger().info("loading the model; the first start also compiles the kernels")
         _prepare_tf(self.settings)
-        self._tracker = Tracker(build_estimator(self.settings))
+        self._estimator = build_estimator(self.settings)
+        self._pipeline = self._estimator.pipeline.for_video()
         rvl.warm_up()
         self._output = Publishers(self, self.health)
-        self._output.apply(self._tracker.estimator.skeleton, self.settings.publish_tf)
+        self._output.apply(self._estimator.skeleton, self.settings.publish_tf)
 
     def _activate(self) -> None:
-        self._tracker.reset()
+        self._pipeline.reset()
         self.health.restart()
         self._input = DepthInput(self, self.settings, self.health, self._on_frame)
         self.get_logger().info(f"{READY}{self._method()}, listening to {self._input.images.topic}")
@@ -104,26 +110,18 @@ class PoseNode(LifecycleNode):
         self._deactivate()
         if self._output is not None:
             self._output.close()
-        self._tracker = self._output = None
+        self._estimator = self._pipeline = self._output = None
 
     def _on_frame(self, job: Job, began: float) -> None:
-        frame, placement, mask, _ = job
         try:
-            people = self._tracker.update(
-                frame.depth,
-                frame.camera,
-                frame.stamp,
-                mask=mask,
-                up=placement.up,
-                camera_pose=placement.camera_pose,
-            )
+            result = self._pipeline.process(job.frame)
         except ForestwalkError as error:
             self.health.reject(str(error))
             return
-        self._output.publish(frame, people, placement)
-        self.health.answered(time.monotonic() - began, len(people))
+        self._output.publish(result, job.stamp_ns, job.frame_id, job.target)
+        self.health.answered(time.monotonic() - began, len(result.people))
         self._unchecked = job
-        if not frame.frame_id:
+        if not job.frame_id:
             self.health.fault("the images have no frame_id, which RViz needs; set optical_frame")
 
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
@@ -134,17 +132,20 @@ class PoseNode(LifecycleNode):
             }
             settings = Settings(**vars(self.settings) | changes)
             _prepare_tf(settings)
-            estimator = self._tracker and self._tracker.estimator
+            estimator = self._estimator
             if not ESTIMATOR_PARAMETERS.isdisjoint(changes):
                 keep_model = estimator and "model" not in changes
-                estimator = build_estimator(settings, estimator.model if keep_model else None)
+                estimator = build_estimator(
+                    settings, estimator.model if keep_model else None, changes
+                )
         except ForestwalkError as error:
             self.get_logger().warning(f"parameter refused: {error}")
             return SetParametersResult(successful=False, reason=str(error))
-        if self._tracker is not None:
+        if self._pipeline is not None:
             if _tracking_frame(settings) != _tracking_frame(self.settings):
-                self._tracker.reset()
-            self._tracker.estimator = estimator
+                self._pipeline.reset()
+            self._estimator = estimator
+            self._pipeline = estimator.pipeline.for_video(after=self._pipeline)
             self._output.apply(estimator.skeleton, settings.publish_tf)
         if self._input is not None:
             self._input.apply(settings)
@@ -174,7 +175,7 @@ class PoseNode(LifecycleNode):
 
     def _diagnose(self, job: Job) -> str:
         """An empty room and a wrong set-up give the same output: tell them apart."""
-        frame, estimator = job.frame, self._tracker.estimator
+        frame, estimator = job.frame, self._estimator
         # What was seen to work says nothing about a driver that has started anew.
         source = (estimator, frame.depth.dtype, self._input and self._input.images.publisher_ids)
         if source != self._diagnosed:
@@ -182,15 +183,16 @@ class PoseNode(LifecycleNode):
         return self._diagnosis.check(
             frame.depth,
             frame.camera,
-            up=job.placement.up,
+            up=frame.up,
             depth_scale=self.settings.depth_scale or None,
             is_cropped=job.is_cropped,
         )
 
     def _method(self) -> str:
-        settings = self._tracker.estimator.settings
-        walk = "" if settings.method in VOTING else f" x {settings.steps} steps"
-        votes = f", {settings.votes} votes" if settings.method in VOTING else ""
+        settings = self._estimator.settings
+        takes = METHODS[settings.method].takes
+        walk = f" x {settings.steps} steps" * ("steps" in takes)
+        votes = f", {settings.votes} votes" * ("votes" in takes)
         return (
             f"{'refined ' * settings.refine}{settings.method}, {settings.trees} trees{walk}{votes}"
         )

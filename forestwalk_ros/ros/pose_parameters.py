@@ -1,64 +1,48 @@
 """The parameters of `pose_node`, and the estimator that they describe."""
 
 import os
-import sys
 from collections.abc import Collection
+from dataclasses import dataclass
 from types import SimpleNamespace
 
-from ..core.settings import Setting, declared
+from ..core.settings import declared, setting
 from ..messages.camera_info import TRANSPORTS
 from ..modelfile.model import Model
-from ..pipeline import PoseEstimator, Tracker
+from ..pipeline import PoseEstimator
 from ..pose.settings import IgnoredSettingError, Options
+from ..recordings.frames import SourceOptions
 from .parameters import Spec
 
-Settings = SimpleNamespace  # the parameters' values, as attributes
+Settings = SimpleNamespace  # the values of all PARAMETERS, as attributes
 
 
-def _spec(setting: Setting) -> Spec:
-    """A parameter cannot be None, so `auto` or 0 stands for that."""
-    unit = ", in metres" * (setting.metavar == "METRES")
-    text = f"{setting.help[0].upper()}{setting.help[1:]}{unit}."
-    if setting.range:
-        limits = 0, min(setting.range[1], sys.float_info.max)
-        return Spec(setting.name, setting.kind(), f"{text} 0: the default.", limits)
-    choices = "auto", *(setting.choices or ("true", "false"))
-    return Spec(setting.name, "auto", f"{text} auto: the default.", choices=choices)
+@dataclass(frozen=True)
+class NodeOptions:
+    """The settings that only the live node has."""
 
-
-_ESTIMATOR = (
-    Spec("model", "", "Path of a model file. Empty: the bundled model."),
-    *map(_spec, declared(Options)),
-)
-PARAMETERS = (
-    *_ESTIMATOR,
-    Spec(
-        "image_transport",
-        "raw",
-        "Read the depth topic through this transport.",
-        choices=("raw", *TRANSPORTS),
-        read_only=True,
-    ),
-    Spec(
-        "reliability",
+    model: str | None = setting(None, "a model file, in place of the bundled one")
+    image_transport: str = setting("raw", "the depth's transport", choices=("raw", *TRANSPORTS))
+    reliability: str = setting(
         "auto",
-        "QoS of the depth subscription. auto: the publisher's.",
+        "the depth's QoS; auto is its publisher's",
         choices=("auto", "reliable", "best_effort"),
-    ),
-    Spec(
-        "depth_scale", 0.0, "Metres per depth unit. 0: 0.001 for integers, 1 for floats.", (0, 10)
-    ),
-    Spec("max_rate", 0.0, "The most frames processed per second. 0: no limit.", (0, 1000)),
-    Spec("roll", 0.0, "The camera's roll in degrees, clockwise seen from behind.", (-360, 360)),
-    Spec("radial", False, "The pixels hold the distance along their ray, not along the axis."),
-    Spec("optical_frame", "", "Replaces the images' frame_id, where that is not an optical frame."),
-    Spec("target_frame", "", "TF frame of the outputs. Empty: the camera's."),
-    Spec("fixed_frame", "", "A TF frame at rest with z up, such as odom, for a moving camera."),
-    Spec("use_mask", False, "Take the people from the people_mask topic instead of finding them."),
-    Spec("publish_tf", False, "Publish each person's joints on /tf, with REP 155's names."),
-    Spec("autostart", True, "Configure and activate at start.", read_only=True),
+    )
+    max_rate: float | None = setting(None, "the most frames processed per second", "HZ", 0, 1000)
+    target_frame: str | None = setting(None, "the outputs' TF frame, in place of the camera's")
+    fixed_frame: str | None = setting(None, "a TF frame at rest with z up, for a moving camera")
+    use_mask: bool = setting(False, "take the people from the topic people_mask")
+    publish_tf: bool = setting(False, "publish each person's joints on /tf, with REP 155's names")
+    autostart: bool = setting(True, "configure and activate at the start")
+
+
+_OF_THE_CAMERA = ("depth_scale", "roll", "radial", "optical_frame")  # as for a recording
+PARAMETERS = tuple(
+    Spec.of(one, read_only=one.name in ("image_transport", "autostart"))
+    for group in (Options, SourceOptions, NodeOptions)
+    for one in declared(group)
+    if group is not SourceOptions or one.name in _OF_THE_CAMERA
 )
-ESTIMATOR_PARAMETERS = frozenset(spec.name for spec in _ESTIMATOR)
+ESTIMATOR_PARAMETERS = frozenset(["model", *(one.name for one in declared(Options))])
 
 
 def build_estimator(
@@ -79,5 +63,5 @@ def build_estimator(
         if error.name in changed:
             raise
         return build_estimator(Settings(**vars(settings) | {error.name: 0}), model, changed)
-    Tracker(estimator).warm_up()
+    estimator.pipeline.for_video().warm_up()
     return estimator

@@ -3,15 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 
+from ..core import frame
 from ..core.errors import ForestwalkError
-from ..core.person import Person
 from ..core.skeleton import Skeleton
 from ..messages.body_frames import MAX_NAMES, BodyNames, body_transforms
 from ..messages.outputs import OUTPUTS, Outputs, Result
-from ..messages.placement import Placement
-from ..recordings.frames import Frame
 from .endpoints import advertise, latched
 from .health import Health
 from .live_classes import CLASSES, message_class, tf_message_class
@@ -47,12 +46,17 @@ class Publishers:
             self._node.destroy_publisher(self._tf)
             self._tf, self.body_ids = None, {}
 
-    def publish(self, frame: Frame, people: list[Person], placement: Placement) -> None:
-        """Send a frame's outputs."""
+    def publish(
+        self,
+        found: frame.Result,
+        stamp_ns: int,
+        frame_id: str,
+        target: tuple[str, np.ndarray] | None,
+    ) -> None:
+        """Send a frame's outputs. `target` is their frame's name, and the 4×4 into it."""
         assert self._outputs is not None
-        self._last = result = self._outputs.advance(
-            frame.stamp_ns, frame.frame_id, frame.depth, frame.camera, people, placement.target
-        )
+        seen = found.frame.depth, found.frame.camera, found.people
+        self._last = result = self._outputs.advance(stamp_ns, frame_id, *seen, target)
         for name, publisher in self._topics.items():
             if publisher.get_subscription_count():
                 try:
@@ -60,7 +64,7 @@ class Publishers:
                 except ForestwalkError as error:  # this model cannot fill this one topic
                     self._health.fault(f"nothing on {publisher.topic_name}: {error}")
         if self._tf is not None:
-            self._send_tf(result, frame.stamp_ns)
+            self._send_tf(result, stamp_ns)
 
     def clear_markers(self) -> None:
         """Delete what the viewer still shows."""

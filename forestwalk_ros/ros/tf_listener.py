@@ -7,7 +7,6 @@ from rclpy.node import Node
 
 from ..messages.placement import Placement, place
 from ..messages.transforms import TransformBuffer, TransformError
-from ..recordings.frames import Frame
 from .endpoints import latched
 from .live_classes import tf_message_class
 
@@ -27,10 +26,10 @@ class TransformListener:
             ),
         ]
 
-    def place(self, frame: Frame, target_frame: str, fixed_frame: str) -> Placement:
-        """What TF says about the frame, or a TransformError with the remedy."""
+    def place(self, frame_id: str, stamp_ns: int, target_frame: str, fixed_frame: str) -> Placement:
+        """What TF says about an image's frame at its stamp, or a TransformError with the remedy."""
         try:
-            return place(self.buffer, frame.frame_id, frame.stamp_ns, target_frame, fixed_frame)
+            return place(self.buffer, frame_id, stamp_ns, target_frame, fixed_frame)
         except TransformError as error:
             remedy = "publish it, or change target_frame or fixed_frame"
             raise TransformError(f"{error}; {remedy}") from error
