@@ -4,9 +4,12 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+from encoders import cloud
 from numba.core.dispatcher import Dispatcher
 
 from forestwalk_ros import Camera, Tracker
+from forestwalk_ros.diagnosis import Diagnosis
+from forestwalk_ros.messages.clouds import CloudDecoder
 from forestwalk_ros.messages.outputs import OUTPUTS, Outputs
 from forestwalk_ros.ros.live_classes import CLASSES
 from forestwalk_ros.ros.pose_parameters import PARAMETERS, Settings, build_estimator
@@ -27,6 +30,7 @@ if __name__ == "__main__":
     level = Camera(320, 240, 262.5, 262.5, 159.5, 119.5)
     cameras = [level, replace(level, roll=90, distortion=(0.1, 0, 0, 0), radial=True)]
     scenes = [render_room([Actor(x=-0.4), Actor(x=0.4)], camera)[0] for camera in cameras]
+    rays = level.pixel_rays()
     estimator = build_estimator(Settings(**{spec.name: spec.default for spec in PARAMETERS}))
     before = prepared()
     tracker, outputs = Tracker(estimator), Outputs(CLASSES, estimator.skeleton)
@@ -39,4 +43,6 @@ if __name__ == "__main__":
             result = outputs.advance(number, "eye", depth, camera, people)
             for output in OUTPUTS.values():
                 output.build(result)
+        Diagnosis(estimator).check(np.full_like(scene, 3000), camera)
+        CloudDecoder().decode(cloud(rays))
     print(*sorted(name for name, _ in prepared() - before))

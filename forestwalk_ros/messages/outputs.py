@@ -83,9 +83,6 @@ class Outputs:
         """A String of JSON that names the cloud's columns and their parents."""
         return self._classes.String(data=json.dumps(self.skeleton.to_dict()))
 
-    def __getattr__(self, name: str) -> Any:  # until the bag writer takes OUTPUTS
-        return OUTPUTS[name].build
-
 
 def output(message_type: str) -> Callable[[Callable[[Result], Any]], Callable[[Result], Any]]:
     """Register a function of the result under its own name, as a live topic and one for bags."""
@@ -153,9 +150,6 @@ def walks(result: Result) -> Any:
     if result.to_target is not None:
         paths = {who: transform_points(result.to_target, path) for who, path in paths.items()}
     return walk_markers(result.classes, result.skeleton, result.header, paths, result.gone)
-
-
-TOPICS = {name: entry.message_type for name, entry in OUTPUTS.items()}  # as __getattr__ above
 
 
 def _move(points: np.ndarray, matrix: np.ndarray) -> None:
