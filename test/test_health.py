@@ -1,5 +1,7 @@
 """The node's log stays short, whatever comes in."""
 
+import time
+
 import pytest
 
 pytest.importorskip("rclpy", reason="rclpy is not installed")
@@ -51,3 +53,10 @@ def test_stamps_that_stand_still_are_a_warning_and_a_hiccup_is_none(stamps, leve
         health.stamped(stamp)
         health.answered(0.001, 1)
     assert health.report(str)[0] == health.report(str)[0] == level
+
+
+def test_the_fault_of_an_image_that_waited_is_reported_before_the_silence():
+    health = Health(lambda _: None)
+    health.heard(1, 0, time.monotonic() - 2.5)
+    health.reject("no mask")
+    assert [health.report(lambda: "silence")[1] for _ in range(2)] == ["no mask", "silence"]

@@ -73,7 +73,7 @@ class Health:
         now, durations = time.monotonic(), self._durations or [0.0]
         is_stalled = len(self._stamps) - len(set(self._stamps)) >= _STAMPS_KEPT / 2
         suspicions = [*filter(None, (self._suspicion, _STALLED * is_stalled))]
-        if now - self._heard_at > _SILENCE_SECONDS:
+        if now - self._heard_at > _SILENCE_SECONDS and not self._fault_is_new:
             level, message, self._people = ERROR, why_silent(), 0
             self._log(message)
         elif self._fault and not (self._durations or self._answering):
