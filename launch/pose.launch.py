@@ -6,4 +6,5 @@ from forestwalk_ros.ros.launching import POSE_ARGUMENTS, described, pose_actions
 
 
 def generate_launch_description() -> LaunchDescription:
+    """The arguments, and what they start."""
     return described(POSE_ARGUMENTS, pose_actions)

@@ -16,10 +16,12 @@ ARGUMENTS = {
 
 
 def actions(given: plan.Arguments) -> list[Any]:
+    """The recorder, and the node if asked for."""
     recorder = ExecuteProcess(cmd=plan.record_command(given), output="screen", on_exit=Shutdown())
     tracks = plan.is_true(given, "track") or plan.is_true(given, "rviz")
     return [recorder, *(pose_actions(given) if tracks else [])]
 
 
 def generate_launch_description() -> LaunchDescription:
+    """The arguments, and what they start."""
     return described(ARGUMENTS, actions)

@@ -16,6 +16,7 @@ ARGUMENTS = {
 
 
 def actions(given: plan.Arguments) -> list[Any]:
+    """The node, RViz if asked for, and the player once the node is ready."""
     given = plan.replay_arguments(given)
     node, *viewer = pose_actions(given, needed=True)
     ending = None if viewer else Shutdown()
@@ -25,4 +26,5 @@ def actions(given: plan.Arguments) -> list[Any]:
 
 
 def generate_launch_description() -> LaunchDescription:
+    """The arguments, and what they start."""
     return described(ARGUMENTS, actions, required=("bag",))

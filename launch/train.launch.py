@@ -8,6 +8,7 @@ from forestwalk_ros.ros.launching import described
 
 
 def generate_launch_description() -> LaunchDescription:
+    """The arguments, and what they start."""
     return described(
         plan.node_arguments("train_node"),
         lambda given: [Node(**vars(plan.node_plan("train_node", given)))],
