@@ -1,6 +1,7 @@
 """The nodes' executables. Nothing slow is imported before the signal handlers are in place."""
 
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -11,6 +12,7 @@ from ..core.errors import ForestwalkError
 from ..core.exits import INTERRUPTED, describe
 
 _GRACE_SECONDS = 1.0  # for an orderly end; compiling and DDS's shutdown can both outlast it
+_scratch: list[str] = []  # drafts and unpacked bags: a forced exit skips their clean-up
 
 
 def pose_node() -> int:
@@ -20,6 +22,7 @@ def pose_node() -> int:
 
 def train_node() -> int:
     """Train one model, then end. The status is 0 only if the model was written."""
+    sys.addaudithook(lambda name, path: _scratch.extend(path if name == "tempfile.mkdtemp" else ()))
     return _run("train_node", status_when_stopped=INTERRUPTED)
 
 
@@ -62,7 +65,12 @@ def _ros_arguments() -> list[str]:
 
 
 def _exit_after(seconds: float, status: int) -> None:
-    timer = threading.Timer(seconds, os._exit, [status])
+    def end() -> None:
+        for folder in _scratch:
+            shutil.rmtree(folder, ignore_errors=True)
+        os._exit(status)
+
+    timer = threading.Timer(seconds, end)
     timer.daemon = True
     timer.start()
     signal.alarm(int(seconds) + 2)  # for a hang that holds the interpreter's lock
