@@ -6,13 +6,9 @@ import pytest
 
 from forestwalk_ros import Camera
 from forestwalk_ros.core.errors import CameraError
-from forestwalk_ros.messages.camera_info import (
-    camera_from_info,
-    info_topic,
-    is_cropped,
-    is_rectified,
-)
+from forestwalk_ros.messages.camera_info import camera_from_info, is_cropped
 from forestwalk_ros.messages.classes import header, info_message
+from forestwalk_ros.messages.topic_names import info_topic, is_rectified
 from forestwalk_ros.recordings.bag_writer import classes
 from forestwalk_ros.recordings.calibration import load_calibration
 

@@ -24,13 +24,12 @@ from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import JOINTS, PoseEstimator, Tracker
 from forestwalk_ros.core.drawing import draw_people, person_colour
-from forestwalk_ros.core.frame import Frame
 from forestwalk_ros.core.person import id_mask, part_mask
 from forestwalk_ros.core.skeleton import BODY, Skeleton
 from forestwalk_ros.messages.classes import header
 from forestwalk_ros.messages.outputs import OUTPUTS
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
-from forestwalk_ros.recordings import open_recording
+from forestwalk_ros.recordings import Frame, open_recording
 from forestwalk_ros.ros.health import Health
 from forestwalk_ros.ros.local_graph import Peer, stay_on_localhost
 from forestwalk_ros.ros.publishers import Publishers
@@ -269,11 +268,12 @@ def test_nothing_is_built_for_a_topic_without_subscribers(monkeypatch):
     with closing(Peer("forestwalk", f"/unheard_{os.getpid()}")) as peer:
         publishers = Publishers(peer.node, Health(print))
         publishers.apply(BODY, publish_tf=False)
-        result = PoseEstimator().pipeline.process(Frame(scene()[0], CAMERA))
-        publishers.publish(result, 1, FRAME, None)
+        frame = Frame(scene()[0], CAMERA, 1, FRAME)
+        people = PoseEstimator().detect(frame.depth, CAMERA)
+        publishers.publish(frame, people)
         assert built == []
         peer.node.create_subscription(CLASSES.Image, "~/mask", lambda _: None, 1)
-        assert peer.wait(lambda: publishers.publish(result, 1, FRAME, None) or built, 30)
+        assert peer.wait(lambda: publishers.publish(frame, people) or built, 30)
         assert built == ["mask"]
 
 

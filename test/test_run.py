@@ -197,7 +197,7 @@ def on_frame(*_, **__):
     finally:
         signal.raise_signal(int(sys.argv[1]))
         print("cleaned up")
-offline._placed = on_frame
+offline.Checkup.see = on_frame
 sys.exit(main(["run", "bag", "-o", "out/poses.npz"]))
 """
 

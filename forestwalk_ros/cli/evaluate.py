@@ -9,20 +9,14 @@ from pathlib import Path
 from ..core.errors import SettingError
 from ..core.files import bundled, check_output
 from ..core.settings import declared
-from ..evaluation.evaluate import CENTRE_GUESS, THROUGH, evaluate
+from ..evaluation.evaluate import CENTRE_GUESS, Scoring, evaluate
 from ..evaluation.summary import as_text
 from ..pipeline import PoseEstimator
+from ..pose.settings import Options
 from ..recordings import find_recordings
 from ..recordings.labels import input_files
 from ..training.settings import TrainSettings
-from .options import (
-    add_estimator_options,
-    add_options,
-    add_source_options,
-    estimator_settings,
-    given,
-    source_options,
-)
+from .options import add_estimator_options, add_options, add_source_options, given, source_options
 from .progress import progress_bars
 
 _BUNDLED = "bundled"
@@ -32,29 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     add = parser.add_argument
     add("data", nargs="+", metavar="DATA", help="labelled recordings, or folders of them")
-    add(
-        "--model",
-        action="append",
-        help=f"a model file, or '{_BUNDLED}' (the default); repeat it to compare models",
-    )
-    add(
-        "--through",
-        type=str.lower,
-        choices=THROUGH,
-        default="locate",
-        help="locate on each labelled body alone (the default), or detect or track on whole frames",
-    )
-    add("--fixed-frame", metavar="FRAME", help="a TF frame at rest with z up, as for run")
-    add("--align", action="store_true", help="first remove each subject's mean offset per joint")
-    add("--threshold", type=float, metavar="METRES", help="default: 0.1; for a hand, 0.02")
+    models = f"a model file, or '{_BUNDLED}' (the default); repeat it to compare models"
+    add("--model", action="append", help=models)
+    add_options(parser, declared(Scoring))
     add("--json", action="store_true", help="print the figures as JSON")
     add("--report", metavar="HTML", help="also write plots and the worst frames to this file")
     add("--overwrite", action="store_true", help="replace the report if it exists")
-    add(
-        "--leave-one-subject-out",
-        action="store_true",
-        help="for each subject, train on the others with the training options, and score that",
-    )
+    folds = "for each subject, train on the others with the training options, and score that"
+    add("--leave-one-subject-out", action="store_true", help=folds)
     add_estimator_options(parser)
     # --trees and --seed are the estimator's options, and serve training too.
     training = (s for s in declared(TrainSettings) if s.name not in ("trees", "seed", "holdout"))
@@ -71,14 +50,8 @@ def run(args: argparse.Namespace) -> None:
         inputs += [args.skeleton, *(args.model or ()), bundled("models")]
         check_output(args.report, args.overwrite, inputs)
     training = TrainSettings(**given(args, TrainSettings))
-    settings, estimators = estimator_settings(args), _estimators(args, training)
-    scoring = {
-        "through": args.through,
-        "fixed_frame": args.fixed_frame or "",
-        "align": args.align,
-        "threshold": args.threshold,
-        "source": source_options(args),
-    }
+    settings, estimators = given(args, Options), _estimators(args, training)
+    scoring = given(args, Scoring) | {"source": source_options(args)}
     with progress_bars() as progress:
         if args.leave_one_subject_out:
             from ..training.cross_validation import leave_one_subject_out
@@ -102,7 +75,7 @@ def _estimators(args: argparse.Namespace, training: TrainSettings) -> dict[str, 
     default = [_BUNDLED] if training.skeleton == TrainSettings.skeleton else []
     models = list(dict.fromkeys(args.model or default))
     return {
-        name: PoseEstimator(None if model == _BUNDLED else model, **estimator_settings(args))
+        name: PoseEstimator(None if model == _BUNDLED else model, **given(args, Options))
         for name, model in zip(_short_names(models), models, strict=True)
     }
 

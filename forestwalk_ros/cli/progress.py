@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
 
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
@@ -20,16 +20,10 @@ class _Lines(tqdm):
         return False
 
 
-def bar(stage: str, total: int, **options: Any) -> tqdm:
-    """A progress bar that suits stderr; `options` are those of tqdm."""
-    if sys.stderr.isatty():
-        return tqdm(desc=stage, total=total, leave=False, **options)
-    return _Lines(desc=stage, total=total, leave=False, ncols=0, mininterval=10, delay=2, **options)
-
-
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
+def progress_bars(unit: str = "it") -> Iterator[Progress]:
     """A `progress(stage, done, total)` that shows one bar after another."""
+    bar = tqdm if sys.stderr.isatty() else partial(_Lines, ncols=0, mininterval=10, delay=2)
     bars: dict[str, tqdm] = {}
 
     def close() -> None:
@@ -39,7 +33,7 @@ def progress_bars() -> Iterator[Progress]:
     def progress(stage: str, done: int, total: int) -> None:
         if stage not in bars:
             close()
-            bars[stage] = bar(stage, total)
+            bars[stage] = bar(desc=stage, total=total, unit=unit, leave=False)
         bars[stage].update(done - bars[stage].n)
 
     try:

@@ -4,15 +4,13 @@ import argparse
 import sys
 import time
 
-from tqdm.contrib.logging import logging_redirect_tqdm
-
 from ..core.files import bundled, check_output
 from ..messages.outputs import OUTPUTS
 from ..pipeline import PoseEstimator
 from ..recordings import open_recording
 from ..recordings.offline import DEFAULT_TOPICS, process_recording
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
-from .progress import bar
+from .progress import progress_bars
 
 SUSPECT = 3  # the exit status when the output is complete, but the camera's set-up seems wrong
 
@@ -21,23 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options of `run`."""
     add = parser.add_argument
     add("input", metavar="INPUT", help="a bag, a .npz clip or a folder of depth images")
-    add(
-        "-o",
-        "--output",
-        required=True,
-        help="a bag (no suffix, .mcap or .db3), .csv, .npz or a video (.mp4, .webm, .gif, ...)",
-    )
+    formats = "a bag (no suffix, .mcap or .db3), .csv, .npz or a video (.mp4, .webm, .gif, ...)"
+    add("-o", "--output", required=True, help=formats)
     add("--overwrite", action="store_true", help="replace the output if it exists")
     add("--model", help="a model file (default: the bundled one)")
     add("--target-frame", metavar="FRAME", help="move the skeletons there through the bag's TF")
     add("--fixed-frame", metavar="FRAME", help="a TF frame at rest with z up, for a moving camera")
-    add(
-        "--topics",
-        type=lambda text: text.replace(",", " ").split(),
-        default=DEFAULT_TOPICS,
-        metavar="A,B",
-        help=f"what a bag gets, of {', '.join(OUTPUTS)} (default: {', '.join(DEFAULT_TOPICS)})",
-    )
+    topics = f"what a bag gets, of {', '.join(OUTPUTS)} (default: {', '.join(DEFAULT_TOPICS)})"
+    add("--topics", default=",".join(DEFAULT_TOPICS), metavar="A,B", help=topics)
     add_estimator_options(parser)
     add_source_options(parser, labels=False)
 
@@ -49,17 +38,10 @@ def run(args: argparse.Namespace) -> int:
     check_output(args.output, args.overwrite, inputs)
     recording = open_recording(args.input, source_options(args))
     estimator = PoseEstimator(args.model, **estimator_settings(args))
-    with logging_redirect_tqdm(), bar("tracking", len(recording), unit=" frames") as progress:
-        counts = process_recording(
-            recording,
-            args.output,
-            estimator,
-            topics=args.topics,
-            target_frame=args.target_frame,
-            fixed_frame=args.fixed_frame,
-            overwrite=args.overwrite,
-            on_frame=progress.update,
-        )
+    recording.place(args.target_frame or "", args.fixed_frame or "")
+    options = {"topics": args.topics.replace(",", " ").split(), "overwrite": args.overwrite}
+    with progress_bars(" frames") as progress:
+        counts = process_recording(recording, args.output, estimator, progress=progress, **options)
     print(
         f"Wrote {args.output} in {time.monotonic() - began:.1f} s: {counts.frames} frames, "
         f"{counts.with_people} with people, {counts.people} ids."

@@ -1,6 +1,7 @@
 """Cutting each labelled body out of its frame."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..core.camera import Camera, pixel_ray
 from ..core.depth import SATURATED
@@ -25,7 +26,7 @@ def labelled_bodies(
     would hand to the forests, and only where it fails, what lies along the labelled bones.
     """
     size = skeleton.size
-    if len(poses) == 1 and _share_near(depth, camera.lens, poses[0], _NEAR_A_JOINT * size) > _ALONE:
+    if len(poses) == 1 and _share_near(depth, camera, poses[0], _NEAR_A_JOINT * size) > _ALONE:
         return [depth]
     in_view, hits = (mask.sum(axis=1) for mask in on_body(depth, camera, poses, size))
     labelled = np.isfinite(poses[..., 0]).sum(axis=1)
@@ -47,9 +48,21 @@ def labelled_bodies(
 
 def body_centre(depth: np.ndarray, camera: Camera) -> np.ndarray:
     """The mean (3,) of a body's points, in metres in the optical frame; infinite if it has none."""
-    rows, columns = np.divmod(np.flatnonzero((depth > 0) & (depth < SATURATED)), camera.width)
-    points = camera.rays(np.c_[columns, rows]) * depth[rows, columns, None] / 1000
+    points = _points(depth, camera)
     return points.mean(axis=0) if len(points) else np.full(3, np.inf)
+
+
+def _points(depth: np.ndarray, camera: Camera, stride: int = 1) -> np.ndarray:
+    """The readings (N, 3) of every `stride`-th row and column, in metres."""
+    depth = depth[::stride, ::stride]
+    rows, columns = np.divmod(np.flatnonzero((depth > 0) & (depth < SATURATED)), depth.shape[1])
+    return camera.rays(stride * np.c_[columns, rows]) * depth[rows, columns, None] / 1000
+
+
+def _share_near(depth: np.ndarray, camera: Camera, joints: np.ndarray, reach: float) -> float:
+    points = _points(depth, camera, max(camera.width // 80, 1))
+    is_near = (cdist(points, joints) < reach).any(axis=1)  # false for NaN
+    return is_near.sum() / max(len(points), 1)
 
 
 def _along_bones(
@@ -68,24 +81,6 @@ def _along_bones(
     floor = np.append(camera.up, lowest if skeleton.finder == "people" else -np.inf)
     reach = _NEAR_A_BONE * skeleton.size
     return _carve(depth, camera.lens, np.array(bones), np.array(owners), reach, floor)
-
-
-@kernel
-def _share_near(depth: np.ndarray, lens: np.ndarray, joints: np.ndarray, reach: float) -> float:
-    stride = max(depth.shape[1] // 80, 1)
-    readings, near = 0, 0
-    for row in range(0, depth.shape[0], stride):
-        for column in range(0, depth.shape[1], stride):
-            if 0 < depth[row, column] < SATURATED:
-                readings += 1
-                z = depth[row, column] / 1000
-                x, y = pixel_ray(float(column), float(row), lens)
-                for j in range(len(joints)):
-                    dx, dy, dz = joints[j, 0] - x * z, joints[j, 1] - y * z, joints[j, 2] - z
-                    if dx * dx + dy * dy + dz * dz < reach * reach:  # false for NaN
-                        near += 1
-                        break
-    return near / max(readings, 1)
 
 
 @kernel

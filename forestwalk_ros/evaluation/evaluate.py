@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,18 +11,15 @@ import numpy as np
 
 from ..core.errors import SettingError
 from ..core.files import PathLike
-from ..core.frame import Frame
-from ..core.person import Person
 from ..core.progress import Progress, silent
-from ..core.settings import number
+from ..core.settings import check, setting
 from ..core.skeleton import Skeleton
 from ..pipeline import PoseEstimator
-from ..recordings import SourceOptions, find_recordings
+from ..recordings import Frame, SourceOptions, find_recordings
 from .cutout import body_centre
 from .examples import Example, read_scenes
 from .scores import Score, aligned, score
 
-THROUGH = ("locate", "detect", "track")
 CENTRE_GUESS = "centre guess"
 WORST_FRAMES = 12
 _SAME_PERSON = 0.25  # of the skeleton's size, between the centres of an estimate and its labels
@@ -35,31 +33,31 @@ class Miss(NamedTuple):
     joints: np.ndarray | None
 
 
-class Evaluation:
-    """Models side by side on the same bodies, scored on the joints that all have.
+@dataclass(frozen=True)
+class Scoring:
+    """How models are scored. Each field is also an option of `evaluate`."""
 
-    `through` is `locate` on each labelled body alone, or `detect` or `track` on whole frames.
-    `threshold` is in metres: by default 10 cm, or 2 cm for a skeleton under a metre.
-    `fixed_frame` is a TF frame at rest with z up, which gives whole frames gravity and a pose.
-    """
+    through: str = setting(
+        "locate",
+        "locate on each labelled body alone, or detect or track on whole frames",
+        choices=("locate", "detect", "track"),
+    )
+    fixed_frame: str = setting("", "a TF frame at rest with z up, as for run", "FRAME")
+    align: bool = setting(False, "first remove each subject's mean offset per joint")
+    threshold: float | None = setting(None, "default: 0.1; for a hand, 0.02", "METRES", 1e-4, 10)
 
-    def __init__(
-        self,
-        skeleton: Skeleton,
-        *,
-        through: str = "locate",
-        align: bool = False,
-        threshold: float | None = None,
-        fixed_frame: str = "",
-    ) -> None:
-        if through not in THROUGH:
-            raise SettingError(f"through is one of {', '.join(THROUGH)}, not {through!r}")
-        if fixed_frame and through == "locate":
+    def __post_init__(self) -> None:
+        check(self)
+        if self.fixed_frame and self.through == "locate":
             raise SettingError("a fixed frame applies only through detect or track")
-        default = 0.1 if skeleton.size >= 1 else 0.02
-        self.threshold = number("threshold", default if threshold is None else threshold, 1e-4, 10)
-        self.skeleton, self.through, self.align = skeleton, through, align
-        self.fixed_frame = fixed_frame
+
+
+class Evaluation:
+    """Models side by side on the same bodies, scored on the joints that all have."""
+
+    def __init__(self, skeleton: Skeleton, **scoring: Any) -> None:
+        self.skeleton, self.scoring = skeleton, Scoring(**scoring)
+        self.threshold = self.scoring.threshold or (0.1 if skeleton.size >= 1 else 0.02)
         self.recordings: list[str] = []
         self._shared = set(skeleton.names)
         self._subjects: list[str] = []
@@ -80,7 +78,7 @@ class Evaluation:
         runners = {name: _Runner(one, self) for name, one in estimators.items()}
         offsets: dict[str, list[np.ndarray]] = {name: [] for name in [*runners, CENTRE_GUESS]}
         subjects = []
-        scenes = read_scenes(recording, self.skeleton, source, progress, self.fixed_frame)
+        scenes = read_scenes(recording, self.skeleton, source, progress, self.scoring.fixed_frame)
         for frame, examples in scenes:
             found = {name: runner.joints(frame, examples) for name, runner in runners.items()}
             for index, example in enumerate(examples):
@@ -114,7 +112,7 @@ class Evaluation:
         if not columns:
             raise SettingError("none of the joints that the models share is labelled")
         subjects = np.array(self._subjects)
-        if self.align if align is None else align:
+        if self.scoring.align if align is None else align:
             offsets = {name: aligned(rows, subjects) for name, rows in offsets.items()}
         return {
             name: score(rows[:, columns], subjects, [names[j] for j in columns], self.threshold)
@@ -129,8 +127,8 @@ class Evaluation:
             for name, figures in self.scores().items()
         )
         return {
-            "through": self.through,
-            "aligned": self.align,
+            "through": self.scoring.through,
+            "aligned": self.scoring.align,
             "threshold": self.threshold,
             "recordings": len(self.recordings),
             "bodies": self.bodies,
@@ -154,7 +152,7 @@ class _Runner:
     """One estimator on one recording, answering in the rows of the evaluation's skeleton."""
 
     def __init__(self, estimator: PoseEstimator, evaluation: Evaluation) -> None:
-        self._through, self._size = evaluation.through, evaluation.skeleton.size
+        self._through, self._size = evaluation.scoring.through, evaluation.skeleton.size
         pipeline = estimator.pipeline
         self._pipeline = pipeline.for_video() if self._through == "track" else pipeline
         own = estimator.joint_names
@@ -164,12 +162,14 @@ class _Runner:
         """The estimate for each example; None where the person was missed."""
         if self._through == "locate":
             people = [self._pipeline.locate(one.depth, one.camera) for one in examples]
-            return [None if person is None else self._in_rows(person) for person in people]
-        found = self._pipeline.process(frame).people if examples or self._through == "track" else []
-        return self._matched([self._in_rows(person) for person in found], examples)
+            return [None if person is None else self._in_rows(person.joints) for person in people]
+        if not examples and self._through == "detect":
+            return []
+        found = self._pipeline.process(frame.for_pipeline()).people
+        return self._matched([self._in_rows(person.joints) for person in found], examples)
 
-    def _in_rows(self, person: Person) -> np.ndarray:
-        return np.vstack([person.joints, np.full(3, np.nan)])[self._rows]
+    def _in_rows(self, joints: np.ndarray) -> np.ndarray:
+        return np.vstack([joints, np.full(3, np.nan)])[self._rows]
 
     def _matched(
         self, found: list[np.ndarray], examples: Sequence[Example]
@@ -195,7 +195,7 @@ def evaluate(
     progress: Progress = silent,
     **scoring: Any,
 ) -> Evaluation:
-    """Score named estimators, by the first one's skeleton. `scoring` goes to `Evaluation`."""
+    """Score named estimators, by the first one's skeleton. `scoring` are `Scoring`'s fields."""
     evaluation = Evaluation(next(iter(estimators.values())).skeleton, **scoring)
     for path, within in counted("evaluating", find_recordings(recordings), progress):
         evaluation.add(path, estimators, source, within)

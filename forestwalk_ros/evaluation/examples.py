@@ -11,18 +11,12 @@ from ..core.camera import Camera
 from ..core.depth import millimetres
 from ..core.errors import RecordingError
 from ..core.files import PathLike
-from ..core.frame import Frame
 from ..core.progress import Progress, silent
 from ..core.skeleton import Skeleton
-from ..messages.placement import Placement, place
-from ..messages.transforms import TransformError
-from ..recordings import Recording, SourceOptions, open_recording
-from ..recordings.bags import BagRecording
+from ..recordings import Frame, Recording, SourceOptions, open_recording
 from ..recordings.clips import Clip
 from ..recordings.kinds import recording_name
 from ..recordings.labels import LabelledRecording
-from ..recordings.labels.timeline import LOOKAHEAD_NS
-from ..recordings.replay import TfReplay
 from .cutout import labelled_bodies
 
 
@@ -61,43 +55,25 @@ def read_scenes(
     progress: Progress = silent,
     fixed_frame: str = "",
 ) -> Iterator[tuple[Frame, list[Example]]]:
-    """Every frame of a recording, as the pipeline takes it, and the labelled bodies seen in it.
+    """Every frame of a recording, and the labelled bodies seen in it.
 
     With a `fixed_frame`, gravity and the camera's pose come from the bag's TF.
     """
     recording = open_recording(path, options)
-    tf = TfReplay(recording.bag) if fixed_frame and isinstance(recording, BagRecording) else None
-    if fixed_frame and not tf:
-        raise RecordingError(f"{path} is no bag, so it has no TF for a fixed frame")
+    recording.place(fixed_frame=fixed_frame)
     labelled, subject = LabelledRecording(recording, skeleton), subject_of(path)
     rows = [labelled.skeleton.names.index(name) for name in skeleton.names]
-    seen, unseen, fault = 0, 0, None
+    seen = unseen = 0
     for (frame, poses), parts in zip(labelled, _parts(recording, skeleton), strict=False):
         progress(recording.path.name, recording.index + 1, len(recording))
-        examples, placement = [], Placement()
-        if tf and isinstance(recording, BagRecording):
-            buffer, stamp = tf.at(recording.logged_ns + LOOKAHEAD_NS), recording.tf_stamp(frame)
-            try:
-                placement = place(buffer, frame.frame_id, stamp, "", fixed_frame)
-            except TransformError as error:
-                fault = fault or error
-                continue
-        if len(poses):
-            bodies = labelled_bodies(
-                millimetres(frame.depth), frame.camera, poses, labelled.skeleton
-            )
-            for body, joints in zip(bodies, poses[:, rows].astype(np.float32), strict=True):
-                if body is not None and not np.isnan(joints).all():
-                    examples.append(
-                        Example(body, frame.camera, joints, subject, str(path), frame.stamp, parts)
-                    )
+        bodies = labelled_bodies(millimetres(frame.depth), frame.camera, poses, labelled.skeleton)
+        examples = [
+            Example(body, frame.camera, joints, subject, str(path), frame.stamp, parts)
+            for body, joints in zip(bodies, poses[:, rows].astype(np.float32), strict=True)
+            if body is not None and not np.isnan(joints).all()
+        ]
         seen, unseen = seen + len(examples), unseen + len(poses) - len(examples)
-        hints = None, placement.up, placement.camera_pose
-        yield Frame(frame.depth, frame.camera, frame.stamp, *hints), examples
-    if fault and not seen:
-        raise RecordingError(f"{path} has {fault}")
-    if fault:
-        recording.warn(f"some images are left out; the first because there is {fault}")
+        yield frame, examples
     if not seen:
         raise RecordingError(f"{path}: none of its {unseen} labelled poses has a body in the depth")
     if unseen > seen / 20:
@@ -106,11 +82,7 @@ def read_scenes(
         )
 
 
-def _parts(recording: Recording, skeleton: Skeleton) -> Iterator[np.ndarray | None]:
-    if (
-        isinstance(recording, Clip)
-        and recording.has_parts
-        and recording.joint_names == skeleton.names
-    ):
-        return recording.images("parts")
+def _parts(source: Recording, skeleton: Skeleton) -> Iterator[np.ndarray | None]:
+    if isinstance(source, Clip) and source.has_parts and source.joint_names == skeleton.names:
+        return source.images("parts")
     return repeat(None)

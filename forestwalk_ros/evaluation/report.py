@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Mapping
 from html import escape
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,7 @@ def write_report(
     scores = evaluation.scores()
     overall, by_joint, by_threshold, by_subject = tables(evaluation)
     facts = {**(notes or {}), "recordings": ", ".join(Path(r).name for r in evaluation.recordings)}
-    listed = "".join(
-        f"<dt>{escape(str(k))}</dt><dd>{escape(str(v))}</dd>" for k, v in facts.items()
-    )
+    listed = "".join(f"<dt>{escape(k)}</dt><dd>{escape(str(v))}</dd>" for k, v in facts.items())
     page = f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{escape(title)}</title><style>{_STYLE}</style>
@@ -137,10 +136,9 @@ def _frame(miss: Miss, evaluation: Evaluation) -> str:
     picture = depth_picture(padded, span).resize((_SIDE, _SIDE), _NEAREST)
     for joints, colour in poses:
         pixels = (example.camera.project(joints) - (left, top) + 0.5) * _SIDE / (2 * half)
-        known = [
-            name for name, at in zip(skeleton.names, joints, strict=True) if np.isfinite(at[0])
-        ]
-        draw_skeleton(picture, pixels[np.isfinite(joints[:, 0])], skeleton.subset(known), colour, 4)
+        is_known = np.isfinite(joints[:, 0])
+        known = skeleton.subset(list(compress(skeleton.names, is_known)))
+        draw_skeleton(picture, pixels[is_known], known, colour, 4)
     data = io.BytesIO()
     picture.save(data, "PNG")
     error = "person missed" if miss.joints is None else f"mean error {miss.error * 100:.1f} cm"

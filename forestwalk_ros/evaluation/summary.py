@@ -1,6 +1,6 @@
 """An evaluation as sentences and tables, which the terminal and the report both show."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .evaluate import Evaluation
@@ -17,50 +17,29 @@ class Table(NamedTuple):
 def description(evaluation: Evaluation) -> str:
     """What was measured, on what."""
     subjects = len(next(iter(evaluation.scores(align=False).values())).per_subject)
-    alignment = ", after removing each subject's mean offset per joint" * evaluation.align
+    alignment = ", after removing each subject's mean offset per joint" * evaluation.scoring.align
     return (
         f"Share of joints within {evaluation.threshold * 100:g} cm{alignment}, through "
-        f"{evaluation.through}: {_count(evaluation.bodies, 'pose')} of "
+        f"{evaluation.scoring.through}: {_count(evaluation.bodies, 'pose')} of "
         f"{_count(subjects, 'subject')} in {_count(len(evaluation.recordings), 'recording')}."
     )
 
 
 def tables(evaluation: Evaluation) -> list[Table]:
     """The figures overall, by joint, by threshold and by subject."""
-    scores, raw = evaluation.scores(), evaluation.scores(align=False)
-    first = next(iter(scores.values()))
+    scores = evaluation.scores()
+    raw = evaluation.scores(align=False) if evaluation.scoring.align else {}
 
-    def row(name: str, cell: Callable[[Score], str], of: dict[str, Score] = scores) -> list[str]:
-        return [name, *map(cell, of.values())]
+    def table(title: str, corner: str, columns: Iterable[dict[str, str]]) -> Table:
+        first, *others = columns
+        rows = [[name, cell, *(other[name] for other in others)] for name, cell in first.items()]
+        return Table(title, [[corner, *scores], *rows])
 
-    overall = [row("all joints", lambda s: _share(s.accuracy))]
-    if evaluation.align:
-        overall.append(row("all joints, raw", lambda s: _share(s.accuracy), raw))
-    if first.elbows_and_wrists is not None:
-        overall.append(row("elbows and wrists", lambda s: _share(s.elbows_and_wrists)))
-        if evaluation.align:
-            overall.append(
-                row("elbows and wrists, raw", lambda s: _share(s.elbows_and_wrists), raw)
-            )
-    overall.append(row("mean error", lambda s: _length(s.mean_error)))
-    overall.append(row("people missed", lambda s: str(s.missed)))
-    joints = [[name, *(_joint(s, name) for s in scores.values())] for name in first.per_joint]
-    thresholds = [
-        [f"{at * 100:g} cm", *(_share(s.curve[at]) for s in scores.values())]
-        for at in list(first.curve)[4:20:5]
-    ]
-    subjects = [
-        [name, *(_share(s.per_subject[name]) for s in scores.values())]
-        for name in first.per_subject
-    ]
     return [
-        Table(title, [[corner, *scores], *rows])
-        for title, corner, rows in (
-            ("Overall", "", overall),
-            ("By joint, with the mean error", "joint", joints),
-            ("By threshold", "within", thresholds),
-            ("By subject", "subject", subjects),
-        )
+        table("Overall", "", (_overall(scores[name], raw.get(name)) for name in scores)),
+        table("By joint, with the mean error", "joint", map(_by_joint, scores.values())),
+        table("By threshold", "within", map(_by_threshold, scores.values())),
+        table("By subject", "subject", map(_by_subject, scores.values())),
     ]
 
 
@@ -69,9 +48,8 @@ def verdict(evaluation: Evaluation) -> str:
     (name, first), *others = evaluation.scores().items()
     rival, best = max(others[:-1] or others, key=lambda item: item[1].accuracy)
     lead = first.accuracy - best.accuracy
-    relation = (
-        "about as good as" if abs(lead) < 0.005 else "better than" if lead > 0 else "worse than"
-    )
+    unequal = "better than" if lead > 0 else "worse than"
+    relation = "about as good as" if abs(lead) < 0.005 else unequal
     return f"{name} is {relation} {rival}: {first.accuracy:.3f} against {best.accuracy:.3f}."
 
 
@@ -89,12 +67,28 @@ def as_text(evaluation: Evaluation) -> str:
     return "\n".join([*lines, "", verdict(evaluation)])
 
 
-def _joint(score: Score, name: str) -> str:
-    return f"{_share(score.per_joint[name])} {_length(score.per_joint_error[name]):>8}"
+def _overall(score: Score, raw: Score | None) -> dict[str, str]:
+    shares = {
+        "all joints": score.accuracy,
+        "all joints, raw": raw.accuracy if raw else None,
+        "elbows and wrists": score.elbows_and_wrists,
+        "elbows and wrists, raw": raw.elbows_and_wrists if raw else None,
+    }
+    cells = {name: f"{share:.3f}" for name, share in shares.items() if share is not None}
+    return cells | {"mean error": _length(score.mean_error), "people missed": str(score.missed)}
 
 
-def _share(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
+def _by_joint(score: Score) -> dict[str, str]:
+    shares, errors = score.per_joint, score.per_joint_error
+    return {name: f"{shares[name]:.3f} {_length(errors[name]):>8}" for name in shares}
+
+
+def _by_threshold(score: Score) -> dict[str, str]:
+    return {f"{at * 100:g} cm": f"{score.curve[at]:.3f}" for at in list(score.curve)[4:20:5]}
+
+
+def _by_subject(score: Score) -> dict[str, str]:
+    return {name: f"{share:.3f}" for name, share in score.per_subject.items()}
 
 
 def _length(metres: float | None) -> str:

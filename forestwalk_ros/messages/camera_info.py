@@ -1,4 +1,4 @@
-"""A camera from a CameraInfo message, and the naming rules that tie it to an image topic."""
+"""A camera from a CameraInfo message."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -9,7 +9,6 @@ import numpy as np
 from ..core.camera import Camera
 from ..core.errors import CameraError
 
-TRANSPORTS = ("compressedDepth", "compressed", "zstd")
 _RATIONAL = ("plumb_bob", "rational_polynomial", "brown_conrady")  # all in OpenCV's order
 
 
@@ -21,7 +20,8 @@ def camera_from_info(
     A rectified image (see `is_rectified`) follows `p`, and any other `k` and `d`. Where that
     matrix has no focal length, the other one stands in.
     """
-    k, d, p = (np.asarray(_field(info, name), float).tolist() for name in "kdp")
+    names = "kdp" if hasattr(info, "k") else "KDP"  # ROS 1
+    k, d, p = (np.asarray(getattr(info, name), float).tolist() for name in names)
     p = p[0:3] + p[4:7] + p[8:11]
     follows_p = _has_focal(p) and (rectified or not _has_focal(k))
     matrix = p if follows_p else k
@@ -69,25 +69,3 @@ def _camera(
     whole = Camera.from_matrix(np.array(matrix), width // across, height // down, **more)
     cx, cy = (whole.cx - left) / across, (whole.cy - top) / down
     return replace(whole, fx=whole.fx / across, fy=whole.fy / down, cx=cx, cy=cy)
-
-
-def base_topic(image_topic: str) -> str:
-    """The image topic without its transport suffix."""
-    base, _, last = image_topic.rpartition("/")
-    return base if base and last in TRANSPORTS else image_topic
-
-
-def info_topic(image_topic: str) -> str:
-    """The `camera_info` beside an image topic, as image_transport derives it."""
-    namespace, slash, _ = base_topic(image_topic).rpartition("/")
-    return f"{namespace}{slash}camera_info"
-
-
-def is_rectified(image_topic: str) -> bool:
-    """Whether the topic's name says that it is rectified, as `image_rect_raw` does."""
-    words = base_topic(image_topic).rpartition("/")[2].split("_")
-    return "rect" in words or "rectified" in words
-
-
-def _field(info: Any, name: str) -> Any:
-    return getattr(info, name) if hasattr(info, name) else getattr(info, name.upper())  # ROS 1

@@ -25,6 +25,7 @@ class Result:
 
     classes: Classes
     skeleton: Skeleton
+    stamp_ns: int
     header: Any
     image_header: Any
     depth: np.ndarray
@@ -77,11 +78,12 @@ class Outputs:
             moved, to_target = header(self._classes, stamp_ns, target[0]), target[1]
             _move(rows.reshape(-1, rows.shape[-1]), to_target)
         seen = (depth, camera, people, rows, primary, gone, to_target)
-        return Result(self._classes, self.skeleton, moved, own, *seen)
+        return Result(self._classes, self.skeleton, stamp_ns, moved, own, *seen)
 
-    def description(self) -> Any:
-        """A String of JSON that names the cloud's columns and their parents."""
-        return self._classes.String(data=json.dumps(self.skeleton.to_dict()))
+
+def description(classes: Classes, skeleton: Skeleton) -> Any:
+    """A String of JSON that names the cloud's columns and their parents."""
+    return classes.String(data=json.dumps(skeleton.to_dict()))
 
 
 def output(message_type: str) -> Callable[[Callable[[Result], Any]], Callable[[Result], Any]]:

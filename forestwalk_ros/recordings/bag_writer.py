@@ -5,38 +5,31 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import starmap
 from typing import Any, Final
 
-from rosbags.interfaces import (
-    Connection,
-    Qos,
-    QosDurability,
-    QosHistory,
-    QosLiveliness,
-    QosReliability,
-    QosTime,
-)
+from rosbags import interfaces
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from ..core.depth import along_axis, check_depth
 from ..core.errors import OutputError
 from ..core.files import PathLike, atomic_output
-from ..messages.camera_info import info_topic
 from ..messages.classes import Classes, bag_classes, depth_image, header, info_message
+from ..messages.topic_names import info_topic
 from .frames import Frame
 from .storage import typestore
 
 DEPTH_TOPIC = "/camera/depth/image_raw"
 _VERSION: Final = 8  # Humble cannot parse the QoS of version 9
-_FOREVER = QosTime(9223372036, 854775807)
-_LATCHED = Qos(
-    history=QosHistory.KEEP_LAST,
+_FOREVER = interfaces.QosTime(9223372036, 854775807)
+_LATCHED = interfaces.Qos(
+    history=interfaces.QosHistory.KEEP_LAST,
     depth=1,
-    reliability=QosReliability.RELIABLE,
-    durability=QosDurability.TRANSIENT_LOCAL,
+    reliability=interfaces.QosReliability.RELIABLE,
+    durability=interfaces.QosDurability.TRANSIENT_LOCAL,
     deadline=_FOREVER,
     lifespan=_FOREVER,
-    liveliness=QosLiveliness.AUTOMATIC,
+    liveliness=interfaces.QosLiveliness.AUTOMATIC,
     liveliness_lease_duration=_FOREVER,
     avoid_ros_namespace_conventions=False,
 )
@@ -53,7 +46,7 @@ class BagWriter:
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        self._connections: dict[str, Connection] = {}
+        self._connections: dict[str, interfaces.Connection] = {}
 
     def write(self, topic: str, logged_ns: int, message: Any, latched: bool = False) -> None:
         """Add a message of `classes()` at a time of recording. `latched` is transient-local QoS."""
@@ -106,15 +99,10 @@ def write_depth_bag(
 ) -> None:
     """Write (depth, camera, stamp_ns[, frame_id]) as Image and CameraInfo, as a driver would."""
     with new_bag(path, overwrite, compress) as bag:
-        for frame in frames:
-            write_frame(bag, Frame(*frame), topic)
-
-
-def write_frame(bag: BagWriter, frame: Frame, topic: str = DEPTH_TOPIC) -> None:
-    """Add one image and its CameraInfo."""
-    check_depth(frame.depth, frame.camera)
-    check_stamp(frame.stamp_ns)
-    depth, camera = along_axis(frame.depth, frame.camera)  # a CameraInfo cannot say "radial"
-    stamped = header(classes(), frame.stamp_ns, frame.frame_id)
-    bag.write(info_topic(topic), frame.stamp_ns, info_message(classes(), stamped, camera))
-    bag.write(topic, frame.stamp_ns, depth_image(classes(), stamped, depth))
+        for depth, camera, stamp_ns, frame_id, *_ in starmap(Frame, frames):
+            check_depth(depth, camera)
+            check_stamp(stamp_ns)
+            depth, camera = along_axis(depth, camera)  # a CameraInfo cannot say "radial"
+            stamped = header(classes(), stamp_ns, frame_id)
+            bag.write(info_topic(topic), stamp_ns, info_message(classes(), stamped, camera))
+            bag.write(topic, stamp_ns, depth_image(classes(), stamped, depth))

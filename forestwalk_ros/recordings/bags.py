@@ -12,18 +12,14 @@ from ..core.camera import Camera
 from ..core.depth import check_depth
 from ..core.errors import CameraError, DepthError, ForestwalkError, RecordingError
 from ..core.files import PathLike
-from ..messages.camera_info import (
-    base_topic,
-    camera_from_info,
-    info_topic,
-    is_cropped,
-    is_rectified,
-)
+from ..messages.camera_info import camera_from_info, is_cropped
 from ..messages.clouds import CloudDecoder
 from ..messages.images import decode_depth
-from ..messages.transforms import stamp_nanoseconds
+from ..messages.topic_names import base_topic, info_topic, is_rectified
+from ..messages.transforms import TransformError, stamp_nanoseconds
 from .frames import Frame, SourceOptions
 from .recording import Recording
+from .replay import TfReplay
 from .salvage import Record
 from .storage import Bag, deserialize
 
@@ -39,9 +35,14 @@ class BagRecording(Recording):
         super().__init__(path, options)
         self.bag = Bag(self.path, self.warn)
         self.logged_ns = 0  # when the recorder got the frame that was yielded last
+        self._tf_frames = "", ""
 
     def __len__(self) -> int:
         return self.bag.topics[self.depth_topic].messages
+
+    def place(self, target_frame: str = "", fixed_frame: str = "") -> None:
+        """Have each frame `placed` in these TF frames; one without that TF is then unusable."""
+        self._tf_frames = target_frame, fixed_frame
 
     def error(self, text: str) -> RecordingError:
         """An error that goes on to list what the bag holds."""
@@ -88,11 +89,8 @@ class BagRecording(Recording):
         topics = self.bag.topics_of("CameraInfo")
         if info_topic(self.depth_topic) in topics:
             return info_topic(self.depth_topic)
-        nearness = {
-            topic: _shared_names(topic, self.depth_topic)
-            for topic in topics
-            if self._may_describe_depth(topic)
-        }
+        fitting = filter(self._may_describe_depth, topics)
+        nearness = {topic: _shared_names(topic, self.depth_topic) for topic in fitting}
         nearest = [topic for topic in nearness if nearness[topic] == max(nearness.values())]
         if len(nearest) > 1:
             raise RecordingError(
@@ -159,7 +157,14 @@ class BagRecording(Recording):
         return self.options.depth_scale
 
     def _read(self) -> Iterator[Frame | ForestwalkError]:
-        return self._read_clouds() if self._is_cloud else self._read_images()
+        tf = TfReplay(self.bag) if any(self._tf_frames) else None
+        for item in self._read_clouds() if self._is_cloud else self._read_images():
+            if tf and isinstance(item, Frame):
+                try:
+                    item = item.placed(tf.at(self.logged_ns), self.tf_stamp(item), *self._tf_frames)
+                except TransformError as error:
+                    item = TransformError(f"there is {error}")
+            yield item
 
     def _read_clouds(self) -> Iterator[Frame | ForestwalkError]:
         if self.is_radial:

@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from ..diagnosis import Diagnosis
 from ..pipeline import PoseEstimator
 from .frames import Frame
@@ -11,23 +9,24 @@ from .recording import Recording
 
 
 class Checkup:
-    """Show it each frame in turn. `fault` is then the likely cause and its cure, or empty."""
+    """Diagnoses a few of the frames that it is shown."""
 
     def __init__(self, recording: Recording, estimator: PoseEstimator) -> None:
         self._recording, self._diagnosis = recording, Diagnosis(estimator)
         self._stride = min(len(recording) // 8 + 1, 30)  # each second, or often in a short one
-        self._count, self.fault = 0, ""
+        self._count, self._fault = 0, ""
 
-    def see(self, frame: Frame, up: np.ndarray | None = None) -> None:
-        """`up` is the direction against gravity in the optical frame, if TF gives it."""
+    def see(self, frame: Frame) -> str:
+        """Take the next frame, and give the likely cause of any fault so far with its cure."""
         count, self._count = self._count, self._count + 1
         # A dropout says nothing new: if all frames are blank, the first has shown it.
         if count % self._stride or (count and not (frame.depth > 0).any()):
-            return
+            return self._fault
         scale, is_cropped = self._recording.depth_scale, self._recording.is_cropped
         fault = self._diagnosis.check(
-            frame.depth, frame.camera, up=up, depth_scale=scale, is_cropped=is_cropped
+            frame.depth, frame.camera, up=frame.up, depth_scale=scale, is_cropped=is_cropped
         )
         names = re.findall(r"depth_scale|roll|fixed_frame|m.._depth", fault)
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in names)
-        self.fault = f"{fault} (see {flags})" if flags else fault
+        self._fault = f"{fault} (see {flags})" if flags else fault
+        return self._fault

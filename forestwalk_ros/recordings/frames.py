@@ -1,5 +1,5 @@
 # ruff: noqa: RUF009  (`setting` only wraps `field`)
-"""What every kind of recording yields, and the options for reading one."""
+"""What every kind of recording and the live topic yield, and the options for reading them."""
 
 import math
 from dataclasses import dataclass
@@ -8,25 +8,46 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core import frame
 from ..core.camera import Camera
 from ..core.errors import SettingError
 from ..core.settings import setting
+from ..messages.transforms import TransformBuffer, frame_name
 
 DEFAULT_FRAME = "camera_depth_optical_frame"  # for recordings that name none
 
 
 class Frame(NamedTuple):
-    """One depth image: uint16 millimetres or float32 metres."""
+    """One depth image, in uint16 millimetres or float32 metres, and what ROS says about it."""
 
     depth: np.ndarray
     camera: Camera
     stamp_ns: int
     frame_id: str = DEFAULT_FRAME
+    mask: np.ndarray | None = None  # these three as the pipeline's frame has them
+    up: np.ndarray | None = None
+    camera_pose: np.ndarray | None = None
+    target: tuple[str, np.ndarray] | None = None  # the outputs' frame, and the 4×4 into it
 
     @property
     def stamp(self) -> float:
         """Seconds."""
         return self.stamp_ns / 1e9
+
+    def for_pipeline(self) -> frame.Frame:
+        """As `Pipeline.process` takes it."""
+        hints = self.mask, self.up, self.camera_pose
+        return frame.Frame(self.depth, self.camera, self.stamp, *hints)
+
+    def placed(self, tf: TransformBuffer, time_ns: int, target: str, fixed: str) -> "Frame":
+        """With what TF says then. Either frame may be empty; only `fixed` must have z up."""
+        target, fixed = frame_name(target), frame_name(fixed)
+        poses = {name: tf.lookup(name, self.frame_id, time_ns) for name in (target, fixed) if name}
+        return self._replace(
+            up=poses[fixed][2, :3] if fixed else None,
+            camera_pose=poses.get(fixed or target),
+            target=(target, poses[target]) if target else None,
+        )
 
 
 @dataclass(frozen=True)

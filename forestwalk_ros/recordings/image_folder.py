@@ -43,15 +43,9 @@ class ImageFolder(Recording):
             )
         self._images = _listed(listing) if listing else self._named()
         self._images.sort(key=lambda image: image[0])
-        self._scale = options.depth_scale
 
     def __len__(self) -> int:
         return len(self._images)
-
-    @property
-    def depth_scale(self) -> float | None:
-        """Metres per stored unit, if the user or the format states it."""
-        return self._scale
 
     def _named(self) -> list[tuple[int, Path]]:
         files = [self.path]
@@ -80,8 +74,8 @@ class ImageFolder(Recording):
                 yield depth
                 continue
             is_tum = self._listing and depth.dtype.kind == "u"
-            self._scale = self.options.depth_scale or (_TUM_SCALE if is_tum else None)
-            yield Frame(scaled(depth, self._scale), self.camera, stamp, frame_id)
+            self.depth_scale = self.options.depth_scale or (_TUM_SCALE if is_tum else None)
+            yield Frame(scaled(depth, self.depth_scale), self.camera, stamp, frame_id)
 
 
 def _calibrations_in(folder: Path) -> list[Path]:

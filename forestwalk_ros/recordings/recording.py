@@ -4,6 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from ..core.camera import Camera
@@ -31,10 +32,15 @@ class Recording(ABC):
         self.is_radial = options.radial
         self.is_cropped = False  # whether the calibration has a region of interest
 
-    @property
+    @cached_property
     def depth_scale(self) -> float | None:
         """Metres per stored unit, if the user or the recording states it."""
         return self.options.depth_scale
+
+    def place(self, target_frame: str = "", fixed_frame: str = "") -> None:
+        """Have each frame `placed` in these TF frames; one without that TF is then unusable."""
+        if target_frame or fixed_frame:
+            raise RecordingError(f"{self.path} is no bag: it has no TF for a target or fixed frame")
 
     @abstractmethod
     def __len__(self) -> int:

@@ -7,6 +7,7 @@ from ..messages.transforms import TransformBuffer, stamp_nanoseconds
 from .storage import Bag
 
 Item = TypeVar("Item")
+LOOKAHEAD_NS = 2_000_000_000  # how much the delay of a label or a transform may vary
 # TF is read up to 2 s ahead of the images, and the buffer keeps 4,096 samples of a frame. With one
 # sample a millisecond it still reaches 2 s back, whatever the rate.
 _TF_PERIOD_NS = 1_000_000
@@ -42,8 +43,8 @@ class TfReplay:
         self._newest: dict[str, int] = {}
 
     def at(self, logged_ns: int) -> TransformBuffer:
-        """The buffer, with all that was recorded until then. Times must not decrease."""
-        for message in self._replay.until(logged_ns):
+        """The buffer, with all that was recorded until soon after. Times must not decrease."""
+        for message in self._replay.until(logged_ns + LOOKAHEAD_NS):
             message.transforms = list(filter(self._is_due, message.transforms))
             self._buffer.add(message)
         return self._buffer

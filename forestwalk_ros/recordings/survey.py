@@ -29,11 +29,11 @@ def survey(recording: Recording, skeleton: Skeleton) -> dict[str, Any]:
     missing: dict[str, str | None] = {"missing_for_running": None, "missing_for_training": None}
     try:
         _depth(recording, facts)
-        if skeleton.finder == "people":  # the bundled model is no judge of a hand's camera
+        if skeleton.finder == "people":  # the bundled model says nothing about a hand's camera
             checkup = Checkup(recording, PoseEstimator())
             for frame in islice(recording, _CHECKED_FRAMES):
-                checkup.see(frame)
-            missing = dict.fromkeys(missing, checkup.fault or None)
+                fault = checkup.see(frame)
+            missing = dict.fromkeys(missing, fault or None)
         purpose = "training"
         _labels(recording, skeleton, facts)
     except ForestwalkError as error:
@@ -51,6 +51,7 @@ def _depth(recording: Recording, facts: dict[str, Any]) -> None:
     frames = list(islice(recording, 15))
     readings = np.concatenate([millimetres(frame.depth[::4, ::4]).ravel() for frame in frames])
     readings = readings[(readings > 0) & (readings < SATURATED)]
+    span = (np.percentile(readings, [1, 99]) / 1000).tolist() if len(readings) else None
     gap = np.median(np.diff([frame.stamp for frame in frames])) if frames[1:] else 0
     camera = frames[0].camera
     names = ("width", "height", "fx", "fy", "cx", "cy", "distortion", "lens_model")
@@ -59,9 +60,7 @@ def _depth(recording: Recording, facts: dict[str, Any]) -> None:
         "rate": 1 / float(gap) if gap > 0 else None,
         "frame_id": frames[0].frame_id,
         "camera": {name: getattr(camera, name) for name in names},
-        "depth_range": (np.percentile(readings, [1, 99]) / 1000).tolist()
-        if len(readings)
-        else None,
+        "depth_range": span,
     }
 
 

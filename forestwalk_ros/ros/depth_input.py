@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from rclpy.node import Node
@@ -14,18 +14,12 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from ..core.camera import Camera
 from ..core.depth import check_depth
 from ..core.errors import CameraError, ForestwalkError
-from ..core.frame import Frame
-from ..messages.camera_info import (
-    base_topic,
-    camera_from_info,
-    info_topic,
-    is_cropped,
-    is_rectified,
-)
+from ..messages.camera_info import camera_from_info, is_cropped
 from ..messages.clouds import CloudDecoder
 from ..messages.images import decode_depth
-from ..messages.placement import Placement
+from ..messages.topic_names import base_topic, info_topic, is_rectified
 from ..messages.transforms import frame_name, stamp_nanoseconds
+from ..recordings import Frame
 from ..tracking.clock import Clock
 from .health import Health
 from .launch_plan import IN_FRAME
@@ -39,16 +33,6 @@ IMAGE_TOPIC = "depth/image"
 _PATIENCE_SECONDS, _MASK_PATIENCE_SECONDS = 0.5, 1.5
 _MOST_WAITING, _MOST_WAITING_BYTES = 48, 64 * 2**20
 _JITTER_SECONDS = 0.015  # a frame this early still counts as due under `max_rate`
-
-
-class Job(NamedTuple):
-    """All that is needed to answer one image."""
-
-    frame: Frame
-    stamp_ns: int
-    frame_id: str
-    target: tuple[str, np.ndarray] | None  # as in `Placement`
-    is_cropped: bool
 
 
 @dataclass
@@ -67,7 +51,7 @@ class DepthInput:
         node: Node,
         settings: Settings,
         health: Health,
-        on_frame: Callable[[Job, float], None],
+        on_frame: Callable[[Frame, float], None],
     ) -> None:
         self._node, self._health, self._on_frame = node, health, on_frame
         self._waiting: deque[_Waiting] = deque()
@@ -76,7 +60,7 @@ class DepthInput:
         self._masks: MaskInput | None = None
         self._frame_id: str | None = None
         self._clock = Clock()
-        self._due = -math.inf
+        self.is_cropped = False  # whether the last frame's camera may have its centre anywhere
 
         topic = image_topic(node, settings)
         self._rectified = is_rectified(topic)
@@ -207,11 +191,11 @@ class DepthInput:
         for index in range(len(self._waiting))[::-1][: 1 if newest_only else None]:
             image = self._waiting[index]
             try:
-                job = self._complete(image)
+                frame = self._complete(image)
             except ForestwalkError:
                 continue
             overtaken = [self._waiting.popleft() for _ in range(index + 1)][:-1]
-            self._on_frame(job, began or time.monotonic())
+            self._on_frame(frame, began or time.monotonic())
             for image in overtaken:
                 self._give_up(image, overtaken=True)
             return
@@ -227,7 +211,7 @@ class DepthInput:
         else:  # what it waited for came together with a newer image
             self._health.counts["dropped"] += 1
 
-    def _complete(self, image: _Waiting) -> Job:
+    def _complete(self, image: _Waiting) -> Frame:
         settings, camera = self._settings, image.camera or self._read_info()
         try:
             check_depth(image.depth, camera)
@@ -236,13 +220,11 @@ class DepthInput:
         stamp = stamp_nanoseconds(image.header.stamp)
         frame_id = settings.optical_frame or image.header.frame_id
         mask = None if self._masks is None else self._masks.at(stamp)
-        target, pose, up = Placement()
+        frame = Frame(image.depth, camera, stamp, frame_id, mask)
         if self._listener is not None:
-            frames = settings.target_frame, settings.fixed_frame
-            target, pose, up = self._listener.place(frame_id, stamp, *frames)
-        frame = Frame(image.depth, camera, stamp / 1e9, mask, up, pose)
-        # A cloud's camera is measured, so it may have its centre anywhere.
-        return Job(frame, stamp, frame_id, target, bool(image.camera) or is_cropped(self._info))
+            frame = self._listener.place(frame, settings.target_frame, settings.fixed_frame)
+        self.is_cropped = bool(image.camera) or is_cropped(self._info)  # a cloud's is measured
+        return frame
 
     def _read_info(self) -> Camera:
         if self._info is None:

@@ -9,6 +9,7 @@ from typing import Any
 from ..core.errors import SettingError
 from ..core.files import bundled
 from ..core.yaml_text import parse_yaml
+from ..messages.topic_names import info_topic
 
 Arguments = Mapping[str, str]
 
@@ -52,10 +53,8 @@ def parameter_defaults(executable: str) -> dict[str, Any]:
 
 def node_arguments(executable: str) -> dict[str, str]:
     """Name and description of a node's launch arguments: each parameter is one."""
-    defaults = parameter_defaults(executable)
-    return NODE_ARGUMENTS | {
-        name: f"The parameter; by default {defaults[name]!r}." for name in defaults
-    }
+    own = parameter_defaults(executable).items()
+    return NODE_ARGUMENTS | {name: f"The parameter; by default {value!r}." for name, value in own}
 
 
 def is_true(given: Arguments, name: str) -> bool:
@@ -73,13 +72,8 @@ def node_plan(executable: str, given: Arguments, defaults: Mapping[str, Any] = {
         if not os.path.isfile(path):  # launch would only warn, and start with the defaults
             raise SettingError(f"params_file {path} does not exist")
         parameters.append(path)
-    overrides = {}
-    for name, default in parameter_defaults(executable).items():
-        if text := given.get(name):
-            if isinstance(default, bool):
-                overrides[name] = is_true(given, name)
-            else:
-                overrides[name] = _typed(name, text, default)
+    own = parameter_defaults(executable)
+    overrides = {name: _typed(given, name, own[name]) for name in own if given.get(name)}
     parameters += [overrides] if overrides else []
     return NodePlan(executable, given.get("namespace") or None, parameters, [])
 
@@ -130,9 +124,7 @@ def replay_arguments(given: Arguments) -> dict[str, str]:
     )
     bag: Any = open_recording(os.path.expanduser(given["bag"]), options)
     if not hasattr(bag, "depth_topic") or bag.path.suffix == ".bag":
-        raise SettingError(
-            f"{bag.path} is not a ROS 2 bag; `forestwalk demo` plays the other kinds"
-        )
+        raise SettingError(f"{bag.path} is not a ROS 2 bag; `forestwalk demo` plays other kinds")
     found = {
         "bag": str(bag.path),
         "use_sim_time": "true",
@@ -150,8 +142,6 @@ def play_command(given: Arguments) -> list[str]:
 
 def record_command(given: Arguments) -> list[str]:
     """`ros2 bag record` of all that tracking and training need."""
-    from ..messages.camera_info import info_topic
-
     depth = given.get("depth_topic") or _preset(given).get("depth_topic")
     if not depth:
         raise SettingError("say what to record: camera:=NAME or depth_topic:=TOPIC")
@@ -172,7 +162,10 @@ def _preset(given: Arguments) -> dict[str, Any]:
     return CAMERAS.get(name, {})
 
 
-def _typed(name: str, text: str, default: Any) -> Any:
+def _typed(given: Arguments, name: str, default: Any) -> Any:
+    text = given[name]
+    if isinstance(default, bool):
+        return is_true(given, name)
     if isinstance(default, list):
         return _words(text)
     try:

@@ -18,7 +18,8 @@ from ..core.errors import ForestwalkError
 from ..diagnosis import Diagnosis
 from ..messages import rvl
 from ..pose.methods import METHODS
-from .depth_input import DepthInput, Job, image_topic
+from ..recordings import Frame
+from .depth_input import DepthInput, image_topic
 from .diagnostics import WARN, Diagnostics
 from .health import Health
 from .launch_plan import READY
@@ -44,7 +45,7 @@ class PoseNode(LifecycleNode):
         self._pipeline: Any = None  # the estimator's, for a video
         self._output: Any = None
         self._input: DepthInput | None = None
-        self._unchecked: Job | None = None  # the last frame, until the diagnosis has seen it
+        self._unchecked: Frame | None = None  # the last frame, until the diagnosis has seen it
         self._diagnosis: Any = None
         self._diagnosed: tuple | None = None
         self._ticks = 0
@@ -112,32 +113,29 @@ class PoseNode(LifecycleNode):
             self._output.close()
         self._estimator = self._pipeline = self._output = None
 
-    def _on_frame(self, job: Job, began: float) -> None:
+    def _on_frame(self, frame: Frame, began: float) -> None:
         try:
-            result = self._pipeline.process(job.frame)
+            people = self._pipeline.process(frame.for_pipeline()).people
         except ForestwalkError as error:
             self.health.reject(str(error))
             return
-        self._output.publish(result, job.stamp_ns, job.frame_id, job.target)
-        self.health.answered(time.monotonic() - began, len(result.people))
-        self._unchecked = job
-        if not job.frame_id:
+        self._output.publish(frame, people)
+        self.health.answered(time.monotonic() - began, len(people))
+        self._unchecked = frame
+        if not frame.frame_id:
             self.health.fault("the images have no frame_id, which RViz needs; set optical_frame")
 
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
         """All that can fail comes first, so that a refused change leaves the node as it was."""
         try:
-            changes = {
-                p.name: _SPECS[p.name].checked(p.value) for p in parameters if p.name in _SPECS
-            }
+            ours = (p for p in parameters if p.name in _SPECS)
+            changes = {p.name: _SPECS[p.name].checked(p.value) for p in ours}
             settings = Settings(**vars(self.settings) | changes)
             _prepare_tf(settings)
             estimator = self._estimator
             if not ESTIMATOR_PARAMETERS.isdisjoint(changes):
-                keep_model = estimator and "model" not in changes
-                estimator = build_estimator(
-                    settings, estimator.model if keep_model else None, changes
-                )
+                model = estimator.model if estimator and "model" not in changes else None
+                estimator = build_estimator(settings, model, changes)
         except ForestwalkError as error:
             self.get_logger().warning(f"parameter refused: {error}")
             return SetParametersResult(successful=False, reason=str(error))
@@ -163,9 +161,9 @@ class PoseNode(LifecycleNode):
         if self._input is None:
             self._diagnostics.publish(WARN, "not active: its lifecycle has yet to activate it", {})
             return
-        job, self._unchecked = self._unchecked, None
-        if job is not None:
-            self.health.suspect(self._diagnose(job))
+        frame, self._unchecked = self._unchecked, None
+        if frame is not None:
+            self.health.suspect(self._diagnose(frame, self._input))
         level, message, values = self.health.report(self._input.why_silent)
         values["method"] = self._method()
         values["reliability"] = "reliable" if self._input.images.reliable else "best_effort"
@@ -173,29 +171,22 @@ class PoseNode(LifecycleNode):
             values["body_ids"] = ", ".join(f"{k}: {v}" for k, v in self._output.body_ids.items())
         self._diagnostics.publish(level, message, values)
 
-    def _diagnose(self, job: Job) -> str:
+    def _diagnose(self, frame: Frame, inputs: DepthInput) -> str:
         """An empty room and a wrong set-up give the same output: tell them apart."""
-        frame, estimator = job.frame, self._estimator
         # What was seen to work says nothing about a driver that has started anew.
-        source = (estimator, frame.depth.dtype, self._input and self._input.images.publisher_ids)
+        source = (self._estimator, frame.depth.dtype, inputs.images.publisher_ids)
         if source != self._diagnosed:
-            self._diagnosis, self._diagnosed = Diagnosis(estimator), source
-        return self._diagnosis.check(
-            frame.depth,
-            frame.camera,
-            up=frame.up,
-            depth_scale=self.settings.depth_scale or None,
-            is_cropped=job.is_cropped,
-        )
+            self._diagnosis, self._diagnosed = Diagnosis(self._estimator), source
+        known = {"depth_scale": self.settings.depth_scale or None, "is_cropped": inputs.is_cropped}
+        return self._diagnosis.check(frame.depth, frame.camera, up=frame.up, **known)
 
     def _method(self) -> str:
         settings = self._estimator.settings
         takes = METHODS[settings.method].takes
         walk = f" x {settings.steps} steps" * ("steps" in takes)
         votes = f", {settings.votes} votes" * ("votes" in takes)
-        return (
-            f"{'refined ' * settings.refine}{settings.method}, {settings.trees} trees{walk}{votes}"
-        )
+        refined = "refined " * settings.refine
+        return f"{refined}{settings.method}, {settings.trees} trees{walk}{votes}"
 
 
 def _tracking_frame(settings: Settings) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 
 from ..core.settings import declared, setting
-from ..messages.camera_info import TRANSPORTS
+from ..messages.topic_names import TRANSPORTS
 from ..modelfile.model import Model
 from ..pipeline import PoseEstimator
 from ..pose.settings import IgnoredSettingError, Options

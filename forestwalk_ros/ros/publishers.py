@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from rclpy.node import Node
 
-from ..core import frame
 from ..core.errors import ForestwalkError
+from ..core.person import Person
 from ..core.skeleton import Skeleton
 from ..messages.body_frames import MAX_NAMES, BodyNames, body_transforms
-from ..messages.outputs import OUTPUTS, Outputs, Result
+from ..messages.outputs import OUTPUTS, Outputs, Result, description
+from ..recordings import Frame
 from .endpoints import advertise, latched
 from .health import Health
 from .live_classes import CLASSES, message_class, tf_message_class
@@ -39,24 +39,18 @@ class Publishers:
         if self._outputs is None or skeleton != self._outputs.skeleton:
             self.clear_markers()
             self._outputs = Outputs(CLASSES, skeleton)
-            self._description.publish(self._outputs.description())
+            self._description.publish(description(CLASSES, skeleton))
         if publish_tf and self._tf is None:
             self._tf = advertise(self._node, tf_message_class(), "/tf", 100)
         elif not publish_tf and self._tf is not None:
             self._node.destroy_publisher(self._tf)
             self._tf, self.body_ids = None, {}
 
-    def publish(
-        self,
-        found: frame.Result,
-        stamp_ns: int,
-        frame_id: str,
-        target: tuple[str, np.ndarray] | None,
-    ) -> None:
-        """Send a frame's outputs. `target` is their frame's name, and the 4×4 into it."""
+    def publish(self, frame: Frame, people: list[Person]) -> None:
+        """Send a frame's outputs."""
         assert self._outputs is not None
-        seen = found.frame.depth, found.frame.camera, found.people
-        self._last = result = self._outputs.advance(stamp_ns, frame_id, *seen, target)
+        seen = frame.depth, frame.camera, people, frame.target
+        self._last = result = self._outputs.advance(frame.stamp_ns, frame.frame_id, *seen)
         for name, publisher in self._topics.items():
             if publisher.get_subscription_count():
                 try:
@@ -64,7 +58,7 @@ class Publishers:
                 except ForestwalkError as error:  # this model cannot fill this one topic
                     self._health.fault(f"nothing on {publisher.topic_name}: {error}")
         if self._tf is not None:
-            self._send_tf(result, stamp_ns)
+            self._send_tf(result)
 
     def clear_markers(self) -> None:
         """Delete what the viewer still shows."""
@@ -82,8 +76,8 @@ class Publishers:
             if publisher is not None:
                 self._node.destroy_publisher(publisher)
 
-    def _send_tf(self, result: Result, stamp_ns: int) -> None:
-        numbers = self._names.assign([person.id for person in result.people], stamp_ns)
+    def _send_tf(self, result: Result) -> None:
+        numbers = self._names.assign([person.id for person in result.people], result.stamp_ns)
         self.body_ids = {person: f"{self._prefix}{number}" for person, number in numbers.items()}
         if len(numbers) < len(result.people):
             self._health.fault(f"all {MAX_NAMES} TF names are in use or resting; someone has none")

@@ -5,8 +5,8 @@ from typing import Any
 
 from rclpy.node import Node
 
-from ..messages.placement import Placement, place
 from ..messages.transforms import TransformBuffer, TransformError
+from ..recordings import Frame
 from .endpoints import latched
 from .live_classes import tf_message_class
 
@@ -18,18 +18,16 @@ class TransformListener:
         # No extrapolation: an image can wait a moment for the transform that was measured.
         self.buffer = TransformBuffer(reach=0.0)
         self._node, self._on_update = node, on_update
-        kind = tf_message_class()
+        kind, static = tf_message_class(), latched(100)
         self._subscriptions = [
             node.create_subscription(kind, "/tf", lambda tf: self._add(tf, False), 100),
-            node.create_subscription(
-                kind, "/tf_static", lambda tf: self._add(tf, True), latched(100)
-            ),
+            node.create_subscription(kind, "/tf_static", lambda tf: self._add(tf, True), static),
         ]
 
-    def place(self, frame_id: str, stamp_ns: int, target_frame: str, fixed_frame: str) -> Placement:
-        """What TF says about an image's frame at its stamp, or a TransformError with the remedy."""
+    def place(self, frame: Frame, target_frame: str, fixed_frame: str) -> Frame:
+        """`Frame.placed` at the frame's stamp, or a TransformError with the remedy."""
         try:
-            return place(self.buffer, frame_id, stamp_ns, target_frame, fixed_frame)
+            return frame.placed(self.buffer, frame.stamp_ns, target_frame, fixed_frame)
         except TransformError as error:
             remedy = "publish it, or change target_frame or fixed_frame"
             raise TransformError(f"{error}; {remedy}") from error

@@ -5,24 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..core.errors import SettingError
-from ..core.settings import Setting, declared
+from ..core.settings import declared
 from ..recordings import SourceOptions
 from ..training.settings import TrainSettings
 from .parameters import Spec
-
-
-def _spec(one: Setting) -> Spec:
-    """A ROS parameter cannot be None, so 0 or empty stands for that."""
-    default = one.kind() if one.default is None else one.default
-    text = f"{one.help[0].upper()}{one.help[1:]}."
-    return Spec(one.name, default, text, one.range or None, tuple(one.choices), read_only=True)
-
 
 PARAMETERS = (
     Spec("bags", [], "Labelled bags or clips, or folders of them.", read_only=True),
     Spec("output", "", "The model file to write. The report goes beside it.", read_only=True),
     Spec("overwrite", False, "Replace the model and its report if they exist.", read_only=True),
-    *(_spec(option) for group in (TrainSettings, SourceOptions) for option in declared(group)),
+    *(Spec.of(one, read_only=True) for one in declared(TrainSettings) + declared(SourceOptions)),
 )
 
 

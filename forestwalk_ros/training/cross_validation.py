@@ -29,8 +29,7 @@ def leave_one_subject_out(
 ) -> Evaluation:
     """Score each subject with a model trained on all the rest, and with `others` beside it.
 
-    The trained models run with `estimator_settings` and are thrown away. `scoring` goes to
-    `Evaluation`.
+    The trained models run with `estimator_settings` and are thrown away. `scoring`: see `Scoring`.
     """
     paths, skeleton = find_recordings(recordings), load_skeleton(settings.skeleton)
     subjects = sorted({subject_of(path) for path in paths})
@@ -47,9 +46,7 @@ def leave_one_subject_out(
 
         own = [path for path in paths if subject_of(path) == subject]
         rest = counted("reading", [path for path in paths if path not in own], report)
-        examples = (
-            e for path, within in rest for e in read_examples(path, skeleton, source, within)
-        )
+        examples = (e for path, part in rest for e in read_examples(path, skeleton, source, part))
         trained = PoseEstimator(fit(examples, settings, report), **estimator_settings)
         for path, within in counted("evaluating", own, report):
             evaluation.add(path, {TRAINED: trained, **others}, source, within)

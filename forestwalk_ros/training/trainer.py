@@ -22,8 +22,6 @@ from .checkpoint import discard_checkpoint
 from .forests.fitting import fit
 from .settings import TrainSettings
 
-__all__ = ["TrainResult", "TrainSettings", "fit", "train"]
-
 
 class TrainResult(NamedTuple):
     """What `train` wrote, and how the model scored on the recordings in `held_out`."""
@@ -43,13 +41,13 @@ def train(
     settings: TrainSettings = TrainSettings(),
     source: SourceOptions = SourceOptions(),
     overwrite: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = silent,
 ) -> TrainResult:
     """Write the model to `output`, and `<its stem>.report.html` beside it.
 
     Finished trees wait in `<output>.partial`, where the same call finds them after a crash.
     """
-    progress, output = progress or silent, Path(output)
+    output = Path(output)
     report, partial = output.parent / f"{output.stem}.report.html", Path(f"{output}.partial")
     paths = find_recordings(recordings)
     inputs = [*input_files(paths, source), settings.skeleton]
@@ -83,8 +81,6 @@ def train(
 def split_recordings(paths: list[Path], settings: TrainSettings) -> tuple[list[Path], list[Path]]:
     """Whole recordings are held out, since neighbouring frames are all but equal."""
     count = min(max(round(settings.holdout * len(paths)), settings.holdout > 0), len(paths) - 1)
-    held = set(np.random.default_rng(settings.seed).permutation(len(paths))[:count].tolist())
-    return (
-        [path for index, path in enumerate(paths) if index not in held],
-        [path for index, path in enumerate(paths) if index in held],
-    )
+    held = np.random.default_rng(settings.seed).permutation(len(paths))[:count]
+    held_out = [paths[index] for index in sorted(held)]
+    return [path for path in paths if path not in held_out], held_out

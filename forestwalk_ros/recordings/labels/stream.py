@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from ...messages.transforms import TransformError, frame_name, transform_points
 from ..bags import BagRecording
 from ..frames import Frame
-from ..replay import Replay, TfReplay
+from ..replay import LOOKAHEAD_NS, Replay, TfReplay
 from .name_map import People, Point
-from .timeline import LOOKAHEAD_NS, Labels, Sample, Timeline
+from .timeline import Labels, Sample, Timeline
 
 
 class StreamLabels(Labels):
@@ -18,9 +18,9 @@ class StreamLabels(Labels):
     def _samples(self) -> Iterator[tuple[int, Sample]]:
         """Each sample with the time that it is due, on the clock of `_clock`."""
 
+    @abstractmethod
     def _clock(self, frame: Frame) -> tuple[int, int]:
         """A frame's time as samples are due, and as they are stamped."""
-        return frame.stamp_ns, frame.stamp_ns
 
     def frames(self) -> Iterator[tuple[Frame, People]]:
         """Every frame, with the samples interpolated to it."""
@@ -51,7 +51,7 @@ class StreamLabels(Labels):
             is_elsewhere = frame_id not in ("", frame_name(frame.frame_id))
             if is_elsewhere and isinstance(recording, BagRecording):
                 self._tf = self._tf or TfReplay(recording.bag)
-                buffer = self._tf.at(recording.logged_ns + LOOKAHEAD_NS)
+                buffer = self._tf.at(recording.logged_ns)
                 try:
                     matrix = buffer.lookup(frame.frame_id, frame_id, recording.tf_stamp(frame))
                 except TransformError as error:

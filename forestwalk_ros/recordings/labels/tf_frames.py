@@ -12,7 +12,7 @@ from ..bags import BagRecording
 from ..frames import Frame
 from ..replay import TfReplay, tf_topics
 from .name_map import People, Point
-from .timeline import LOOKAHEAD_NS, MAX_GAP_NS, SAME_TIME_NS, Labels
+from .timeline import MAX_GAP_NS, SAME_TIME_NS, Labels
 
 
 class TfLabels(Labels):
@@ -38,20 +38,18 @@ class TfLabels(Labels):
         logged, stamp = min((first for first in firsts if first), default=(0, None))
         self.first_stamp_ns = stamp
         # How much later than its image a label reaches the recorder.
-        self._delay = (
-            0 if stamp is None else logged - recording.clock_lag_ns - stamp - self.offset_ns
-        )
+        lag = recording.clock_lag_ns + self.offset_ns
+        self._delay = 0 if stamp is None else logged - stamp - lag
 
     def frames(self) -> Iterator[tuple[Frame, People]]:
         """Every frame, with the joints looked up at its stamp."""
         tf = TfReplay(self.recording.bag)
         for frame in self.recording:
-            buffer = tf.at(self.recording.logged_ns + self._delay + LOOKAHEAD_NS)
-            yield frame, self._people_at(buffer, frame)
+            yield frame, self._people_at(tf.at(self.recording.logged_ns + self._delay), frame)
 
     def _people_at(self, buffer: TransformBuffer, frame: Frame) -> People:
         """TF would interpolate towards a placeholder too, so the samples around are checked."""
-        stamp = frame.stamp_ns - self.offset_ns
+        camera, stamp = frame.frame_id, frame.stamp_ns - self.offset_ns
         points: tuple[list[Point], ...] = [], [], []  # before, at and after the stamp
         for label in chain(*self._people.values()):
             around = buffer.stamps_around(label, stamp)
@@ -60,9 +58,7 @@ class TfLabels(Labels):
                 continue  # a frame outlives its person
             times = [same[-1]] * 3 if same else [around[0], stamp, around[1]]
             try:
-                poses = {
-                    t: buffer.lookup(frame.frame_id, label, frame.stamp_ns, t) for t in {*times}
-                }
+                poses = {t: buffer.lookup(camera, label, frame.stamp_ns, t) for t in set(times)}
             except TransformError as error:
                 self.fault = str(error)
                 continue

@@ -11,12 +11,12 @@ from ...core.errors import RecordingError
 from ...core.skeleton import JOINTS, Skeleton
 from ..frames import Frame
 from ..recording import Recording
+from ..replay import LOOKAHEAD_NS
 from .name_map import Key, NameMap, People, bundled_maps, load_map, map_for_names
 from .placeholders import placeholders
 
 SAME_TIME_NS = 2_000_000  # a file's stamps may be rounded to milliseconds
 MAX_GAP_NS = 250_000_000  # a limb can turn back in a longer gap
-LOOKAHEAD_NS = 2_000_000_000  # how much a label's delay may vary
 _JUMP = 0.3  # of the skeleton's size: between two labels so far apart, the person has changed
 
 
