@@ -117,7 +117,7 @@ def test_topic_names(image, info, rectified):
 )
 def test_calibration_files(tmp_path, text):
     (tmp_path / "camera.yaml").write_text(text)
-    assert load_calibration(tmp_path / "camera.yaml") == CAMERA
+    assert load_calibration(tmp_path / "camera.yaml") == (CAMERA, False)
 
 
 @pytest.mark.parametrize(

@@ -288,6 +288,14 @@ def test_a_clip_s_joint_names_say_which_is_which(tmp_path):
     assert examples(path)[0].subject == "ann"
 
 
+def test_a_clip_s_head_top_is_not_taken_for_its_head(tmp_path):
+    frames, joints = walk(alone=True)
+    path, depth = tmp_path / "clip.npz", [frame.depth for frame in frames]
+    labels = np.concatenate([joints[:, 0, :1] - [0, 0.12, 0], joints[:, 0]], axis=1)
+    write_clip(path, depth, CAMERA, np.arange(30) / 25, labels, ["head_top", *JOINTS])
+    assert joints_of(path) == close(joints[:, 0])
+
+
 def test_body_parts_come_with_the_examples_of_their_own_skeleton(tmp_path):
     frames, joints = walk(alone=True)
     path, depth = tmp_path / "clip.npz", np.array([frame.depth for frame in frames])

@@ -28,21 +28,14 @@ _FIRST_STAMP_NS = 10**9  # to TF and RViz, a zero stamp means "the newest"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
-    parser.add_argument(
-        "recording", nargs="?", help="a bag, clip or PNG folder (default: a synthetic bag)"
-    )
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default=Path("out/demo.gif"),
-        help="the animation; the synthetic bag goes beside it (default: %(default)s)",
-    )
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier demo's files")
-    parser.add_argument(
-        "--frames", type=int, default=300, metavar="N", help="the most frames played (default: 300)"
-    )
-    parser.add_argument("--model", type=Path, help="a model file (default: the bundled one)")
+    add = parser.add_argument
+    add("recording", nargs="?", help="a bag, clip or PNG folder (default: a synthetic bag)")
+    output = "the animation; the synthetic bag goes beside it (default: %(default)s)"
+    add("-o", "--output", type=Path, default=Path("out/demo.gif"), help=output)
+    add("--overwrite", action="store_true", help="replace an earlier demo's files")
+    most = "the most frames played (default: %(default)s)"
+    add("--frames", type=int, default=300, metavar="N", help=most)
+    add("--model", type=Path, help="a model file (default: the bundled one)")
     add_source_options(parser, labels=False)
     add_estimator_options(parser)
 

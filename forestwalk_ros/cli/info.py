@@ -19,12 +19,8 @@ from .options import add_source_options, source_options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options of `info`."""
     add = parser.add_argument
-    add(
-        "paths",
-        nargs="+",
-        metavar="PATH",
-        help="a recording, a folder of them, a model, or 'bundled'",
-    )
+    kinds = "a recording, a folder of them, a model, or 'bundled'"
+    add("paths", nargs="+", metavar="PATH", help=kinds)
     add("--skeleton", default="body", help="whose labels to look for: a name or a YAML file")
     add("--json", action="store_true", help="print the facts as JSON")
     add_source_options(parser)
@@ -32,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the facts of each path. The status is 1 if one of them cannot be read."""
-    paths = [
-        p for name in args.paths for p in ([None] if name == "bundled" else find_recordings([name]))
-    ]
+    paths: list[Path | None] = []
+    for name in args.paths:
+        paths += [None] if name == "bundled" else find_recordings([name])
     logger, found = logging.getLogger("forestwalk_ros"), []
     logger.disabled = True  # the warnings are among the facts
     try:
@@ -93,10 +89,8 @@ def _recording_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "depth", f"{facts['images']} image{'s' * (facts['images'] != 1)}{rate}{topic}"
     if camera := facts.get("camera"):
         span = facts["depth_range"]
-        yield (
-            "range",
-            f"{span[0]:.2f} to {span[1]:.2f} m at first" if span else "no readings at first",
-        )
+        readings = f"{span[0]:.2f} to {span[1]:.2f} m" if span else "no readings"
+        yield "range", f"{readings} at first"
         lens = ", ".join(f"{name} {camera[name]:.5g}" for name in ("fx", "fy", "cx", "cy"))
         lens += ", distorted" * bool(camera["distortion"])
         source = f" from {facts['info_topic']}" if facts.get("info_topic") else ""
@@ -105,10 +99,8 @@ def _recording_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if "labels" in facts:
         yield "labels", f"{facts['labels']}, mapped by {facts['label_map']}"
     if "labelled_images" in facts:
-        yield (
-            "",
-            f"{facts['labelled_images']} images, {facts['labels_on_body']:.0%} of joints on a body",
-        )
+        images, share = facts["labelled_images"], facts["labels_on_body"]
+        yield "", f"{images} images, {share:.0%} of joints on a body"
         yield "unlabelled", ", ".join(facts["unlabelled_joints"]) or "no joint"
     for warning in facts["warnings"]:
         yield "warning", warning

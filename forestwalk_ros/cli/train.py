@@ -22,13 +22,8 @@ def run(args: argparse.Namespace) -> None:
     """Train, and say how the model compares with the bundled one."""
     from ..training.trainer import train  # matplotlib takes a while to import
 
+    settings, source = TrainSettings(**given(args, TrainSettings)), source_options(args)
+    options = {"settings": settings, "source": source, "overwrite": args.overwrite}
     with progress_bars() as progress:
-        result = train(
-            args.data,
-            args.output,
-            settings=TrainSettings(**given(args, TrainSettings)),
-            source=source_options(args),
-            overwrite=args.overwrite,
-            progress=progress,
-        )
+        result = train(args.data, args.output, progress=progress, **options)
     print(f"Wrote {result.output} and {result.report}\n{result.verdict}")

@@ -2,17 +2,14 @@
 
 import colorsys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from .camera import Camera
 from .depth import SATURATED, along_axis, check_depth, millimetres
+from .person import Person
 from .skeleton import Skeleton
-
-if TYPE_CHECKING:
-    from .person import Person
 
 Colour = tuple[int, int, int]
 
@@ -27,7 +24,7 @@ def person_colour(person_id: int) -> Colour:
 
 
 def draw_people(
-    depth: np.ndarray, camera: Camera, people: Iterable["Person"], skeleton: Skeleton
+    depth: np.ndarray, camera: Camera, people: Iterable[Person], skeleton: Skeleton
 ) -> np.ndarray:
     """An RGB image (height, width, 3): near is light, and each person has their own colour."""
     check_depth(depth, camera)

@@ -70,7 +70,7 @@ class Cascade:
         for kind, offsets, trees in stages:
             if kind not in KINDS or not trees:
                 raise ModelError("a stage of its refinement is of no known kind, or has no trees")
-            check_array("sights", offsets, (joints, 5, OFFSETS), np.float32, -SIDE, SIDE)
+            check_array("offsets", offsets, (joints, 5, OFFSETS), np.float32, -SIDE, SIDE)
             for tree in trees:
                 depths.append(tree.check(reach=127))  # a vector of 80 joints has 102 rows
                 check_on_vector(tree, vector_size(joints))

@@ -11,7 +11,7 @@ from .objectives import Objective, gains
 from .tree import Tree
 
 _THRESHOLDS = 6  # tried per feature
-_TRIAL_SAMPLES = 1500  # a node with more judges its candidates on this many
+_TRIAL_SAMPLES = 1500  # a node with more tries its candidates on this many
 _LEAST_GAIN = 1e-4  # less is rounding error
 
 
@@ -98,19 +98,19 @@ def _grow(
     spare = np.empty_like(rows)
     values = np.empty((_TRIAL_SAMPLES, limits.features), np.float32)
     queue = [(0.0, 0) for _ in range(0)]
-    judged, count = 0, 1
+    tried, count = 0, 1
     while count < capacity:
-        for node in range(judged, count):
+        for node in range(tried, count):
             own = rows[spans[node, 0] : spans[node, 1]]
             if depths[node] < limits.depth and len(own) >= 2 * limits.leaf_size:
                 gain = _choose(crops, own, objective, limits.leaf_size, values, features[node])
                 if gain > _LEAST_GAIN:
                     heapq.heappush(queue, (-gain, node))
-        judged = count
+        tried = count
         if not queue:
             break
         node = heapq.heappop(queue)[1]
-        _divide(crops, rows, features[node], spans, node, count, spare)
+        spans[count : count + 2] = _divide(crops, rows, features[node], spans[node], spare)
         children[node] = count
         depths[count : count + 2] = depths[node] + 1
         count += 2
@@ -122,25 +122,17 @@ def _route(crops: Crops, rows: np.ndarray, splits: np.ndarray, features: np.ndar
     spans, spare = np.zeros((2 * len(splits) + 1, 2), np.int64), np.empty_like(rows)
     spans[0, 1] = len(rows)
     for k, node in enumerate(splits):
-        _divide(crops, rows, features[k], spans, node, 2 * k + 1, spare)
+        spans[2 * k + 1 : 2 * k + 3] = _divide(crops, rows, features[k], spans[node], spare)
     return spans
 
 
 @kernel
 def _divide(
-    crops: Crops,
-    rows: np.ndarray,
-    feature: np.ndarray,
-    spans: np.ndarray,
-    node: int,
-    child: int,
-    spare: np.ndarray,
-) -> None:
-    """Share a node's samples between `child` and the node after it."""
-    start, end = spans[node, 0], spans[node, 1]
-    middle = start + partition(crops, rows[start:end], feature, spare)
-    spans[child, 0], spans[child, 1] = start, middle
-    spans[child + 1, 0], spans[child + 1, 1] = middle, end
+    crops: Crops, rows: np.ndarray, feature: np.ndarray, span: np.ndarray, spare: np.ndarray
+) -> np.ndarray:
+    """Share a node's samples between its children, and return their spans (2, 2)."""
+    middle = span[0] + partition(crops, rows[span[0] : span[1]], feature, spare)
+    return np.array(((span[0], middle), (middle, span[1])))
 
 
 @kernel

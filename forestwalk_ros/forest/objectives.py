@@ -57,11 +57,8 @@ def _variance_gains(
     # Targets are centred, so that one side's sum tells the other's.
     mean_x, mean_y, mean_z = targets[:, 0].mean(), targets[:, 1].mean(), targets[:, 2].mean()
     for i, sample in enumerate(samples):
-        x, y, z = (
-            f32(targets[i, 0] - mean_x),
-            f32(targets[i, 1] - mean_y),
-            f32(targets[i, 2] - mean_z),
-        )
+        x, y = f32(targets[i, 0] - mean_x), f32(targets[i, 1] - mean_y)
+        z = f32(targets[i, 2] - mean_z)
         for t in range(len(cuts) // count):
             for f in range(count):
                 at = np.uint64(t * count + f)
@@ -107,7 +104,6 @@ def _count_below(values: np.ndarray, samples: np.ndarray, cuts: np.ndarray) -> n
         for t in range(len(cuts) // count):
             for f in range(count):
                 c = np.uint64(t * count + f)
-                sizes[c] += (
-                    np.float32(1) if values[np.uint64(sample), f] < cuts[c] else np.float32(0)
-                )
+                is_below = values[np.uint64(sample), f] < cuts[c]
+                sizes[c] += np.float32(1) if is_below else np.float32(0)
     return sizes

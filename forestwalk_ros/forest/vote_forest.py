@@ -94,9 +94,8 @@ class VoteForest:
             counts = np.concatenate([tree.leaves["vote_counts"] for tree in self.trees])
             votes, longest, least = self._votes, threshold, np.zeros_like(threshold)
         starts, kept = passing(counts, votes, longest, least)
-        return Ballots(
-            starts, votes if len(kept) == len(votes) else kept
-        )  # as training leaves them
+        all_pass = len(kept) == len(votes)  # as training leaves them: then no copy is kept
+        return Ballots(starts, votes if all_pass else kept)
 
 
 @kernel

@@ -72,23 +72,14 @@ def body_transforms(
 
     def transform(parent: Any, link: str, position: list[float], turn: list[float]) -> Any:
         (x, y, z), (qx, qy, qz, qw) = position, turn
-        return classes.TransformStamped(
-            header=parent,
-            child_frame_id=f"{link}_{body_id}",
-            transform=classes.Transform(
-                translation=classes.Vector3(x=x, y=y, z=z),
-                rotation=classes.Quaternion(x=qx, y=qy, z=qz, w=qw),
-            ),
-        )
+        shift, rotation = classes.Vector3(x=x, y=y, z=z), classes.Quaternion(x=qx, y=qy, z=qz, w=qw)
+        move, child = classes.Transform(translation=shift, rotation=rotation), f"{link}_{body_id}"
+        return classes.TransformStamped(header=parent, child_frame_id=child, transform=move)
 
     body = transform(header, "body", origin.tolist(), turns[root].as_quat().tolist())
     in_body = classes.Header(stamp=header.stamp, frame_id=body.child_frame_id)
-    joints = zip(
-        map(link_name, skeleton.names),
-        to_body.apply(positions - origin).tolist(),
-        (to_body * turns).as_quat().tolist(),
-        strict=True,
-    )
+    places, rotations = to_body.apply(positions - origin), (to_body * turns).as_quat()
+    joints = zip(map(link_name, skeleton.names), places.tolist(), rotations.tolist(), strict=True)
     frames = [body, *(transform(in_body, *joint) for joint in joints)]
     if len(hips) == 2 and "waist" not in skeleton.names:
         frames.append(transform(in_body, "waist", [0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 1.0]))

@@ -17,26 +17,20 @@ from ..core.camera import Camera
 Classes = SimpleNamespace
 
 # The message types that this package builds, by the package that defines them.
-PACKAGES = {
-    "builtin_interfaces": ("Duration", "Time"),
-    "geometry_msgs": (
-        *("Point", "Pose", "PoseArray", "Quaternion"),
-        *("Transform", "TransformStamped", "Vector3"),
-    ),
-    "sensor_msgs": ("CameraInfo", "Image", "PointCloud2", "PointField"),
-    "std_msgs": ("ColorRGBA", "Header", "String"),
-    "visualization_msgs": ("Marker", "MarkerArray"),
+_NAMES = {
+    "builtin_interfaces": "Duration Time",
+    "geometry_msgs": "Point Pose PoseArray Quaternion Transform TransformStamped Vector3",
+    "sensor_msgs": "CameraInfo Image PointCloud2 PointField",
+    "std_msgs": "ColorRGBA Header String",
+    "visualization_msgs": "Marker MarkerArray",
 }
+PACKAGES = {name: package for package, names in _NAMES.items() for name in names.split()}
 _ZEROS = {"bool": False, "string": "", "float32": 0.0, "float64": 0.0}
 
 
 def bag_classes(typestore: Any) -> Classes:
     """The classes of a `rosbags` type store."""
-    makers = {
-        name: _with_defaults(typestore, f"{package}/msg/{name}")
-        for package, names in PACKAGES.items()
-        for name in names
-    }
+    makers = {name: _with_defaults(typestore, f"{PACKAGES[name]}/msg/{name}") for name in PACKAGES}
     return Classes(
         **makers,
         octets=lambda array: np.frombuffer(array.tobytes(), np.uint8),

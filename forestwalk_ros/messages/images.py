@@ -5,6 +5,7 @@ import math
 import struct
 import sys
 import zlib
+from collections import namedtuple
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..core.depth import SATURATED
 from ..core.errors import DepthError, SettingError
 from .rvl import decode_rvl
 
+_Layout = namedtuple("_Layout", "width height step encoding is_bigendian")  # as an Image has them
 _ENCODINGS = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
 _MASK_ENCODINGS = {"mono8": "u1", "8uc1": "u1", "mono16": "u2", "16uc1": "u2"}
 _MAX_BYTES = 2 * 4 * MAX_PIXELS  # floats, with room for padded rows
@@ -30,19 +32,15 @@ def decode_depth(message: Any, scale: float | None = None) -> np.ndarray:
     """
     data = data_bytes(message.data)
     if hasattr(message, "encoding"):
-        layout = (message.width, message.height, message.step, message.is_bigendian)
-        depth = _raw(data, message.encoding, *layout)
-    else:
-        depth = _compressed(data, message.format)
-    return scaled(depth, scale)
+        return scaled(_raw(data, message), scale)
+    return scaled(_compressed(data, message.format), scale)
 
 
 def decode_mask(message: Any) -> np.ndarray:
     """An Image of 8-bit or 16-bit labels, as a view of its data."""
     if (kind := _MASK_ENCODINGS.get(message.encoding.strip().lower())) is None:
         raise DepthError(f"it is {message.encoding[:40]!r}, not mono8, mono16, 8UC1 or 16UC1")
-    layout = (message.width, message.height, message.step, message.is_bigendian)
-    return _raw(data_bytes(message.data), message.encoding, *layout, kind)
+    return _raw(data_bytes(message.data), message, kind)
 
 
 def scaled(depth: np.ndarray, scale: float | None) -> np.ndarray:
@@ -65,11 +63,10 @@ def decode_picture(data: bytes | memoryview) -> np.ndarray:
     magic = bytes(data[:4])
     if magic.startswith(b"\xff\xd8"):
         raise DepthError(f"the image is a JPEG, which has 8 bits, so {_LOST}")
-    reader = TiffImagePlugin.TiffImageFile
+    is_tiff = magic[:2] in (b"II", b"MM")
+    reader = TiffImagePlugin.TiffImageFile if is_tiff else PngImagePlugin.PngImageFile
     try:
-        picture = (reader if magic[:2] in (b"II", b"MM") else PngImagePlugin.PngImageFile)(
-            io.BytesIO(data)
-        )
+        picture = reader(io.BytesIO(data))
         check_size(*picture.size)
         if picture.mode == "F":
             return np.asarray(picture)
@@ -105,17 +102,10 @@ def _pixel_type(encoding: str) -> str:
     return kind
 
 
-def _raw(
-    data: bytes | memoryview,
-    encoding: str,
-    width: int,
-    height: int,
-    step: int,
-    big_endian: int,
-    kind: str | None = None,
-) -> np.ndarray:
+def _raw(data: bytes | memoryview, layout: _Layout, kind: str | None = None) -> np.ndarray:
+    width, height, step, encoding = layout.width, layout.height, layout.step, layout.encoding
     check_size(width, height)
-    dtype = np.dtype((">" if big_endian else "<") + (kind or _pixel_type(encoding)))
+    dtype = np.dtype((">" if layout.is_bigendian else "<") + (kind or _pixel_type(encoding)))
     if step < width * dtype.itemsize:
         raise DepthError(
             f"the image's step is {step} bytes, but a row of {width} {encoding} pixels "
@@ -193,7 +183,7 @@ def _zstd(data: memoryview) -> np.ndarray:
         raise DepthError(f"the zstd data is damaged: {error}") from error
     if len(pixels) > step * height:
         raise DepthError(f"the zstd data holds more than {height} rows of {step} bytes")
-    return _raw(pixels, encoding, width, height, step, big_endian)
+    return _raw(pixels, _Layout(width, height, step, encoding, big_endian))
 
 
 def zstd_module() -> Any:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..core.drawing import draw_people, person_colour
 from ..core.person import Person, id_mask, part_mask
 from ..core.skeleton import Skeleton
 from .classes import Classes, header, image
-from .markers import skeleton_markers, walk_markers
+from .markers import marker_array, marker_points
 from .skeleton_cloud import ORIENTATION, POSITION, cloud_message, cloud_rows
 from .transforms import transform_points
 
@@ -120,8 +121,12 @@ def joints(result: Result) -> Any:
 @output("visualization_msgs/msg/MarkerArray")
 def markers(result: Result) -> Any:
     """Joints and bones."""
-    at = {who.id: row[:, POSITION] for who, row in zip(result.people, result.rows, strict=True)}
-    return skeleton_markers(result.classes, result.skeleton, result.header, at, result.gone)
+    classes, skeleton = result.classes, result.skeleton
+    rows = zip(result.people, result.rows, strict=True)
+    layers = {"joints": {who.id: marker_points(classes, row[:, POSITION]) for who, row in rows}}
+    if ends := [joint for bone in skeleton.bones for joint in bone]:
+        layers["bones"] = {who: [at[j] for j in ends] for who, at in layers["joints"].items()}
+    return marker_array(classes, skeleton.size, result.header, result.gone, **layers)
 
 
 @output("sensor_msgs/msg/Image")
@@ -148,10 +153,15 @@ def debug_image(result: Result) -> Any:
 @output("visualization_msgs/msg/MarkerArray")
 def walks(result: Result) -> Any:
     """The path that each walker took to its joint."""
-    paths = {person.id: person.paths for person in result.people}
-    if result.to_target is not None:
-        paths = {who: transform_points(result.to_target, path) for who, path in paths.items()}
-    return walk_markers(result.classes, result.skeleton, result.header, paths, result.gone)
+    classes, lines = result.classes, {}
+    for person in result.people:
+        paths = person.paths
+        if result.to_target is not None:
+            paths = transform_points(result.to_target, paths)
+        steps = [step for path in paths for step in pairwise(marker_points(classes, path))]
+        if steps:  # RViz flags an empty marker
+            lines[person.id] = [end for step in steps for end in step]
+    return marker_array(classes, result.skeleton.size, result.header, result.gone, walks=lines)
 
 
 def _move(points: np.ndarray, matrix: np.ndarray) -> None:

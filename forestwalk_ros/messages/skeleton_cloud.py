@@ -54,15 +54,13 @@ def read_cloud(message: Any) -> np.ndarray:
     """A skeleton cloud as a structured array (people, joints), with the message's own fields."""
     order = ">" if message.is_bigendian else "<"
     try:
-        point = np.dtype(
-            {
-                "names": [field.name for field in message.fields],
-                "formats": [order + _DATATYPES[field.datatype] for field in message.fields],
-                "offsets": [field.offset for field in message.fields],
-                "itemsize": message.point_step,
-            }
-        )
-        shape = (message.height, message.width)
+        layout: Any = {
+            "names": [field.name for field in message.fields],
+            "formats": [order + _DATATYPES[field.datatype] for field in message.fields],
+            "offsets": [field.offset for field in message.fields],
+            "itemsize": message.point_step,
+        }
+        shape, point = (message.height, message.width), np.dtype(layout)
         if 0 in shape:
             return np.empty(shape, point)
         return np.ndarray(shape, point, message.data, 0, (message.row_step, message.point_step))

@@ -93,7 +93,7 @@ class TransformBuffer:
             for frame in up_from_source[: up_from_source.index(common)]:
                 result = _matrix(self._pose(frame, source_stamp_ns)) @ result
             for frame in reversed(up_from_target[: up_from_target.index(common)]):
-                result = _inverse(_matrix(self._pose(frame, stamp_ns))) @ result
+                result = np.linalg.inv(_matrix(self._pose(frame, stamp_ns))) @ result
         except TransformError as error:
             raise TransformError(f"no transform from {source!r} to {target!r}: {error}") from error
         return result
@@ -178,10 +178,3 @@ def _matrix(pose: Pose) -> np.ndarray:
             [0.0, 0.0, 0.0, 1.0],
         ]
     )
-
-
-def _inverse(matrix: np.ndarray) -> np.ndarray:
-    inverse = np.eye(4)
-    inverse[:3, :3] = matrix[:3, :3].T
-    inverse[:3, 3] = -inverse[:3, :3] @ matrix[:3, 3]
-    return inverse

@@ -10,26 +10,18 @@ from ..core.camera import Camera
 from ..core.errors import CameraError
 from ..core.files import PathLike
 from ..core.yaml_text import parse_yaml
-from ..messages.camera_info import camera_from_info
+from ..messages.camera_info import camera_from_info, is_cropped
 
 _ROI = ("x_offset", "y_offset", "width", "height")
 
 
-def load_calibration(path: PathLike, *, roll: float = 0.0, rectified: bool = False) -> Camera:
-    """The camera in a YAML file."""
-    info = read_calibration(path)
-    try:
-        return camera_from_info(info, roll=roll, rectified=rectified)
-    except CameraError as error:
-        raise CameraError(f"{path}: {error}") from error
-
-
-def read_calibration(path: PathLike) -> SimpleNamespace:
-    """A YAML file's calibration, with the fields of a CameraInfo."""
+def load_calibration(path: PathLike, **options: Any) -> tuple[Camera, bool]:
+    """The camera in a YAML file, and whether it `is_cropped`. `options`: see `camera_from_info`."""
     try:
         text = Path(path).read_bytes().replace(b"%YAML:1.0", b"")  # OpenCV's, and not YAML
         # `ros2 topic echo` ends each message with ---, which starts another document.
-        return _as_info(_lower(parse_yaml(text, first=True)))
+        info = _as_info(_lower(parse_yaml(text, first=True)))
+        return camera_from_info(info, **options), is_cropped(info)
     except OSError as error:
         raise CameraError(f"cannot read the calibration {path}: {error.strerror}") from error
     except (ValueError, TypeError, OverflowError) as error:
@@ -37,6 +29,8 @@ def read_calibration(path: PathLike) -> SimpleNamespace:
 
 
 def _as_info(entries: dict[str, Any]) -> SimpleNamespace:
+    """With the fields of a CameraInfo."""
+
     def entry(*keys: str, default: Any = None) -> Any:
         value = next((entries[key] for key in keys if entries.get(key) is not None), default)
         if value is None:

@@ -77,11 +77,11 @@ class Clip(Recording):
                 stored = archive.getinfo("depth.npy").file_size - member.tell()
             if math.prod(shape) * self._dtype.itemsize > stored:
                 raise RecordingError(f"depth claims the shape {shape}, but has {stored} bytes")
-            if has_parts := "parts" in keys:
+            self.has_parts = "parts" in keys
+            if self.has_parts:
                 with archive.open("parts.npy") as member:
                     if _header(member)[:2] != (shape, np.uint8):
                         raise RecordingError(f"parts must be uint8, in the depth's shape {shape}")
-            self.has_parts = has_parts
             self._describe(shape, {key: _read_small(archive, key) for key in _SMALL if key in keys})
 
     def _describe(self, shape: tuple[int, ...], small: dict[str, np.ndarray]) -> None:

@@ -40,9 +40,8 @@ def in_natural_order(paths: Iterable[Path]) -> list[Path]:
 def storage_files(folder: Path) -> list[Path]:
     """A bag folder's files in order. Of a file and its half-made `.zstd`, the first counts."""
     files = [path for path in folder.iterdir() if storage_suffix(path) and path.is_file()]
-    return in_natural_order(
-        f for f in files if f.suffix != ".zstd" or not f.with_suffix("").exists()
-    )
+    whole = (f for f in files if f.suffix != ".zstd" or not f.with_suffix("").exists())
+    return in_natural_order(whole)
 
 
 def files_of(folder: Path, *suffixes: str) -> list[Path]:
@@ -71,9 +70,9 @@ def archive_kind(path: Path) -> str:
 def is_bag_folder(folder: Path) -> bool:
     """Whether the folder is one bag, as opposed to a collection of them."""
     files = storage_files(folder)
-    if not files or (folder / "metadata.yaml").exists():
-        return bool(files) or (folder / "metadata.yaml").exists()
-    if storage_suffix(files[0]) == ".bag" or any(path.is_dir() for path in folder.iterdir()):
+    if (folder / "metadata.yaml").exists():
+        return True
+    if not files or storage_suffix(files[0]) == ".bag" or any(map(Path.is_dir, folder.iterdir())):
         return False
     # The recorder numbers the parts of a split bag from 0.
     parts = [re.fullmatch(r"(.*)_([0-9]+)\.\w+(\.zstd)?", file.name) for file in files]
@@ -112,11 +111,10 @@ def _search(folder: Path, seen: set[Path]) -> Iterator[Path]:
         return
     inside: list[Path] = []
     for path in in_natural_order(folder.iterdir()):
+        is_archive = path.suffix.lower() == ".npz"
         if path.is_dir():
             inside += _search(path, seen)
-        elif storage_suffix(path) or (
-            path.suffix.lower() == ".npz" and archive_kind(path) == "clip"
-        ):
+        elif storage_suffix(path) or (is_archive and archive_kind(path) == "clip"):
             inside.append(path)
     # Beside other recordings, PNGs are plots or previews. Arrays can be anything, so unless the
     # user names their folder it takes a calibration to make them frames.

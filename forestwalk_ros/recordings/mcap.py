@@ -93,9 +93,8 @@ class McapReader:
         compression, stored = take_sized(stream).decode(), int.from_bytes(take(stream, 8), "little")
         if compression or (checksum and is_whole):  # else the records are read in place
             records = unpack(take(stream, stored, is_whole), compression)
-            if is_whole and (
-                len(records) != size or (checksum and zlib.crc32(records) != checksum)
-            ):
+            is_sound = len(records) == size and (not checksum or zlib.crc32(records) == checksum)
+            if is_whole and not is_sound:
                 raise ValueError("a chunk's size or checksum is wrong")
             stream, end = io.BytesIO(records), len(records)
         yield from self._records(stream, end)

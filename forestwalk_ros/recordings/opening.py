@@ -1,7 +1,5 @@
 """One way in for every kind of recording."""
 
-from pathlib import Path
-
 from ..core.errors import RecordingError
 from ..core.files import PathLike
 from .clips import Clip
@@ -22,7 +20,7 @@ def open_recording(path: PathLike, options: SourceOptions = SourceOptions()) -> 
     path = found[0]
     if path.is_file() and path.suffix.lower() == ".npz":
         return Clip(path, options)
-    if _is_bag(path):
+    if is_bag_folder(path) if path.is_dir() else storage_suffix(path):
         from .bags import BagRecording  # rosbags takes a while to import
 
         return BagRecording(path, options)
@@ -34,7 +32,3 @@ def open_recording(path: PathLike, options: SourceOptions = SourceOptions()) -> 
         f"{path} is not a recording: name a bag (its folder, or a .mcap, .db3 or .bag file), "
         "a .npz clip or a folder of PNG, TIFF or .npy images"
     )
-
-
-def _is_bag(path: Path) -> bool:
-    return is_bag_folder(path) if path.is_dir() else bool(storage_suffix(path))

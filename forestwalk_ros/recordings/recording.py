@@ -11,8 +11,7 @@ from ..core.camera import Camera
 from ..core.depth import along_axis
 from ..core.errors import ForestwalkError, RecordingError
 from ..core.files import PathLike
-from ..messages.camera_info import is_cropped
-from .calibration import load_calibration, read_calibration
+from .calibration import load_calibration
 from .frames import Frame, SourceOptions
 
 _LOG = logging.getLogger("forestwalk_ros")
@@ -69,8 +68,8 @@ class Recording(ABC):
             self.warn(f"{bad} of {good + bad} images are left out; the first because {first_fault}")
 
     def _calibrate(self, path: PathLike, rectified: bool = False) -> Camera:
-        self.is_cropped = is_cropped(read_calibration(path))
-        return load_calibration(path, roll=self.options.roll, rectified=rectified)
+        camera, self.is_cropped = load_calibration(path, rectified=rectified)
+        return replace(camera, roll=self.options.roll)
 
     def warn(self, text: str) -> None:
         """Log a fault that does not stop the reading, once."""

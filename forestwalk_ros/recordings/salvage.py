@@ -137,9 +137,8 @@ def scan_sqlite(path: Path) -> Iterator[Record]:
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # or a file cut short is refused whole
         topics = {row[0]: row[1:] for row in database.execute("SELECT id, name, type FROM topics")}
-        for topic, logged, data in database.execute(
-            "SELECT topic_id, timestamp, data FROM messages"
-        ):
+        messages = database.execute("SELECT topic_id, timestamp, data FROM messages")
+        for topic, logged, data in messages:
             yield Record(topics[topic][0], topics[topic][1], logged, data)
 
 

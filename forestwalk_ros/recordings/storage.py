@@ -86,11 +86,8 @@ class Bag:
 
     def topics_of(self, *types: str) -> list[str]:
         """The topics that hold messages of these types, each named like `Image`."""
-        return sorted(
-            name
-            for name, topic in self.topics.items()
-            if topic.messages and topic.type.rpartition("/")[2] in types
-        )
+        kinds = {name: kind for name, (kind, count) in self.topics.items() if count}
+        return sorted(name for name in kinds if kinds[name].rpartition("/")[2] in types)
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         """The serialised messages of these topics, in the order of recording."""
@@ -174,10 +171,8 @@ class _File:
         return (rosbag1 if self._suffix == ".bag" else rosbag2).Reader(self._path)
 
     def _read_index(self, reader: Any) -> None:
-        self.topics = {
-            name: Topic(topic.msgtype or "", topic.msgcount)
-            for name, topic in reader.topics.items()
-        }
+        for name, topic in reader.topics.items():
+            self.topics[name] = Topic(topic.msgtype or "", topic.msgcount)
         if self._suffix == ".mcap":
             self._chunks = list(reader.storage.chunks)
             self._connections = list(reader.connections)
@@ -221,11 +216,9 @@ class _File:
 
     def _from_rosbags(self, topics: Collection[str]) -> Iterator[Record]:
         with self._reader() as reader:
-            wanted = [connection for connection in reader.connections if connection.topic in topics]
-            for connection, logged, data in reader.messages(wanted):
-                yield Record(
-                    connection.topic, connection.msgtype, logged, data, self._suffix == ".bag"
-                )
+            wanted = [one for one in reader.connections if one.topic in topics]
+            for one, logged, data in reader.messages(wanted):
+                yield Record(one.topic, one.msgtype, logged, data, self._suffix == ".bag")
 
     def _damaged(self, error: Exception) -> None:
         self._warn(f"{self._name} is damaged ({_reason(error)}), so some of it is left out")

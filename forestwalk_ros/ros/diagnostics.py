@@ -20,15 +20,9 @@ class Diagnostics:
 
     def publish(self, level: bytes, message: str, values: Mapping[str, object]) -> None:
         """Send the status, stamped with the node's clock."""
-        array = DiagnosticArray()
+        status = DiagnosticStatus(name=self._name, hardware_id=self._hardware_id)
+        status.level, status.message = level, message
+        status.values = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+        array = DiagnosticArray(status=[status])
         array.header.stamp = self._node.get_clock().now().to_msg()
-        array.status = [
-            DiagnosticStatus(
-                level=level,
-                name=self._name,
-                message=message,
-                hardware_id=self._hardware_id,
-                values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
-            )
-        ]
         self.publisher.publish(array)

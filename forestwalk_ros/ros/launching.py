@@ -23,12 +23,10 @@ def described(
     def start(context: Any) -> list[Any]:
         return actions({name: context.launch_configurations[name] for name in arguments})
 
-    declarations = [
-        DeclareLaunchArgument(
-            name, default_value=None if name in required else "", description=text
-        )
-        for name, text in arguments.items()
-    ]
+    declarations = []
+    for name, text in arguments.items():
+        default = None if name in required else ""
+        declarations.append(DeclareLaunchArgument(name, default_value=default, description=text))
     return LaunchDescription([*declarations, OpaqueFunction(function=start)])
 
 

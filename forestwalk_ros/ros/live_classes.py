@@ -13,11 +13,7 @@ from ..messages.classes import PACKAGES, Classes
 CLASSES = Classes(
     octets=lambda values: array("B", values.tobytes()),
     doubles=lambda values: np.asarray(values, float).ravel().tolist(),
-    **{
-        name: getattr(import_module(f"{package}.msg"), name)
-        for package, names in PACKAGES.items()
-        for name in names
-    },
+    **{name: getattr(import_module(f"{package}.msg"), name) for name, package in PACKAGES.items()},
 )
 
 

@@ -23,14 +23,13 @@ _PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE") 
 
 def stay_on_localhost() -> None:
     """Keep the discovery of this process and of its children on this computer."""
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY"):
+    # A DDS configuration of the user's own could name other computers, as these first two do.
+    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI", *_PROFILES):
         os.environ.pop(name, None)
+    os.environ.pop("ROS_LOCALHOST_ONLY", None)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    # A DDS configuration of the user's own could name other computers, whatever the above say.
-    for name in ("CYCLONEDDS_URI", *_PROFILES):
-        os.environ.pop(name, None)
 
 
 def use_large_images() -> None:
@@ -49,12 +48,9 @@ def node_command(
     for name, value in {"__ns": namespace, **remappings}.items():
         command += ["-r", f"{name}:={value}"]
     for name, setting in parameters.items():
-        command += ["-p", f"{name}:={_as_yaml(setting)}"]
+        as_yaml = json.dumps(setting, default=os.fspath, ensure_ascii=False)
+        command += ["-p", f"{name}:={as_yaml}"]
     return command
-
-
-def _as_yaml(value: object) -> str:
-    return json.dumps(value, default=os.fspath, ensure_ascii=False)
 
 
 @contextmanager

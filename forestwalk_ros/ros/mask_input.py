@@ -35,11 +35,9 @@ class MaskInput:
         """The mask of the depth image with this stamp."""
         if self._masks:
             stamp, mask = min(reversed(self._masks), key=lambda kept: abs(kept[0] - stamp_ns))
-            if abs(stamp - stamp_ns) <= _TOLERANCE_NS:
+            if (gap := abs(stamp - stamp_ns)) <= _TOLERANCE_NS:
                 return mask
-            cause = (
-                f"the nearest is {abs(stamp - stamp_ns) / 1e9:.3f} s off; copy the depth's stamp"
-            )
+            cause = f"the nearest is {gap / 1e9:.3f} s off; copy the depth's stamp"
         elif self.subscription.publishers:
             cause = "no usable one has come yet; check its node"
         else:

@@ -52,9 +52,7 @@ class Spec:
     def checked(self, value: Any) -> Any:
         """The value in this parameter's type: `roll:=90` is 90.0, and `method:=GFW` is gfw."""
         kind = type(self.default)
-        if (kind, type(value)) == (float, int) or (
-            (kind, type(value)) == (int, float) and value.is_integer()
-        ):
+        if kind in (int, float) and type(value) in (int, float) and value % 1 == 0:
             value = kind(value)
         elif "true" in self.choices and isinstance(value, bool):
             value = str(value)
@@ -87,9 +85,8 @@ class Spec:
             if kind is int:
                 descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
             else:
-                descriptor.floating_point_range = [
-                    FloatingPointRange(from_value=low, to_value=high)
-                ]
+                allowed = FloatingPointRange(from_value=low, to_value=high)
+                descriptor.floating_point_range = [allowed]
         return descriptor
 
     @property

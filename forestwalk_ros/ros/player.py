@@ -29,6 +29,7 @@ from .local_graph import Peer, node_command, running, stay_on_localhost, use_lar
 
 _START_SECONDS = 600  # a first start compiles the kernels, perhaps on a small board
 _ANSWER_SECONDS = 30
+_DESCRIPTION = "forestwalk/skeleton_description"
 _LONGEST_PAUSE = 0.5  # seconds; a longer gap in the recording is cut
 
 
@@ -71,19 +72,12 @@ class _Player:
         self._descriptions: list[Any] = []
         self._reports: list[dict[str, str]] = []
         self._fault = ""
-        node = peer.node
-        self._images = node.create_publisher(CLASSES.Image, "depth/image", 1)
-        self._infos = node.create_publisher(CLASSES.CameraInfo, "depth/camera_info", 1)
-        node.create_subscription(
-            CLASSES.PointCloud2,
-            "forestwalk/skeletons",
-            lambda cloud: self._clouds.append((cloud, time.monotonic())),
-            10,
-        )
-        node.create_subscription(
-            CLASSES.String, "forestwalk/skeleton_description", self._descriptions.append, latched()
-        )
-        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+        publish, subscribe = peer.node.create_publisher, peer.node.create_subscription
+        self._images = publish(CLASSES.Image, "depth/image", 1)
+        self._infos = publish(CLASSES.CameraInfo, "depth/camera_info", 1)
+        subscribe(CLASSES.PointCloud2, "forestwalk/skeletons", self._on_cloud, 10)
+        subscribe(CLASSES.String, _DESCRIPTION, self._descriptions.append, latched())
+        subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
     def play(self, frames: Iterable[Frame]) -> Playback:
         # A report takes up to a second, by which time the node has found our subscriptions too.
@@ -115,6 +109,9 @@ class _Player:
         times = [float(report["frame_ms"]) for report in self._reports if float(report["rate_hz"])]
         playback.node_seconds, playback.fault = statistics.median(times) / 1000, self._fault
         return playback
+
+    def _on_cloud(self, cloud: Any) -> None:
+        self._clouds.append((cloud, time.monotonic()))
 
     def _on_diagnostics(self, array: Any) -> None:
         own = self._peer.node.get_namespace().lstrip("/") + "/"

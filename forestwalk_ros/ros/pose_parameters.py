@@ -14,6 +14,7 @@ from ..recordings.frames import SourceOptions
 from .parameters import Spec
 
 Settings = SimpleNamespace  # the values of all PARAMETERS, as attributes
+_QOS = ("auto", "reliable", "best_effort")
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,7 @@ class NodeOptions:
 
     model: str | None = setting(None, "a model file, in place of the bundled one")
     image_transport: str = setting("raw", "the depth's transport", choices=("raw", *TRANSPORTS))
-    reliability: str = setting(
-        "auto",
-        "the depth's QoS; auto is its publisher's",
-        choices=("auto", "reliable", "best_effort"),
-    )
+    reliability: str = setting("auto", "the depth's QoS; auto is its publisher's", choices=_QOS)
     max_rate: float | None = setting(None, "the most frames processed per second", "HZ", 0, 1000)
     target_frame: str | None = setting(None, "the outputs' TF frame, in place of the camera's")
     fixed_frame: str | None = setting(None, "a TF frame at rest with z up, for a moving camera")

@@ -85,9 +85,8 @@ class Publishers:
             message = self._tf.msg_type()
             for person, row in zip(result.people, result.rows, strict=True):
                 if body_id := self.body_ids.get(person.id):
-                    message.transforms += body_transforms(
-                        CLASSES, result.skeleton, result.header, body_id, row
-                    )
+                    links = body_transforms(CLASSES, result.skeleton, result.header, body_id, row)
+                    message.transforms += links
             self._tf.publish(message)
 
 

@@ -62,7 +62,7 @@ class _Score(NamedTuple):
 
 
 class LabelCheck:
-    """Keeps an even sample of a recording's labelled frames, to judge them at its end."""
+    """Keeps an even sample of a recording's labelled frames, to check them at its end."""
 
     def __init__(self, skeleton: Skeleton, options: SourceOptions) -> None:
         self._skeleton, self._options = skeleton, options
@@ -101,12 +101,11 @@ class LabelCheck:
         if plain.rate < ENOUGH and (units := self._wrong_units(poses)):
             return units
         cures = [self._wrong_axes(plain), self._wrong_clock()]
+        share = f"{plain.rate:.0%} of them are on a body"
         if (best := max(cures, key=lambda cure: cure[0]))[0]:
-            return f"{plain.rate:.0%} of them are on a body. {best[1]}"
+            return f"{share}. {best[1]}"
         if plain.rate < ENOUGH:
-            where = (
-                f"{plain.rate:.0%} of them are on a body" if plain.in_view else "none is in view"
-            )
+            where = share if plain.in_view else "none is in view"
             return (
                 f"{where}. Likely they are in another frame than the bag says, or its TF to the "
                 "camera is wrong (see --label-frame and --optical-frame); else their clock is off "
@@ -165,10 +164,8 @@ class LabelCheck:
                 "they are in another frame than the optical one (x right, y down, z forward): "
                 "see --label-frame and --optical-frame"
             )
-        return (
-            score.hits - plain.hits,
-            f"Read as ({order}), {score.rate:.0%} are, so likely {cause}",
-        )
+        gain = score.hits - plain.hits
+        return gain, f"Read as ({order}), {score.rate:.0%} are, so likely {cause}"
 
     def _wrong_clock(self) -> tuple[float, str]:
         """The hits that a clock offset would gain, and what that means."""

@@ -40,7 +40,7 @@ class LabelledRecording:
             if len(poses):
                 self.check.add(frame, poses)
             yield frame, poses
-        self._judge(first_stamp_ns or 0)
+        self._report(first_stamp_ns or 0)
 
     def _poses(self) -> Iterator[tuple[Frame, np.ndarray]]:
         for frame, people in self.labels.frames():
@@ -60,7 +60,7 @@ class LabelledRecording:
             self.recording.warn("the labels' left is the person's right, so the sides are swapped")
         return swapped
 
-    def _judge(self, first_stamp_ns: int) -> None:
+    def _report(self, first_stamp_ns: int) -> None:
         labels, recording = self.labels, self.recording
         where = f"{recording.path}: the labels ({labels.name})"
         if labels.placeholders:

@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -34,22 +36,19 @@ def _plain(name: str) -> str:
     return "".join(words(name))
 
 
+@dataclass
 class NameMap:
     """For each of our joints, the labels whose mean it is. `order` names numbered labels."""
 
-    def __init__(
-        self,
-        name: str,
-        joints: dict[str, Sequence[Key]],
-        order: Sequence[str] = (),
-        ids_per_person: int = 100,
-        sides_may_be_swapped: bool = False,
-    ) -> None:
-        self.name, self.order = name, tuple(order)
-        self.ids_per_person, self.sides_may_be_swapped = ids_per_person, sides_may_be_swapped
-        self.joints = {joint: [self._own(key) for key in keys] for joint, keys in joints.items()}
-        self._known = {key for keys in self.joints.values() for key in keys}
-        self._known |= set(map(_plain, order))
+    name: str
+    joints: dict[str, Sequence[Key]]
+    order: Sequence[str] = ()
+    ids_per_person: int = 100
+    sides_may_be_swapped: bool = False
+
+    def __post_init__(self) -> None:
+        self.joints = {joint: list(map(self._own, keys)) for joint, keys in self.joints.items()}
+        self._known = {*chain(*self.joints.values()), *map(_plain, self.order)}
         self.identify = lru_cache(4096)(self._identify)
 
     @classmethod
@@ -138,9 +137,8 @@ def _parse(data: Any, name: str, names: Sequence[str]) -> NameMap:
     if not isinstance(order, list) or not str(ids).isdecimal() or not int(ids):
         raise RecordingError("order must be a list of names, and ids_per_person a number above 0")
     may_swap = str(settings.get("sides_may_be_swapped")).lower() in ("true", "yes")
-    return NameMap(
-        name, _joints(settings["joints"], names), list(map(str, order)), int(ids), may_swap
-    )
+    joints = _joints(settings["joints"], names)
+    return NameMap(name, joints, list(map(str, order)), int(ids), may_swap)
 
 
 def _joints(entries: dict[Any, Any], names: Sequence[str]) -> dict[str, Sequence[Key]]:
@@ -148,9 +146,7 @@ def _joints(entries: dict[Any, Any], names: Sequence[str]) -> dict[str, Sequence
     pairs = [(joint, label) for joint, label in entries.items() if label not in (None, "")]
     strangers = [joint for joint, _ in pairs if _plain(str(joint)) not in ours]
     if len(set(keys := [_plain(str(joint)) for joint in entries])) < len(keys):
-        twice = " and ".join(
-            repr(j) for j, k in zip(entries, keys, strict=True) if keys.count(k) > 1
-        )
+        twice = " and ".join(repr(joint) for joint in entries if keys.count(_plain(str(joint))) > 1)
         raise RecordingError(f"{twice} are the same name; for a mean, write one line with [A, B]")
     if strangers and all(isinstance(label, str) and _plain(label) in ours for _, label in pairs):
         pairs = [(label, joint) for joint, label in pairs]  # written the other way round

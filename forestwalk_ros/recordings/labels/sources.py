@@ -16,7 +16,6 @@ from ..recording import Recording
 from ..results.table import RESULT_COLUMNS
 from .csv_file import CsvLabels, label_files
 from .name_map import Key, People
-from .placeholders import mean_position
 from .tf_frames import TfLabels
 from .timeline import Labels
 from .topics import LABEL_TYPES, TopicLabels, label_topics
@@ -35,29 +34,25 @@ class ClipLabels(Labels):
         super().__init__("the clip's joints", clip, skeleton)
         keys: Sequence[Key] = clip.joint_names or range(joints.shape[1])
         self.name_map = self.map_for(keys, [order])
-        columns: dict[Key, int] = {}
-        for column, key in enumerate(keys):
-            if match := self.name_map.identify(key):
-                columns.setdefault(match[1], column)
-        self._joints = np.full((len(joints), len(skeleton.names), 3), np.nan)
-        for row, name in enumerate(skeleton.names):
-            if (labels := self.name_map.joints.get(name)) and set(labels) <= set(columns):
-                self._joints[:, row] = list(
-                    map(mean_position, joints[:, [columns[label] for label in labels]].tolist())
-                )
-        self._joints[~np.isfinite(self._joints).all(axis=2)] = np.nan
+        matches = [(self.name_map.identify(key), column) for column, key in enumerate(keys)]
+        # A label's first column counts, but one with more words, as head_top has, comes last.
+        ranked = sorted((bool(match[0]), column, match[1]) for match, column in matches if match)
+        self._joints, self._columns = joints, {label: column for _, column, label in ranked[::-1]}
 
     def frames(self) -> Iterator[tuple[Frame, People]]:
         """Every frame, with its own joints or, given an offset, the nearest in time."""
+        stamps, names = self.recording.stamps, self.skeleton.names
         for frame in self.recording:
-            stamps, index = self.recording.stamps, self.recording.index
+            index = self.recording.index
             if self.offset_ns:
                 distances = np.abs(stamps + self.offset_ns / 1e9 - stamps[index])
                 index = int(distances.argmin())
                 if distances[index] > np.median(np.diff(stamps, append=np.inf)) / 2:
                     yield frame, {}
                     continue
-            yield frame, {"": self.in_metres(self._joints[index])}
+            row = self._joints[index].tolist()
+            points = (("", label, row[column]) for label, column in self._columns.items())
+            yield frame, {"": self.in_metres(self.name_map.assemble(points, names)[""])}
 
 
 def input_files(recordings: Iterable[Path], options: SourceOptions) -> list[PathLike | None]:
@@ -98,10 +93,9 @@ def _only_source(recording: Recording, skeleton: Skeleton, order: Sequence[str])
         with suppress(RecordingError):
             tf = TfLabels(recording, skeleton)
         is_our_own = any(topic.endswith("/skeletons") for topic in topics)
-        if tf and (
-            (tf.share < _TF_SHARE and not recording.options.label_map)
-            or (is_our_own and tf.name_map.name == "rep155")
-        ):
+        if tf and tf.share < _TF_SHARE and not recording.options.label_map:
+            tf = None
+        if tf and is_our_own and tf.name_map.name == "rep155":
             tf = None
     names = [*topics, *([tf.name] if tf else []), *map(str, files)]
     if len(names) > 1:

@@ -106,9 +106,8 @@ class Table:
         try:
             for cells in reader:
                 spans_lines = first + reader.line_num > self._line + 1
-                if spans_lines and any(
-                    c.count(self._delimiter) >= _LEAST_DELIMITERS for c in cells
-                ):
+                looks_like_row = (c.count(self._delimiter) >= _LEAST_DELIMITERS for c in cells)
+                if spans_lines and any(looks_like_row):
                     raise self._fault(unclosed)
                 yield [cell.strip() for cell in cells]
                 self._line = first + reader.line_num
@@ -198,9 +197,8 @@ class Table:
         # Counts of images and of milliseconds are often whole, whatever the coordinates are.
         in_seconds = not self.counts_images and self._time_unit in (None, 10**9)
         for (kind, mark), (line, text) in self._doubts.items():
-            is_shown = (kind, mark) in self._marks or (
-                in_seconds and ("place", mark) in self._marks
-            )
+            is_shown = (kind, mark) in self._marks
+            is_shown |= in_seconds and ("place", mark) in self._marks
             if not is_shown and (mark, self._delimiter) != (".", ","):
                 raise self._fault(
                     f"in {text!r}, {mark!r} may mark decimals or thousands. Write "

@@ -70,9 +70,7 @@ class TopicLabels(StreamLabels):
         clock_lag, delay = self.recording.clock_lag_ns, None
         for logged, message in self.recording.bag.messages(self.name):
             if points := list(self._points(message)):
-                header = (
-                    _shown(message)[0].header if hasattr(message, "markers") else message.header
-                )
+                header = (_shown(message)[0] if hasattr(message, "markers") else message).header
                 stamp = stamp_nanoseconds(header.stamp) or logged - clock_lag
                 sample = self._sample(stamp, header.frame_id, points)
                 if delay is None:  # how much later than its image a label reaches the recorder

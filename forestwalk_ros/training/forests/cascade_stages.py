@@ -45,9 +45,8 @@ def random_offsets(joints: int, reach: float, rng: np.random.Generator) -> np.nd
     offsets, half = np.zeros((joints, 5, OFFSETS), np.float32), OFFSETS // 2
     ways = rng.normal(size=shape) * reach * rng.uniform(0.2, 1, (joints, 1, OFFSETS)) ** 1.5
     offsets[:, 3:, :half], offsets[:, 1:3, half:] = ways[..., :half], 0.8 * ways[..., half:]
-    offsets[:, 0, half:] = rng.uniform(-0.5, 0.8, (joints, half)) * (
-        rng.random((joints, half)) < 0.7
-    )
+    shares = rng.uniform(-0.5, 0.8, (joints, half))
+    offsets[:, 0, half:] = shares * (rng.random((joints, half)) < 0.7)
     return offsets
 
 
@@ -65,7 +64,7 @@ def boost(
     `goals` (N, 3, J) are the ways to the true joints, or in the first row 1 for yes and 0 for no.
     NaN is unknown.
     """
-    joints, is_move = goals.shape[2], recipe.kind == MOVE
+    joints, is_move, tolerance = goals.shape[2], recipe.kind == MOVE, float(recipe.tolerance)
     wanted = np.full((len(goals), 3, padded_joints(joints)), np.nan, np.float32)
     wanted[..., :joints] = goals
     sums, trees = np.zeros_like(wanted), []
@@ -85,7 +84,7 @@ def boost(
 
     with joblib.Parallel(jobs, backend="threading") as parallel:
         for _ in range(recipe.rounds):
-            _gradients(wanted, sums, float(recipe.tolerance), gradients)
+            _gradients(wanted, sums, tolerance, gradients)
             order, seeds = rng.permutation(joints), rng.integers(0, 2**63, (joints,))
             grown = parallel(
                 joblib.delayed(grow_for)(joint, np.random.default_rng(seed))
@@ -96,14 +95,11 @@ def boost(
             values = np.zeros((1, *wanted.shape[1:]), np.float32)
             last = np.zeros(len(vectors), np.uint16)
             for tree, leaves in zip(grown, reached, strict=True):
-                total, weight, noise = _step(
-                    wanted, sums, last, values, leaves, tree.leaf_count, float(recipe.tolerance)
-                )
-                steps = _shrunk(total, weight, noise) / unit
-                steps = np.rint(steps).clip(-127, 127)
+                by_leaf = _step(wanted, sums, last, values, leaves, tree.leaf_count, tolerance)
+                steps = np.rint(_shrunk(*by_leaf) / unit).clip(-127, 127)
                 trees.append(tree._replace(leaves={"values": steps[..., :joints].astype(np.int8)}))
                 values, last = (steps * unit).astype(np.float32), leaves
-            _step(wanted, sums, last, values, last, len(values), float(recipe.tolerance))
+            _step(wanted, sums, last, values, last, len(values), tolerance)
     return trees
 
 
@@ -127,15 +123,11 @@ def _pairs(
     pairs = owners[:, None] * OFFSETS + rng.integers(0, OFFSETS, (count, 2))
     draws, feature = rng.random(count), rng.integers(0, POSE_FEATURES, count)
     pairs[::2, 1] = pairs[::2, 0]
-    geometry = (
-        joints * OFFSETS + POSE_FEATURES * np.column_stack([owners, owners]) + feature[:, None]
-    )
-    between = (
-        joints * OFFSETS + POSE_FEATURES * np.column_stack([owners, others]) + feature[:, None] % 3
-    )
-    return np.where(
-        draws[:, None] > on_pose, pairs, np.where(draws[:, None] > 0.4 * on_pose, geometry, between)
-    )
+    first = joints * OFFSETS  # of the features of the pose
+    geometry = first + POSE_FEATURES * np.column_stack([owners, owners]) + feature[:, None]
+    between = first + POSE_FEATURES * np.column_stack([owners, others]) + feature[:, None] % 3
+    of_pose = np.where(draws[:, None] > 0.4 * on_pose, geometry, between)
+    return np.where(draws[:, None] > on_pose, pairs, of_pose)
 
 
 @kernel
@@ -191,10 +183,8 @@ def _gradient(
             gradient[0, j] = weight[j] = 0
             if wanted[i, 0, j] == wanted[i, 0, j]:
                 expected = f32(1) / (f32(1) + np.exp(-sums[i, 0, j]))
-                gradient[0, j], weight[j] = (
-                    wanted[i, 0, j] - expected,
-                    expected * (f32(1) - expected),
-                )
+                gradient[0, j] = wanted[i, 0, j] - expected
+                weight[j] = expected * (f32(1) - expected)
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.jit import kernel
 from ...core.patch import PADDED
 from ...core.progress import Progress
-from ...forest.cascade import MOVE, SWITCH, TRUST, TURN, TWIN, Cascade, Stage, vector_size
+from ...forest.cascade import MOVE, SWITCH, TRUST, TURN, TWIN, Cascade, Plan, Stage, vector_size
 from ...modelfile.model import Model
 from ...pose.confidence import HIT
 from ...pose.methods import build_method
@@ -66,10 +66,8 @@ def train_cascade(
     for done, recipe in enumerate(recipes):
         progress("refining", done, len(recipes))
         rng = np.random.default_rng([seed, done])
-        offsets, name = (
-            random_offsets(joints, recipe.reach, rng),
-            ("stage", len(poses), leaves, done),
-        )
+        offsets = random_offsets(joints, recipe.reach, rng)
+        name = "stage", len(poses), leaves, done
         vectors = _vectors(patches, poses, kin, offsets)
         if not (trees := checkpoint.load(name)):
             goals = _goals(recipe.kind, poses, patches.joints, kin[TWIN])
@@ -109,10 +107,8 @@ def _goals(kind: int, poses: np.ndarray, truth: np.ndarray, twins: np.ndarray) -
         return np.sqrt(np.einsum("njk,njk->nj", ways, ways))
 
     errors, goals = distances(truth, NOW), np.full((len(poses), 3, len(twins)), np.nan, np.float32)
-    straight, swapped = (
-        np.nansum(np.minimum(e, _FAR_OFF), axis=1)
-        for e in (errors, distances(truth[:, twins], NOW))
-    )
+    straight = np.nansum(np.minimum(errors, _FAR_OFF), axis=1)
+    swapped = np.nansum(np.minimum(distances(truth[:, twins], NOW), _FAR_OFF), axis=1)
     # Only a TURN turns a pose. The other stages improve it whichever way round it is.
     nearer = np.where((swapped < _BENEFIT * straight)[:, None, None], truth[:, twins], truth)
     if kind == MOVE:
@@ -128,47 +124,31 @@ def _goals(kind: int, poses: np.ndarray, truth: np.ndarray, twins: np.ndarray) -
     return goals
 
 
+def _advance(vectors: np.ndarray, poses: np.ndarray, kin: np.ndarray, stage: Stage) -> None:
+    _apply_to_all(vectors, poses, kin, Cascade([stage], np.zeros((kin.shape[1], 3))).plan)
+
+
 def _vectors(
     patches: Patches, poses: np.ndarray, kin: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
     vectors = np.zeros((len(poses), vector_size(kin.shape[1])), np.uint8)
-    _extract_features(patches.pixels, patches.boxes, poses, kin, offsets, vectors)
+    _extract_features(patches, poses, kin, offsets, vectors)
     return vectors
-
-
-def _advance(vectors: np.ndarray, poses: np.ndarray, kin: np.ndarray, stage: Stage) -> None:
-    plan = Cascade([stage], np.zeros((kin.shape[1], 3))).plan
-    _apply_to_all(vectors, poses, kin, stage.kind, *plan[2:5], plan.stages[0, 3], plan.values)
 
 
 @kernel
 def _extract_features(
-    pixels: np.ndarray,
-    boxes: np.ndarray,
-    poses: np.ndarray,
-    kin: np.ndarray,
-    offsets: np.ndarray,
-    vectors: np.ndarray,
+    patches: Patches, poses: np.ndarray, kin: np.ndarray, offsets: np.ndarray, vectors: np.ndarray
 ) -> None:
     patch = np.empty(PADDED, np.uint8)
     for i in range(len(poses)):
-        unpack(pixels, boxes[i], patch)
+        unpack(patches.pixels, patches.boxes[i], patch)
         extract_features(patch, poses[i], kin, offsets, vectors[i])
 
 
 @kernel
-def _apply_to_all(
-    vectors: np.ndarray,
-    poses: np.ndarray,
-    kin: np.ndarray,
-    kind: int,
-    nodes: np.ndarray,
-    roots: np.ndarray,
-    first_leaves: np.ndarray,
-    depth: int,
-    values: np.ndarray,
-) -> None:
+def _apply_to_all(vectors: np.ndarray, poses: np.ndarray, kin: np.ndarray, plan: Plan) -> None:
+    kind, _, _, depth = plan.stages[0]
     for i in range(len(poses)):
-        apply_stage(
-            kind, sum_leaves(vectors[i], nodes, roots, first_leaves, depth, values), poses[i], kin
-        )
+        sums = sum_leaves(vectors[i], plan.nodes, plan.roots, plan.first_leaves, depth, plan.values)
+        apply_stage(kind, sums, poses[i], kin)

@@ -14,7 +14,6 @@ from ...forest.tree import Tree
 from ...forest.vote_forest import FULL_WEIGHT, LEAF_PARTS
 from .patches import Patches
 
-OBJECTIVES = ("parts", "offsets")
 RESERVOIR = 64  # offsets that a leaf keeps for clustering
 LONGEST_VOTE = 32.0  # patch pixels; the learned thresholds prune further
 _LEAF_BANDWIDTH = 3.5
@@ -42,7 +41,7 @@ def draw_pixels(
 ) -> Pixels:
     """Body pixels with their parts: the recording's own, else those of the nearest bone."""
     frames = np.sort(rng.integers(0, len(patches.joints), count))
-    return Pixels(*_draw_pixels(*patches, np.array(parents), frames, int(rng.integers(2**31))))
+    return Pixels(*_draw_pixels(patches, np.array(parents), frames, int(rng.integers(2**31))))
 
 
 def grow_structure(patches: Patches, pixels: Pixels, plan: VotePlan, seed: int) -> Sorted:
@@ -76,14 +75,9 @@ def train_vote_tree(
 
 @kernel
 def _draw_pixels(
-    pixels: np.ndarray,
-    boxes: np.ndarray,
-    known_parts: np.ndarray,
-    joints: np.ndarray,
-    parents: np.ndarray,
-    frames: np.ndarray,
-    seed: int,
+    patches: Patches, parents: np.ndarray, frames: np.ndarray, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    pixels, boxes, known_parts, joints = patches
     np.random.seed(seed)
     places, parts = np.empty((len(frames), 4), np.int32), np.empty(len(frames), np.uint8)
     first = 0

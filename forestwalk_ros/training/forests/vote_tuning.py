@@ -34,13 +34,10 @@ def tune(
     """Joints do not affect each other, so each takes the best of one common grid."""
     ones = np.ones(forest.joints, np.float32)
     grid = itertools.product(thresholds or THRESHOLDS[method], BANDWIDTHS[method])
-    plain = [
-        Tuning(t * ones, b * ones, np.zeros((forest.joints, 3), np.float32), ones) for t, b in grid
-    ]
-    pixels = list(held_out.padded())
-    trials, scores = zip(
-        *(_fitted(forest, method, t, pixels, held_out) for t in plain), strict=True
-    )
+    shift, pixels = np.zeros((forest.joints, 3), np.float32), list(held_out.padded())
+    plain = (Tuning(threshold * ones, width * ones, shift, ones) for threshold, width in grid)
+    fits = [_fitted(forest, method, tuning, pixels, held_out) for tuning in plain]
+    trials, scores = zip(*fits, strict=True)
     costs = _THRIFT * np.array([trial.threshold for trial in trials])
     best = np.argmax(scores * (1 - costs), axis=0), np.arange(forest.joints)
     return Tuning(*(np.array(field)[best] for field in zip(*trials, strict=True)))
