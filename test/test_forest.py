@@ -179,8 +179,8 @@ def saved(small_model, tmp_path_factory):
         ("cascade.probes", lambda a: a | 32, "outside its vector"),
         ("cascade.values", lambda a: a[1:], "moves"),
         ("stages", lambda a: a + 9, "kind"),
-        ("sights", lambda a: a * np.nan, "sights"),
-        ("entry", lambda a: a[1:], "sights"),
+        ("sights", lambda a: a * np.nan, "offsets"),
+        ("entry", lambda a: a[1:], "offsets"),
         ("header", lambda a: "{}", "patch"),
     ],
 )

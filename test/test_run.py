@@ -69,8 +69,7 @@ def people(frames):
     return found
 
 
-def test_arrays_equal_the_python_interface(tmp_path, bag, frames, people, monkeypatch):
-    monkeypatch.setattr("forestwalk_ros.recordings.results.arrays._BATCH", 2)
+def test_arrays_equal_the_python_interface(tmp_path, bag, frames, people):
     assert forestwalk("run", bag, "-o", tmp_path / "out.npz") == 0
     arrays = np.load(tmp_path / "out.npz")
     assert arrays["stamps_ns"].tolist() == [frame.stamp_ns for frame in frames]
@@ -235,6 +234,14 @@ def moving_camera(frames, period_ns):
     return [
         ("/tf", t, tf(transform("odom", OPTICAL, t, ((t - START) / 1e9, 0, 0)))) for t in stamps
     ]
+
+
+def test_frames_without_tf_are_left_out_and_counted(tmp_path, frames, caplog):
+    late = moving_camera(frames, 10**7)[13:]  # from 130 ms on, which reaches 100 ms back
+    bag = write_bag(tmp_path / "bag", depth_messages(frames) + late)
+    assert forestwalk("run", bag, "-o", tmp_path / "out.npz", "--fixed-frame", "odom") == 0
+    assert np.load(tmp_path / "out.npz")["stamps_ns"].tolist() == [f.stamp_ns for f in frames[1:]]
+    assert "1 of 5 images are left out; the first because there is no transform" in caplog.text
 
 
 def test_tf_at_five_kilohertz_loses_no_frame(tmp_path, frames):

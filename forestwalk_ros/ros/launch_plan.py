@@ -124,7 +124,9 @@ def replay_arguments(given: Arguments) -> dict[str, str]:
     )
     bag: Any = open_recording(os.path.expanduser(given["bag"]), options)
     if not hasattr(bag, "depth_topic") or bag.path.suffix == ".bag":
-        raise SettingError(f"{bag.path} is not a ROS 2 bag; `forestwalk demo` plays other kinds")
+        raise SettingError(
+            f"{bag.path} is not a ROS 2 bag; `forestwalk demo` plays the other kinds"
+        )
     found = {
         "bag": str(bag.path),
         "use_sim_time": "true",
