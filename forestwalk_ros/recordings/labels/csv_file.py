@@ -27,12 +27,13 @@ class CsvLabels(StreamLabels):
     ) -> None:
         super().__init__(str(path), recording, skeleton)
         self.table = Table(path)
+        self.is_timed = not self.table.counts_images
         if not self.table.keys:
             raise RecordingError(f"{path} has a header, but no labels")
         self.name_map = self.map_for(self.table.keys, [order])
 
     def _clock(self, frame: Frame) -> tuple[int, int]:
-        time = self.recording.index * 10**9 if self.table.counts_images else frame.stamp_ns
+        time = frame.stamp_ns if self.is_timed else self.recording.index * 10**9
         return time, time
 
     def _samples(self) -> Iterator[tuple[int, Sample]]:

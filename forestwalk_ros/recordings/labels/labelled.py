@@ -33,14 +33,14 @@ class LabelledRecording:
     def __iter__(self) -> Iterator[tuple[Frame, np.ndarray]]:
         self.check = LabelCheck(self.skeleton, self.recording.options)
         rows = self.skeleton.mirrored if self._sides_are_swapped() else slice(None)
-        first_stamp_ns = None
+        stamps = []
         for frame, poses in self._poses():
-            first_stamp_ns = frame.stamp_ns if first_stamp_ns is None else first_stamp_ns
+            stamps.append(frame.stamp_ns)
             poses = poses[:, rows]
             if len(poses):
                 self.check.add(frame, poses)
             yield frame, poses
-        self._report(first_stamp_ns or 0)
+        self._report(stamps)
 
     def _poses(self) -> Iterator[tuple[Frame, np.ndarray]]:
         for frame, people in self.labels.frames():
@@ -60,9 +60,14 @@ class LabelledRecording:
             self.recording.warn("the labels' left is the person's right, so the sides are swapped")
         return swapped
 
-    def _report(self, first_stamp_ns: int) -> None:
+    def _report(self, stamps: list[int]) -> None:
         labels, recording = self.labels, self.recording
         where = f"{recording.path}: the labels ({labels.name})"
+        if labels.is_timed and 2 * len(set(stamps)) < len(stamps):  # a driver may send each twice
+            raise RecordingError(
+                f"{where} cannot be matched by time, since the images' stamps do not advance. "
+                "Mend the driver's stamps, or give the labels in a CSV file with a frame column"
+            )
         if labels.placeholders:
             example = ", ".join(f"{value:g}" for value in next(iter(labels.placeholders.values())))
             recording.warn(
@@ -70,7 +75,7 @@ class LabelledRecording:
                 f"unlabelled: some of {', '.join(labels.placeholders)}"
             )
         if not self.check.frames:
-            raise RecordingError(f"{where} {self._why_none(first_stamp_ns)}")
+            raise RecordingError(f"{where} {self._why_none(stamps[0])}")
         if labels.fault:
             recording.warn(f"some labels are left out: {labels.fault}")
         if not recording.options.label_check:

@@ -26,6 +26,8 @@ _TF_SHARE = 0.6  # of the joints, for TF to count as labels unasked
 class ClipLabels(Labels):
     """The `joints` of a clip, which already belong to its frames."""
 
+    is_timed = False
+
     recording: Clip
 
     def __init__(

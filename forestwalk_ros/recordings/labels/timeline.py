@@ -24,6 +24,7 @@ class Labels(ABC):
     """One source of labels for a recording. `name` says which, as `--labels` takes it."""
 
     name_map: NameMap
+    is_timed = True  # matched to the images by their stamps, and not by their numbers
 
     def __init__(self, name: str, recording: Recording, skeleton: Skeleton) -> None:
         self.name, self.recording, self.skeleton = name, recording, skeleton
