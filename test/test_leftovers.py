@@ -46,7 +46,6 @@ def test_train_node_leaves_no_draft_and_no_unpacked_bag_when_its_end_is_forced(t
     assert not [*tmp_path.glob("tmp/*"), *tmp_path.glob("out/*")]
 
 
-@pytest.mark.xfail(strict=True, reason="synth takes every synth_*.npz for a clip of its own")
 def test_synth_replaces_only_its_own_clips(tmp_path):
     mine = ["synth_model.npz", "synth_00000_poses.npz"]
     for name in [*mine, "synth_00007.npz"]:

@@ -8,7 +8,6 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import av
 import numpy as np
 import pytest
 from recorded import (
@@ -126,7 +125,7 @@ def test_a_frame_s_name_is_no_formula(tmp_path, bag):
 @pytest.mark.parametrize("suffix", ["mp4", "webm", "avi", "gif"])
 def test_a_video_shows_the_skeletons_at_the_recording_s_pace(tmp_path, bag, suffix):
     assert forestwalk("run", bag, "-o", tmp_path / f"out.{suffix}") == 0
-    with av.open(str(tmp_path / f"out.{suffix}")) as video:
+    with pytest.importorskip("av").open(str(tmp_path / f"out.{suffix}")) as video:
         shown = list(video.decode(video=0))
     colourfulness = [np.ptp(frame.to_ndarray(format="rgb24"), axis=2).max() for frame in shown]
     assert [value > 80 for value in colourfulness] == [True, True, False, True, True]
@@ -277,7 +276,7 @@ def test_stamps_that_do_not_advance_lose_no_frame_and_freeze_nobody(tmp_path, sp
         logged = [at for at, _ in Bag(tmp_path / name, pytest.fail).messages("/forestwalk/joints")]
         assert len(logged) == 12 and np.diff(logged).min() > 0.03e9
     for name in ("o.mp4", "o.gif"):
-        with av.open(str(tmp_path / name)) as video:
+        with pytest.importorskip("av").open(str(tmp_path / name)) as video:
             assert len(list(video.decode(video=0))) == 12
 
 

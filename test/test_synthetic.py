@@ -74,7 +74,6 @@ def write_bvh(path, naming=CMU, scale=1.0, root_tilt=0):
 
 @pytest.fixture
 def read_motions():
-    pytest.importorskip("pybvh")
     from forestwalk_ros.synthetic.people.bvh import read_motions
 
     return read_motions

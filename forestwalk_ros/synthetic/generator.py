@@ -15,7 +15,8 @@ from ..core.progress import Progress, silent
 from ..core.skeleton import load_skeleton
 from ..pose.settings import whole_number
 from ..recordings.clips import write_clip
-from .people.hands import hand_shots
+from .hands import hand_shots
+from .people.bvh import read_motions
 from .people.poses import Poses
 from .people.stances import varied_poses
 from .people.variety import PoseLibrary
@@ -47,8 +48,6 @@ def write_clips(
         raise SettingError("synth renders a body, with or without motions, or a hand without")
     library = digest = None
     if motions:
-        from .people.bvh import read_motions  # pybvh is needed for this alone
-
         library = PoseLibrary(read_motions(Path(motions), progress, held_out))
         digest = hashlib.sha256(library.poses.arms.round(2).tobytes()).hexdigest()
     recipe = {"frames": frames, "skeleton": skeleton, "motions": digest, "seed": [seed, held_out]}
@@ -75,7 +74,7 @@ def write_clips(
 
 def _claim(folder: Path, recipe: str, overwrite: bool) -> None:
     """Make sure that any clips in `folder` come from this recipe, so that none is mixed in."""
-    note, clips = folder / _RECIPE, sorted(folder.glob("synth_*.npz"))
+    note, clips = folder / _RECIPE, sorted(folder.glob(f"synth_{'[0-9]' * 5}.npz"))
     if note.is_file() and note.read_text() == recipe and not overwrite:
         return
     if (clips or note.exists()) and not overwrite:

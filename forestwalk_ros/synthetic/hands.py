@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.camera import Camera
-from ..raster import CORNERS, Figure, blank, draw, optical_axes, tube_faces
-from ..rotations import X, Y, Z, swing, turn
-from ..sensors.sensor import random_sensor, sense
-from ..shots import Shot
+from ..core.camera import Camera
+from .raster import CORNERS, Figure, blank, draw, optical_axes, tube_faces
+from .rotations import X, Y, Z, swing, turn
+from .sensors.sensor import random_sensor, sense
+from .shots import Shot
 
 # With the wrist at the origin, the fingers along y and the palm towards z. Per finger, thumb
 # first: where it starts, its lean towards the thumb in degrees, and its three bones in metres.
