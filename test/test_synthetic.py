@@ -9,6 +9,7 @@ from forestwalk_ros.core.errors import OutputError, RecordingError
 from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.generator import write_clips
 from forestwalk_ros.synthetic.people.bodies import load_bodies
+from forestwalk_ros.synthetic.people.bvh import read_motions
 from forestwalk_ros.synthetic.people.poses import joined, sided
 from forestwalk_ros.synthetic.people.stances import random_poses, rare_poses
 from forestwalk_ros.synthetic.people.variety import PoseLibrary
@@ -72,13 +73,6 @@ def write_bvh(path, naming=CMU, scale=1.0, root_tilt=0):
     )
 
 
-@pytest.fixture
-def read_motions():
-    from forestwalk_ros.synthetic.people.bvh import read_motions
-
-    return read_motions
-
-
 @pytest.mark.parametrize(
     "form",
     [
@@ -90,7 +84,7 @@ def read_motions():
         {"root_tilt": 90},
     ],
 )
-def test_any_rig_units_and_up_axis_give_the_same_pose(read_motions, tmp_path, form):
+def test_any_rig_units_and_up_axis_give_the_same_pose(tmp_path, form):
     write_bvh(tmp_path / "clip.BVH", **form)
     poses = read_motions(tmp_path)
     np.testing.assert_allclose(poses.pelvis[0], np.eye(3), atol=1e-5)
@@ -98,7 +92,7 @@ def test_any_rig_units_and_up_axis_give_the_same_pose(read_motions, tmp_path, fo
     np.testing.assert_allclose(poses.legs[0, :, :2], np.tile([0, -1, 0], (2, 2, 1)), atol=1e-5)
 
 
-def test_unusable_motions_are_named(read_motions, tmp_path):
+def test_unusable_motions_are_named(tmp_path):
     with pytest.raises(RecordingError, match=r"no \.bvh file"):
         read_motions(tmp_path)
     write_bvh(path := tmp_path / "clip.bvh")
@@ -181,16 +175,19 @@ def test_synth_is_seeded_resumes_and_mixes_no_runs(clips, tmp_path):
     assert write_clips(tmp_path, 10, seed=1, overwrite=True) == sorted(tmp_path.glob("*.npz"))
 
 
-def test_synth_takes_a_folder_of_motions(read_motions, tmp_path):
+def test_synth_takes_a_folder_of_motions(tmp_path):
     write_bvh(tmp_path / "clip.bvh")
     (path,) = write_clips(tmp_path / "out", 60, motions=tmp_path)
     joints = Clip(path).joints
     assert (joints[:, 7:9, 1].min(axis=1) < joints[:, 0, 1] - 0.2).mean() > 0.3
 
 
-def test_held_out_bodies_and_motions_are_never_trained_on(read_motions, tmp_path):
+def test_held_out_bodies_and_motions_are_never_trained_on(tmp_path):
     rng = np.random.default_rng(0)
-    usual, held_out = (set(load_bodies().draw(rng, 5000, flag)) for flag in (False, True))
+    usual, held_out = (
+        {shape for young in (False, True) for shape in load_bodies().draw(rng, 5000, flag, young)}
+        for flag in (False, True)
+    )
     assert not usual & held_out and len(usual | held_out) == len(load_bodies())
     for number in range(20):
         write_bvh(tmp_path / f"{number:02}.bvh")

@@ -15,7 +15,7 @@ import torch
 from anny.shape_distribution import SimpleShapeDistribution
 
 # (how many, youngest, oldest)
-AGE_GROUPS = ((272, 18.0, 75.0), (28, 8.0, 18.0))
+AGE_GROUPS = ((272, 18.0, 75.0), (28, 8.0, 18.0), (60, 3.5, 9.0))
 
 
 def y_up(points):

@@ -20,6 +20,7 @@ class Figure(NamedTuple):
     joints: np.ndarray  # (J, 3)
 
     def moved(self, rotation: np.ndarray, shift: np.ndarray) -> "Figure":
+        """Multiplied by a 3×3 matrix, and then shifted."""
         return Figure(
             self.vertices @ rotation.T + shift, self.faces, self.joints @ rotation.T + shift
         )
@@ -33,6 +34,8 @@ class Figure(NamedTuple):
 
 
 class Canvas(NamedTuple):
+    """Depth along the axis, and what each pixel shows; both (height, width)."""
+
     metres: np.ndarray  # float32, infinite where empty
     tags: np.ndarray  # uint8
 
@@ -60,6 +63,7 @@ def draw(canvas: Canvas, figure: Figure, camera: Camera) -> None:
 
 
 def blank(camera: Camera) -> Canvas:
+    """An empty canvas of the camera's size."""
     shape = camera.height, camera.width
     return Canvas(np.full(shape, np.inf, np.float32), np.zeros(shape, np.uint8))
 
@@ -75,17 +79,18 @@ def _fill(
             continue
         ax, ay, bx, by = pixels[a, 0], pixels[a, 1], pixels[b, 0], pixels[b, 1]
         cx, cy = pixels[c, 0], pixels[c, 1]
+        left, right = np.ceil(max(min(ax, bx, cx), 0.0)), min(max(ax, bx, cx), width - 1.0)
+        top, bottom = np.ceil(max(min(ay, by, cy), 0.0)), min(max(ay, by, cy), height - 1.0)
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
-        if not 1e-9 < abs(area) < 1e9:
+        if left > right or top > bottom or not 1e-9 < abs(area) < 1e9:
             continue
-        left, right = max(min(ax, bx, cx), 0.0), min(max(ax, bx, cx), width - 1.0)
-        top, bottom = max(min(ay, by, cy), 0.0), min(max(ay, by, cy), height - 1.0)
-        for y in range(int(np.ceil(top)), int(np.floor(bottom)) + 1):
-            for x in range(int(np.ceil(left)), int(np.floor(right)) + 1):
-                to_b = ((x - ax) * (cy - ay) - (y - ay) * (cx - ax)) / area
-                to_c = ((bx - ax) * (y - ay) - (by - ay) * (x - ax)) / area
+        per_area, at_a, at_b, at_c = 1 / area, 1 / depths[a], 1 / depths[b], 1 / depths[c]
+        for y in range(int(top), int(bottom) + 1):
+            for x in range(int(left), int(right) + 1):
+                to_b = ((x - ax) * (cy - ay) - (y - ay) * (cx - ax)) * per_area
+                to_c = ((bx - ax) * (y - ay) - (by - ay) * (x - ax)) * per_area
                 to_a = 1 - to_b - to_c
-                if min(to_a, to_b, to_c) >= -1e-9:
-                    depth = 1 / (to_a / depths[a] + to_b / depths[b] + to_c / depths[c])
+                if (to_a >= -1e-9) & (to_b >= -1e-9) & (to_c >= -1e-9):
+                    depth = 1 / (to_a * at_a + to_b * at_b + to_c * at_c)
                     if depth < canvas[y, x]:
                         canvas[y, x], tags[y, x] = depth, faces[face, 3]

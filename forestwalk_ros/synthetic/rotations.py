@@ -7,6 +7,7 @@ _CROSS = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)  # v @ this: the 
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    """Vectors (..., 3) of length 1; a zero vector stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
@@ -32,10 +33,12 @@ def frame(left: np.ndarray, up: np.ndarray) -> np.ndarray:
 
 
 def rotate(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Each of the vectors (..., 3) by its matrix (..., 3, 3)."""
     return (matrices @ vectors[..., None])[..., 0]
 
 
 def inverse(matrices: np.ndarray) -> np.ndarray:
+    """Of rotations (..., 3, 3)."""
     return np.swapaxes(matrices, -1, -2)
 
 

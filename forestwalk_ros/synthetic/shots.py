@@ -32,6 +32,8 @@ _MIN_PIXELS = 150
 
 
 class Shot(NamedTuple):
+    """One cut-out body and its labels."""
+
     depth: np.ndarray  # uint16 millimetres
     parts: np.ndarray  # uint8, as in body_parts.py
     joints: np.ndarray  # in the optical frame

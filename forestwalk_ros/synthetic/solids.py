@@ -1,9 +1,11 @@
 """Blocks, rods, cushions and balls: what rooms are built of, and ray casting them."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.camera import Camera
 from ..core.jit import kernel
@@ -30,9 +32,31 @@ class Solid(NamedTuple):
     yaw: float = 0.0
 
 
+def solid_at(
+    centre: ArrayLike,
+    size: ArrayLike,
+    shape: int | np.integer = BLOCK,
+    tilt: float = 0,
+    yaw: float = 0,
+) -> Solid:
+    """A solid from its centre and its size as vectors."""
+    (x, y, z), (width, height, depth) = np.asarray(centre), np.asarray(size)
+    return Solid(x, y, z, width, height, depth, shape, tilt, yaw)
+
+
+def between(
+    start: ArrayLike, end: ArrayLike, thickness: float, shape: int | np.integer = ROD
+) -> Solid:
+    """A rod, or another shape, that reaches from one point to another."""
+    x, y, z = way = np.subtract(end, start)
+    tilt, yaw = math.degrees(math.atan2(math.hypot(x, z), y)), math.degrees(math.atan2(x, z))
+    (x, y, z), length = np.add(start, way / 2), math.hypot(x, y, z) + thickness / 2
+    return Solid(x, y, z, thickness, length, thickness, shape, tilt, yaw)
+
+
 def placed(solids: Sequence[Solid], x: float, z: float, yaw: float, y: float = 0.0) -> list[Solid]:
     """Turned about the vertical through the origin, then moved."""
-    cosine, sine = np.cos(np.radians(yaw)), np.sin(np.radians(yaw))
+    cosine, sine = math.cos(math.radians(yaw)), math.sin(math.radians(yaw))
     return [
         Solid(
             x + cosine * s.x + sine * s.z,

@@ -28,6 +28,7 @@ _GARMENTS = {
 }
 _HEM_SHARE = 0.4  # of people whose jacket, coat or skirt hangs free below the waist
 _HEM_RINGS, _HEM_SIDES = 5, 16
+_FIRST_CHILD = 300  # the shapes from here on are 3.5 to 9 years old
 
 
 class Bodies:
@@ -41,7 +42,7 @@ class Bodies:
             faces = file["faces"].astype(np.int32)
             self.weights, self.parents = file["weights"], file["parents"]
             self.bone = {str(name): i for i, name in enumerate(file["names"])}
-        self.normals = _vertex_normals(self.vertices.mean(axis=0), faces)
+        self.normals = _vertex_normals(self.vertices[:_FIRST_CHILD].mean(axis=0), faces)
         covers = [[name.endswith(tuple(bones)) for bones in _GARMENTS] for name in self.bone]
         first_cover = np.cumsum(covers, axis=1) * covers == 1  # "UpLeg" also ends in "Leg"
         self.garments = self.weights @ first_cover
@@ -51,9 +52,12 @@ class Bodies:
     def __len__(self) -> int:
         return len(self.vertices)
 
-    def draw(self, rng: np.random.Generator, count: int, held_out: bool = False) -> np.ndarray:
-        """Random shapes, from those for training or from those held out."""
-        return rng.choice(part_of(len(self), held_out), count)
+    def draw(
+        self, rng: np.random.Generator, count: int, held_out: bool = False, children: bool = False
+    ) -> np.ndarray:
+        """Random shapes of adults and youths, or of small children; for training, or held out."""
+        shapes = part_of(len(self), held_out)
+        return rng.choice(shapes[(shapes >= _FIRST_CHILD) == children], count)
 
     def figures(
         self,
@@ -85,8 +89,8 @@ class Bodies:
 
     def _parts(self, faces: np.ndarray) -> np.ndarray:
         """Each face's body part. Skin weights keep the ribs from going to the arm beside them."""
-        joints = self._landmarks(self.heads, self.tails)[1].mean(axis=0)
-        centres = self.vertices.mean(axis=0)[faces].mean(axis=1)
+        joints = self._landmarks(self.heads, self.tails)[1][:_FIRST_CHILD].mean(axis=0)
+        centres = self.vertices[:_FIRST_CHILD].mean(axis=0)[faces].mean(axis=1)
         arm_bones = [bool(re.search("Arm|Hand|Thumb|Finger", name)) for name in self.bone]
         on_arm = (self.weights @ arm_bones)[faces].mean(axis=1) > 0.5
         without_arms = np.where([["elbow" in j or "wrist" in j] for j in JOINTS], np.nan, joints)
@@ -187,6 +191,7 @@ class Bodies:
 
 @cache
 def load_bodies() -> Bodies:
+    """The bundled meshes, read once."""
     return Bodies()
 
 

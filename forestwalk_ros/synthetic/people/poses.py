@@ -22,9 +22,11 @@ class Poses(NamedTuple):
     legs: np.ndarray  # (N, left and right, thigh, shin and foot, 3) in the pelvis's frame
 
     def take(self, rows: np.ndarray) -> "Poses":
+        """Those rows, in that order."""
         return Poses(*(field[rows] for field in self))
 
     def mirrored(self) -> "Poses":
+        """With left and right changing places."""
         flip = np.outer(_MIRROR, _MIRROR)
         limbs = self.arms[:, ::-1], self.legs[:, ::-1]
         return Poses(self.pelvis * flip, self.chest * flip, self.head * _MIRROR, *limbs)
@@ -43,6 +45,7 @@ def sided(limbs: np.ndarray) -> np.ndarray:
 
 
 def joined(parts: list[Poses]) -> Poses:
+    """All their poses, end to end."""
     return Poses(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -69,6 +72,7 @@ def leg(flex: np.ndarray, spread: np.ndarray, twist: np.ndarray, bend: np.ndarra
 
 
 def upright(arms: np.ndarray, legs: np.ndarray) -> Poses:
+    """A straight trunk with these limbs, each (N, 2, 3, 3)."""
     straight = np.tile(np.eye(3), (len(arms), 1, 1))
     return Poses(straight, straight, np.tile(Y, (len(arms), 1)), arms, legs)
 

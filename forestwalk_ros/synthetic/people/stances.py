@@ -10,9 +10,10 @@ _SEATED, _RARE = 0.15, 0.45  # shares of `varied_poses`
 
 
 def varied_poses(rng: np.random.Generator, count: int) -> Poses:
-    luck = rng.random(count)
-    poses = choose(luck < _SEATED, sitting_poses(rng, count), random_poses(rng, count))
-    return choose(luck > 1 - _RARE, rare_poses(rng, count), poses)
+    """Everyday, seated and rare poses, mixed."""
+    draw = rng.random(count)
+    poses = choose(draw < _SEATED, sitting_poses(rng, count), random_poses(rng, count))
+    return choose(draw > 1 - _RARE, rare_poses(rng, count), poses)
 
 
 def random_poses(rng: np.random.Generator, count: int) -> Poses:

@@ -23,17 +23,18 @@ class PoseLibrary:
         self._arm_odds = _odds(poses.arms[:, :, :2].reshape(-1, 6), cell=0.35)
 
     def draw(self, rng: np.random.Generator, count: int) -> Poses:
+        """So many poses, some of them our own."""
         poses = self.poses.take(np.searchsorted(self._body_odds, rng.random(count)))
         poses = choose(rng.random(count) < 0.5, poses.mirrored(), poses)
         rows = np.searchsorted(self._arm_odds, rng.random((count, 2)))
         borrowed = alike(self.poses.arms.reshape(-1, 3, 3)[rows], rng)
         stands = (poses.pelvis @ poses.chest)[:, 1, 1] > 0.7  # other arms may carry weight
-        luck = np.where(
+        draw = np.where(
             rng.random((count, 1)) < 0.5, rng.random((count, 1)), rng.random((count, 2))
         )
-        luck = np.where(stands[:, None], luck, 1)[..., None, None]
-        arms = np.where(luck < BORROWED_ARMS + OWN_ARMS, random_arms(rng, count, 0.3), poses.arms)
-        arms = np.where(luck < BORROWED_ARMS, borrowed, arms)
+        draw = np.where(stands[:, None], draw, 1)[..., None, None]
+        arms = np.where(draw < BORROWED_ARMS + OWN_ARMS, random_arms(rng, count, 0.3), poses.arms)
+        arms = np.where(draw < BORROWED_ARMS, borrowed, arms)
 
         def shaken(directions: np.ndarray, spread: float) -> np.ndarray:
             return unit(directions + rng.normal(0, spread, directions.shape))

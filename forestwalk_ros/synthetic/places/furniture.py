@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..solids import BALL, BLOCK, CUSHION, ROD, Solid, placed
+from ..rotations import Y
+from ..solids import BALL, BLOCK, CUSHION, ROD, Solid, between, placed
 
 Rng = np.random.Generator
 
 
 def chair(rng: Rng, seat: float | None = None) -> list[Solid]:
+    """On legs or castors. `seat` is its height in metres."""
     u = rng.uniform
     seat, side, back = seat or u(0.4, 0.55), u(0.4, 0.56), u(0.3, 0.75)
     shape, rest = rng.integers(2) * CUSHION, back * u(0.3, 1)
@@ -31,9 +33,15 @@ def chair(rng: Rng, seat: float | None = None) -> list[Solid]:
     return solids + _legs(side, seat, side, u(0.025, 0.05))
 
 
-def sofa(rng: Rng, seat: float | None = None) -> list[Solid]:
+def sofa(rng: Rng, seat: float | None = None, least: int = 1) -> list[Solid]:
+    """Of `least` to three places. `seat` is its height in metres."""
     u = rng.uniform
-    seat, places, each, back = seat or u(0.38, 0.48), rng.integers(1, 4), u(0.55, 0.75), u(0.3, 0.6)
+    seat, places, each, back = (
+        seat or u(0.38, 0.48),
+        rng.integers(least, 4),
+        u(0.55, 0.75),
+        u(0.3, 0.6),
+    )
     solids = [Solid(0, seat / 2 - 0.04, 0, places * each, seat - 0.08, 0.7)]
     for x in (np.arange(places) - (places - 1) / 2) * each:
         solids.append(Solid(x, seat - 0.08, 0.02, each, 0.2, 0.7, CUSHION))
@@ -46,6 +54,7 @@ def sofa(rng: Rng, seat: float | None = None) -> list[Solid]:
 
 
 def bed(rng: Rng, top: float | None = None) -> list[Solid]:
+    """With its head towards -z. `top` is its height in metres."""
     u = rng.uniform
     top, width, board = top or u(0.35, 0.65), u(0.9, 1.8), u(0.6, 1.2)
     solids = [
@@ -58,9 +67,10 @@ def bed(rng: Rng, top: float | None = None) -> list[Solid]:
     ]
 
 
-def table(rng: Rng) -> list[Solid]:
+def table(rng: Rng, height: float | None = None, chairs: int = 3) -> list[Solid]:
+    """With screens, clutter, and up to so many `chairs`."""
     u = rng.uniform
-    width, height, depth = u(0.6, 2.2), rng.choice([0.45, 0.74, 0.74, 0.9]), u(0.5, 1.1)
+    width, height, depth = u(0.6, 2.2), height or rng.choice([0.45, 0.74, 0.74, 0.9]), u(0.5, 1.1)
     solids = [Solid(0, height, 0, width, u(0.03, 0.1), depth, ROD * (rng.random() < 0.2))]
     solids += _legs(0.85 * width, height, 0.85 * depth, u(0.03, 0.08))
     if rng.random() < 0.4:
@@ -73,7 +83,7 @@ def table(rng: Rng) -> list[Solid]:
             Solid(0, 0.1, -0.04, 0.08, 0.25, 0.04),
         ]
         solids += placed(screen, u(-0.4, 0.4) * width, -0.2 * depth, u(-30, 30), height)
-    for _ in range(rng.integers(4)):
+    for _ in range(rng.integers(chairs + 1)):
         side = rng.choice([-1, 1])
         solids += placed(
             chair(rng),
@@ -85,6 +95,7 @@ def table(rng: Rng) -> list[Solid]:
 
 
 def shelves(rng: Rng) -> list[Solid]:
+    """Open, with things on them."""
     width, height, depth = rng.uniform((0.4, 0.8, 0.25), (1.6, 2.2, 0.5))
     solids = [Solid(x * width, height / 2, 0, 0.03, height, depth) for x in (-0.5, 0.5)]
     for y in np.linspace(0.05, height, int(height / 0.4) + 1):
@@ -94,12 +105,14 @@ def shelves(rng: Rng) -> list[Solid]:
 
 
 def cabinet(rng: Rng) -> list[Solid]:
+    """A box or a barrel, with things on top."""
     width, height, depth = rng.uniform((0.3, 0.4, 0.25), (1.3, 2.1, 0.7))
     on_top = placed(clutter(rng, width, depth, rng.integers(4)), 0, 0, 0, height)
     return [Solid(0, height / 2, 0, width, height, depth, ROD * (rng.random() < 0.15)), *on_top]
 
 
 def plant(rng: Rng) -> list[Solid]:
+    """In a pot, up to 2 m high."""
     u = rng.uniform
     pot, height, spread = u(0.2, 0.5), u(0.7, 2), u(0.08, 0.25)
     solids = [
@@ -124,6 +137,7 @@ def plant(rng: Rng) -> list[Solid]:
 
 
 def coat_stand(rng: Rng) -> list[Solid]:
+    """With one to three coats."""
     u = rng.uniform
     height = u(1.5, 1.9)
     solids = [
@@ -146,6 +160,7 @@ def coat_stand(rng: Rng) -> list[Solid]:
 
 
 def lamp(rng: Rng) -> list[Solid]:
+    """On a pole or a tripod."""
     height, shade = rng.uniform(1, 1.9), rng.uniform(0.15, 0.5)
     tripod = [
         placed([Solid(0, 0.4, 0.17, 0.03, 0.9, 0.03, ROD, -22)], 0, 0, yaw)[0]
@@ -163,6 +178,7 @@ def door(rng: Rng) -> list[Solid]:
 
 
 def curtain(rng: Rng) -> list[Solid]:
+    """In folds, from the ceiling."""
     u = rng.uniform
     widths, hem = u(0.1, 0.45, rng.integers(2, 10)), rng.choice([0.0, u(0, 1)])
     places = 0.8 * (np.cumsum(widths) - widths.sum() / 2)
@@ -184,6 +200,45 @@ def heap(rng: Rng) -> list[Solid]:
     return solids
 
 
+def stairs(rng: Rng) -> list[Solid]:
+    """With a banister; of one step, a fence or a railing."""
+    width, steps = rng.uniform(0.8, 1.6), rng.choice([1, int(rng.integers(3, 12))])
+    solids = [Solid(0, 0.09 * k, -0.28 * k, width, 0.18 * k + 0.01, 0.28) for k in range(steps)]
+    posts = [np.array([width / 2, 0.18 * k * (steps > 1), -0.28 * k]) for k in range(max(steps, 6))]
+    solids += [between(post, post + Y, 0.035) for post in posts]
+    return [*solids, between(posts[0] + Y, posts[-1] + Y, 0.06)]
+
+
+def counter(rng: Rng) -> list[Solid]:
+    """A worktop or a bar table, full of pots, bottles and bags."""
+    u = rng.uniform
+    width, height = u(0.6, 2.5), u(0.7, 1.15)
+    foot = rng.choice([width, 0.15])
+    solids = [Solid(0, height / 2, 0, foot, height, min(foot, 0.6), ROD * (foot < width))]
+    solids.append(Solid(0, height, 0, width, 0.04, 0.65, solids[0].shape))
+    for x, z, size in u((-width / 2, -0.25, 0.07), (width / 2, 0.25, 0.3), (rng.integers(10), 3)):
+        tall = size * u(0.6, 2.5)
+        solids.append(Solid(x, height + tall / 2, z, size, tall, size, rng.integers(1, 4)))
+        tip = np.array([x, height + tall, z])
+        solids.append(between(tip, tip + rng.normal(0, 0.08, 3), size * u(0.15, 0.5)))
+    return solids
+
+
+def fittings(rng: Rng, width: float, height: float) -> list[Solid]:
+    """Boards, frames, beams, pipes and lamps on a surface in the xy plane, from the origin up."""
+    u, solids = rng.uniform, []
+    for x, y in u((-width / 2, 0), (width / 2, height), (rng.integers(6), 2)):
+        size = np.exp(u(-2.3, 0.7, 2))
+        solids.append(Solid(x, y, 0, size[0], size[1], u(0.03, 0.4), rng.choice([0, 0, 1, 2])))
+    if rng.random() < 0.25:
+        step, thickness, depth = u(0.5, 1.5), u(0.04, 0.2), u(0.05, 0.5)
+        solids += [
+            Solid(x, height / 2, 0, thickness, height, depth)
+            for x in np.arange(-width / 2, width / 2, step)[:10]
+        ]
+    return solids
+
+
 def clutter(rng: Rng, width: float, depth: float, count: int | np.integer) -> list[Solid]:
     """Small things on a surface."""
     rows = rng.uniform(
@@ -201,5 +256,5 @@ def _legs(width: float, height: float, depth: float, thickness: float) -> list[S
 
 FURNITURE: tuple[Callable[[Rng], list[Solid]], ...] = (
     *(chair, chair, sofa, bed, table, table, shelves, cabinet, cabinet),
-    *(plant, coat_stand, lamp, door, curtain, heap, heap),
+    *(plant, coat_stand, lamp, door, curtain, heap, heap, stairs, counter),
 )
