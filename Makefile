@@ -14,7 +14,7 @@ ROS_PREFIX ?=
 SYNTH_OPTIONS ?= --frames 300000
 TRAIN_OPTIONS ?= --memory 5000 --points 2400000 --leaves 17000 --vote-leaves 140000 \
 	--refine-poses 900000 --refine-leaves 640 --holdout 0.002 --no-label-check
-PEOPLE_OPTIONS ?=
+NETWORK_OPTIONS ?=
 
 # A sourced ROS 2 brings rclpy, built against the system's numpy. Otherwise it comes as wheels.
 SOURCED := $(and $(ROS_DISTRO),$(shell $(PYTHON) -c 'import rclpy; print(1)' 2>/dev/null))
@@ -51,16 +51,18 @@ lint: $(VENV)/.has-lint
 setup: $(VENV)/.has-package
 
 # Run it again to resume, or delete out/model to start afresh. A report stays in there.
-model: out/model/people.npz out/model/body.npz
-	for name in people body; do \
+model: out/model/networks.npz out/model/body.npz
+	for name in networks body; do \
 	    cp out/model/$$name.npz models/$$name.npz.new && mv models/$$name.npz.new models/$$name.npz; \
 	done
 
 NEED_MOTIONS = $(if $(MOTIONS),,$(error name a folder of BVH files: make model MOTIONS=folder))
 
-out/model/people.npz: | setup
+# Left alone, malloc returns each step's tensors to the system, and a fifth of the time goes on that.
+out/model/networks.npz: | $(VENV)/.has-tests
 	$(NEED_MOTIONS)
-	$(BIN)/python tools/train_people.py -o $@ --motions "$(MOTIONS)" $(PEOPLE_OPTIONS)
+	MALLOC_MMAP_THRESHOLD_=2000000000 MALLOC_TRIM_THRESHOLD_=4000000000 \
+	    $(BIN)/python tools/train_networks.py -o $@ --motions "$(MOTIONS)" $(NETWORK_OPTIONS)
 
 out/model/body.npz: | setup
 	$(NEED_MOTIONS)

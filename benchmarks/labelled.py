@@ -64,7 +64,7 @@ class Labelled(NamedTuple):
 
 
 def method(model=None, **settings):
-    return PoseEstimator(model, **settings).pipeline.method
+    return PoseEstimator(model, **settings).pipeline.poser.method
 
 
 def real_paths(name, pattern="*"):

@@ -1,28 +1,22 @@
-"""Finding people: python benchmarks/rooms.py [real] [synthetic] [composite] [--motions DIR]
+"""Finding people in real rooms, from ../shared/data: python benchmarks/rooms.py [PART...]
 
-`real` and `composite` read ../shared/data. `--pictures DIR` draws every real frame with a fault.
+`--pictures DIR` draws every marked frame, and every other frame with a fault.
 """
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import yaml
 from common import SHARED, print_table, run_parts
 from PIL import Image
+from scipy.optimize import linear_sum_assignment
 
-from forestwalk_ros import Camera, PoseEstimator, Tracker, id_mask
+from forestwalk_ros import PoseEstimator, Tracker
 from forestwalk_ros.core.drawing import draw_people
 from forestwalk_ros.evaluation.scores import aligned
 from forestwalk_ros.recordings.clips import Clip
-from forestwalk_ros.synthetic.people.bvh import read_motions
-from forestwalk_ros.synthetic.people.variety import PoseLibrary
-from forestwalk_ros.synthetic.places.rooms import random_rooms
-from forestwalk_ros.synthetic.raster import blank, draw
 
-VGA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
-ON_THE_MARK = 0.45  # metres from a marked pixel to a skeleton's chest or belly
-HELD_OUT_SEED = 987_654
+ON_THE_MARK, ON_A_HARD_MARK = 0.45, 0.5  # metres from a marked pixel to a chest or a belly
 
 
 def real(args):
@@ -43,8 +37,7 @@ def real(args):
                 found.append(counts[1:] == 1)
                 false.append(counts[0] > 0 or (counts[1:] > 1).any())
                 if args.pictures and through == "detect" and (false[-1] or not found[-1].all()):
-                    picture = draw_people(frame.depth, frame.camera, people, estimator.skeleton)
-                    Image.fromarray(picture).save(args.pictures / f"{path.stem}_{index:03}.png")
+                    _draw(args.pictures / f"{path.stem}_{index:03}.png", frame, people, estimator)
             row += [float(np.mean(found)) if routes else np.nan, float(np.mean(false))]
         rows.append([path.stem, *row])
     rows.append(["mean over clips", *np.nanmean([row[1:] for row in rows], axis=0).tolist()])
@@ -55,54 +48,50 @@ def real(args):
 
 
 def _marked(frame, route, index):
-    column, row = (round(np.interp(index, route[:, 0], route[:, k])) for k in (1, 2))
+    return _spot(frame, *(np.interp(index, route[:, 0], route[:, k]) for k in (1, 2)))
+
+
+def _spot(frame, column, row):
+    column, row = round(column), round(row)
     window = frame.depth[row - 4 : row + 5, column - 4 : column + 5]
     return frame.camera.rays([column, row]) * (np.median(window[window > 0]) / 1000 + 0.08)
 
 
+def _gap(person, spot):
+    return np.linalg.norm(person.joints[1:3] - spot, axis=1).min()
+
+
 def _nearest(person, spots):
     """1 + the index of the mark that a skeleton is on, or 0."""
-    distances = [np.linalg.norm(person.joints[1:3] - spot, axis=1).min() for spot in spots]
-    return int(np.argmin([ON_THE_MARK, *distances]))
+    return int(np.argmin([ON_THE_MARK, *(_gap(person, spot) for spot in spots)]))
 
 
-def synthetic(args):
-    """A skeleton is on whoever owns most of its pixels. People under half visible do not count."""
-    library = PoseLibrary(read_motions(args.motions, held_out=True)) if args.motions else None
-    estimator, camera = PoseEstimator(), VGA.decimated(2)
-    found, false, hits = [], [], []
-    for room in random_rooms(
-        np.random.default_rng(HELD_OUT_SEED), args.rooms, camera, library, True
-    ):
-        people = estimator.detect(room.depth, camera)
-        mask = id_mask(people, room.depth)
-        owners = [np.bincount(room.owners[mask == p.id], minlength=1).argmax() for p in people]
-        false.append(0 in owners or len(set(owners)) < len(owners))
-        for owner, figure in enumerate(room.people, 1):
-            if _visible(figure, room, owner) >= 0.5:
-                found.append(owners.count(owner) == 1)
-                if found[-1]:
-                    cut_out = estimator.locate(room.depth * (room.owners == owner), camera)
-                    pair = people[owners.index(owner)], cut_out
-                    hits.append(
-                        [np.linalg.norm(p.joints - figure.joints, axis=1) < 0.1 for p in pair]
-                    )
-    detect, locate = np.mean(hits, axis=(0, 2)).tolist()
-    header = ["rooms", "people", "found", "rooms with a false one", "joints: detect", "locate"]
-    print_table(
-        header,
-        [[args.rooms, len(found), float(np.mean(found)), float(np.mean(false)), detect, locate]],
-    )
+def marked(args):
+    """The harder rooms. Each skeleton serves one mark, and any other skeleton is extra."""
+    estimator, rows = PoseEstimator(), []
+    for path in sorted((SHARED / "data/marked_rooms").glob("*.npz")):
+        with np.load(path) as file:
+            counts, marks = file["people"], file.get("marks")
+        name = "the empty ones" if path.stem.startswith("empty") else path.stem
+        if not rows or rows[-1][0] != name:
+            rows.append([name, 0, 0, 0, 0])
+        for index, frame in enumerate(Clip(path)):
+            if counts[index] < 0:
+                continue
+            pixels = marks[index][~np.isnan(marks[index, :, 0])] if counts[index] else []
+            people = estimator.detect(frame.depth, frame.camera)
+            gaps = [[_gap(p, _spot(frame, *pixel)) for p in people] for pixel in pixels]
+            is_near = np.reshape(gaps, (len(pixels), len(people))) < ON_A_HARD_MARK
+            found = int(is_near[linear_sum_assignment(is_near, maximize=True)].sum())
+            rows[-1][1:] = np.add(rows[-1][1:], [1, len(pixels), found, len(people) - found])
+            if args.pictures and (counts[index] or people):
+                _draw(args.pictures / f"{path.stem}_{index:03}.png", frame, people, estimator)
+    rows.append(["all", *np.sum([row[1:] for row in rows], axis=0)])
+    print_table(["clip", "frames", "marks", "found", "extra"], rows)
 
 
-def _visible(figure, room, owner):
-    """The share of a person's outline that is measured, against a view with no edge or cover."""
-    camera = room.camera
-    wide = replace(camera, width=3 * camera.width, height=3 * camera.height)
-    wide = replace(wide, cx=camera.cx + camera.width, cy=camera.cy + camera.height)
-    canvas = blank(wide)
-    draw(canvas, figure, wide)
-    return np.count_nonzero(room.owners == owner) / max(np.isfinite(canvas.metres).sum(), 1)
+def _draw(path, frame, people, estimator):
+    Image.fromarray(draw_people(frame.depth, frame.camera, people, estimator.skeleton)).save(path)
 
 
 def composite(args):
@@ -146,10 +135,8 @@ def _set_into(backdrop, frame):
 
 
 def options(add):
-    add("--motions", type=Path, help="BVH files, of which those held out are used")
-    add("--rooms", type=int, default=1000)
     add("--pictures", type=Path)
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, (real, synthetic, composite), options)
+    run_parts(__doc__, (real, marked, composite), options)

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import released
 from common import SHARED, machine, pin_to_one_core, print_table, run_parts
 from locate import frames
 
@@ -33,6 +34,23 @@ import numba, numpy
 def total(values):
     return values.sum()
 total(numpy.ones(3))
+"""
+TIMES = """
+import itertools, time, numpy
+from forestwalk_ros import Camera, PoseEstimator, Tracker
+
+def main(cases):
+    estimator, stamps, rows = PoseEstimator(), itertools.count(0, 1 / 30), []
+    for matrix, images in cases:
+        camera, tracker, row = Camera.from_matrix(matrix, 640, 480), Tracker(estimator), []
+        for job in (estimator.detect, lambda *frame: tracker.update(*frame, next(stamps))):
+            for _ in range(2):
+                began = time.process_time()
+                for depth in images + images[::-1]:
+                    job(depth, camera)
+            row.append((time.process_time() - began) / len(images) * 500)
+        rows.append(row)
+    return rows
 """
 FIRST_SKELETON = """
 import numpy
@@ -66,6 +84,26 @@ def real(args):
     names = "ur_fall_01", "realsense_two_people_sofa", "empty_7scenes_kitchen"
     clips = ((name, list(Clip(SHARED / f"data/rooms/{name}.npz"))) for name in names)
     _table((name, clip[0].camera, [f.depth for f in clip]) for name, clip in clips)
+
+
+def before(args):
+    """Beside the first release, in turns; the median of five rounds."""
+    cases = {f"{count} people": (VGA, strolling_frames(VGA, count, 15)) for count in (0, 1, 6)}
+    for name in ("rooms/ur_fall_01", "marked_rooms/ptb_hall_video", "rooms/empty_7scenes_kitchen"):
+        clip = list(Clip(SHARED / f"data/{name}.npz"))[:30]
+        cases[Path(name).name] = clip[0].camera, [frame.depth for frame in clip]
+    given = [(camera.matrix, images) for camera, images in cases.values()]
+    rounds = [
+        [released.call(TIMES, given, root=root) for root in (None, released.ROOT)] for _ in range(5)
+    ]
+    then, now = np.median(rounds, axis=0)
+    header = [
+        f"{call}, {when}" for call in ("detect", "Tracker.update") for when in ("0.1.0", "now")
+    ]
+    rows = np.stack([then, now], axis=-1).reshape(len(cases), -1).tolist()
+    print_table(
+        ["ms per frame", *header], [[name, *row] for name, row in zip(cases, rows, strict=True)]
+    )
 
 
 def encodings(args):
@@ -111,7 +149,7 @@ def least(args):
         default.model,
         [make_patch(millimetres(d), VGA.lens, VGA.up, 2.56).pixels for d in images],
     )
-    voter, walker = Voter(model.votes, "votes", 3, 200), walking.pipeline.method
+    voter, walker = Voter(model.votes, "votes", 3, 200), walking.pipeline.poser.method
     refiner, voted = Refiner(model.cascade, model.skeleton), [(p, voter(p)) for p in patches]
 
     def free_loads(array):
@@ -205,4 +243,4 @@ def commands(args):
 if __name__ == "__main__":
     pin_to_one_core()
     print(machine(), "\n")
-    run_parts(__doc__, (sizes, crowd, real, encodings, least, start, commands))
+    run_parts(__doc__, (sizes, crowd, real, before, encodings, least, start, commands))

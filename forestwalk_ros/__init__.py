@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .core.skeleton import JOINTS
     from .pipeline import PoseEstimator, Tracker
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "JOINTS",
     "Camera",

@@ -16,8 +16,8 @@ _FOCAL_RANGE = 0.1, 10.0  # in image widths: a view of 157 to 6 degrees
 _UNITS = (1.0, 0.01, 0.001, 0.00025, 0.0002, 0.000125, 0.0001)  # metres, as drivers have them
 _USUAL = 2.5  # metres: the median depth of real rooms is 0.9 to 5.9
 _TOO_FAR, _TOO_NEAR = 7.5, 0.75  # metres, for the median and for all but the farthest twentieth
-# Mean confidences. People in an image that is turned the wrong way stay under 0.55.
-_CLEAR, _CLEARER = 0.65, 0.2
+_CLEAR, _CLEARER = 0.65, 0.2  # mean confidences
+_UPRIGHT, _LYING = 0.6, 1.1  # the cosine of a spine with up, and metres above the floor
 # A sideways floor's share of the readings, and its cosine with the image plane. A real robot's had
 # 0.55 and 0.91, and the likest wall of the real rooms 0.46 and 0.81.
 _FLOOR_SHARE, _FLOOR_LEVEL = 0.5, 0.85
@@ -54,12 +54,11 @@ class Diagnosis:
         if fault := _calibration_fault(camera, is_cropped):
             return fault
         sees_people = self._estimator.skeleton.finder == "people"
-        upright = self._clearest(depth, camera, up) if sees_people and not self._works else 0.0
+        is_open = sees_people and not self._works
+        upright = self._clearest(depth, camera, up, may_lie=True) if is_open else 0.0
         self._works |= upright > _CLEAR
-        if self._works:
-            return ""
         fault = self._depth_fault(depth, depth_scale, sees_people)
-        if fault or up is not None or not sees_people:
+        if fault or self._works or up is not None or not sees_people:
             return fault
         turned = [replace(camera, roll=(camera.roll + turn) % 360) for turn in (90, 270, 180)]
         clarity, best = max((self._clearest(depth, one), i) for i, one in enumerate(turned))
@@ -71,15 +70,32 @@ class Diagnosis:
                     return _roll_fault("there is a floor", one)
         return self._roll
 
-    def _clearest(self, depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -> float:
-        people = self._estimator.detect(depth, camera, up=up)
-        return max((float(person.confidence.mean()) for person in people), default=0.0)
+    def _clearest(
+        self, depth: np.ndarray, camera: Camera, up: np.ndarray | None = None, may_lie: bool = False
+    ) -> float:
+        """The best mean confidence of anyone who is upright, or perhaps lies on the floor.
+
+        People are found whichever way up they are, so it is their pose that tells.
+        """
+        _, people, floor = self._estimator.pipeline.process(Frame(depth, camera, up=up))
+        clearest, root = 0.0, self._estimator.skeleton.parents.index(-1)
+        for person in people:
+            x, y, z, w = person.orientations[root]  # whose z axis runs up the spine
+            spine = 2 * (x * z + y * w), 2 * (y * z - x * w), 1 - 2 * (x * x + y * y)
+            lies = (
+                may_lie
+                and floor is not None
+                and np.abs(person.joints @ floor[:3] + floor[3]).max() < _LYING
+            )
+            if lies or up is not None or np.dot(spine, camera.up) > _UPRIGHT:
+                clearest = max(clearest, float(person.confidence.mean()))
+        return clearest
 
     def _depth_fault(self, depth: np.ndarray, scale: float | None, sees_people: bool) -> str:
         unit = 1.0 if depth.dtype.kind == "f" else 0.001
         values = np.ma.filled(depth[::8, ::8], 0).astype(np.float64)
         metres = values[np.isfinite(values) & (values > 0) & (values != SATURATED)] * unit
-        if len(metres):
+        if len(metres) and not self._works:
             median, farthest = np.percentile(metres, [50, 95])
             if median > _TOO_FAR or (sees_people and farthest < _TOO_NEAR):
                 return _unit_fault(median, scale or unit)

@@ -13,15 +13,14 @@ from .core.depth import SATURATED, along_axis, check_depth, millimetres
 from .core.files import PathLike
 from .core.frame import Frame, Result
 from .core.orientation import orient, orientation_plan
-from .core.patch import Patch, make_patch, to_camera, to_patch
+from .core.patch import make_patch
 from .core.person import Evidence, Person, all_readings, id_mask, part_mask
-from .detection.detector import MAX_BODIES, Detector
+from .detection.detector import MAX_BODIES
 from .detection.finder import DETECTORS
 from .detection.scene import Body, survey
 from .modelfile.model import Model, load_model
-from .pose.confidence import calibrated
-from .pose.estimate import Estimate, Start
-from .pose.methods import METHODS, build_method
+from .pose.methods import METHODS
+from .pose.poser import Posed, Poser
 from .pose.settings import Options
 from .pose.votes import part_picture
 from .tracking.track import Observation, Pose, Track
@@ -30,10 +29,10 @@ from .video import Video
 
 
 class Subject(NamedTuple):
-    """A body on its way through the stages. A video adds the last two."""
+    """A body on its way through the stages. A video adds all but the body."""
 
     body: Body
-    start: Start
+    expected: np.ndarray | None = None  # its joints of a moment ago, in the optical frame
     observation: Observation | None = None
     track: Track | None = None
 
@@ -49,9 +48,7 @@ class Pipeline:
         self.model = model if isinstance(model, Model) else load_model(model)
         self.skeleton, self.settings = self.model.skeleton, options.resolve(self.model)
         self.limits, self.max_people = options.limits, options.max_people or MAX_BODIES
-        self.method = build_method(self.model, self.settings)
-        weights = self.model.calibration.weights_of(self.settings.kind)
-        self._calibration = np.array(self.skeleton.parents), self.model.calibration.lengths, weights
+        self.poser = Poser(self.model, self.settings)
         self._orientation_plan = orientation_plan(self.skeleton)
         self._video: Video | None = None
         self.reset()
@@ -67,7 +64,7 @@ class Pipeline:
         scene = survey(seen, detector.uses_floor, self.limits, time)
         bodies = sorted(detector.find(scene, last), key=Body.distance)
         subjects = self._associate(bodies)
-        poses = self._estimate(subjects, detector)
+        poses = self._estimate(subjects)
         people = self._follow(poses, video) if video else self._number(poses)
         return Result(frame, people, scene.optical_floor())
 
@@ -78,8 +75,8 @@ class Pipeline:
         patch = make_patch(depth, camera.lens, camera.up, self.skeleton.size, *self.limits)
         if patch is None:
             return None
-        estimate, _ = self._calibrated(patch, self.method(patch.pixels))
-        return self._person(1, patch, estimate, to_camera(estimate.joints, patch.view))
+        posed = self.poser.alone(patch)
+        return self._person(1, posed, posed.joints)
 
     def for_video(self, after: "Pipeline | None" = None) -> "Pipeline":
         """One with the same weights that tracks, for one camera. It takes over `after`'s ids."""
@@ -94,7 +91,9 @@ class Pipeline:
     def reset(self) -> None:
         """Forget everyone."""
         names = self.skeleton.finder, "mask"
-        self._detectors = {name: DETECTORS[name](self.skeleton) for name in names}
+        self._detectors = {
+            name: DETECTORS[name](self.skeleton, self.model.networks) for name in names
+        }
         if self._video:
             self._video.reset()
 
@@ -108,6 +107,7 @@ class Pipeline:
         detector.warm_up(survey(Frame(millimetres(depth), camera), detector.uses_floor))
         for number, mask in enumerate((None, None, depth > 0, depth > 0)):
             people = rehearsal.process(Frame(depth, camera, number / 100, mask)).people
+        self.poser.warm_up()
         id_mask(people, depth)
         if self.model.votes:
             part_mask(people, depth, camera)
@@ -115,54 +115,42 @@ class Pipeline:
             assignment(np.ones((2, 2)))
 
     def _associate(self, bodies: list[Body]) -> list[Subject]:
-        """Each body with its track, and with starts from that or else from its rough pose."""
         if (video := self._video) is None:
-            return [Subject(body, _start(body, None)) for body in bodies]
+            return list(map(Subject, bodies))
         now, in_turns = video.clock.now, METHODS[self.settings.method].keeps_mistakes
         observations = [video.observe(body) for body in bodies]
         tracks, subjects = video.tracks.associate(observations, now), []
         for body, observation, track in zip(bodies, observations, tracks, strict=True):
             joints = track.expected_joints(now, in_turns) if track else None
-            start = _start(body, None if joints is None else video.to_optical(joints))
-            subjects.append(Subject(body, start, observation, track))
+            expected = None if joints is None else video.to_optical(joints)
+            subjects.append(Subject(body, expected, observation, track))
         return subjects
 
-    def _estimate(
-        self, subjects: list[Subject], detector: Detector
-    ) -> Iterator[tuple[Subject, Estimate]]:
-        """Those whom their pose confirms. Past `max_people`, none is posed unless asked for."""
+    def _estimate(self, subjects: list[Subject]) -> Iterator[tuple[Subject, Posed]]:
+        """Past `max_people`, none is posed unless asked for."""
         for first in range(0, len(subjects), self.max_people):
             batch = subjects[first : first + self.max_people]
-            patches, starts = [one.body.patch.pixels for one in batch], [one.start for one in batch]
-            for one, estimate in zip(batch, self.method.estimate(patches, starts), strict=True):
-                estimate, explained = self._calibrated(one.body.patch, estimate)
-                if detector.confirms(one.body, estimate.confidence, explained, bool(one.track)):
-                    yield one, estimate
+            bodies, expected = [one.body for one in batch], [one.expected for one in batch]
+            yield from zip(batch, self.poser.pose(bodies, expected), strict=True)
 
-    def _calibrated(self, patch: Patch, estimate: Estimate) -> tuple[Estimate, float]:
-        joints, own, *rest = estimate
-        confidence, explained = calibrated(patch.pixels, joints, own, *self._calibration)
-        return Estimate(joints, confidence, *rest), explained  # type: ignore[arg-type]
+    def _number(self, poses: Iterable[tuple[Subject, Posed]]) -> list[Person]:
+        return [
+            self._person(number, posed, posed.joints, subject.body)
+            for number, (subject, posed) in enumerate(islice(poses, self.max_people), 1)
+        ]
 
-    def _number(self, poses: Iterable[tuple[Subject, Estimate]]) -> list[Person]:
-        people = []
-        for number, ((body, *_), estimate) in enumerate(islice(poses, self.max_people), 1):
-            joints = to_camera(estimate.joints, body.patch.view)
-            people.append(self._person(number, body.patch, estimate, joints, body))
-        return people
-
-    def _follow(self, poses: Iterable[tuple[Subject, Estimate]], video: Video) -> list[Person]:
+    def _follow(self, poses: Iterable[tuple[Subject, Posed]], video: Video) -> list[Person]:
         people, bodies, now = [], [], video.clock.now
-        for (body, _, observation, track), estimate in poses:
+        for (body, _, observation, track), posed in poses:
             assert observation
             if (track := track or video.tracks.begin(observation, now)) is None:
                 continue
-            joints = video.to_fixed(to_camera(estimate.joints, body.patch.view))
-            pose = Pose(joints, estimate.confidence, estimate.facing)
+            estimate = posed.estimate
+            pose = Pose(video.to_fixed(posed.joints), estimate.confidence, estimate.facing)
             joints = video.to_optical(track.update(observation, pose, now)).astype(np.float32)
             if track.is_turned and (twins := self.skeleton.mirrored) is not None:
-                estimate = estimate.reordered(twins)
-            people.append(self._person(track.id, body.patch, estimate, joints, body))
+                posed = Posed(posed.patch, estimate.reordered(twins))
+            people.append(self._person(track.id, posed, joints, body))
             bodies.append(body)
             if len(people) == self.max_people:
                 break
@@ -171,27 +159,14 @@ class Pipeline:
         return people
 
     def _person(
-        self,
-        number: int,
-        patch: Patch,
-        estimate: Estimate,
-        joints: np.ndarray,
-        body: Body | None = None,
+        self, number: int, posed: Posed, joints: np.ndarray, body: Body | None = None
     ) -> Person:
-        votes, view = self.model.votes, patch.view
+        (patch, estimate), votes, view = posed, self.model.votes, posed.patch.view
         parts = partial(part_picture, votes, patch.pixels) if votes else None
         cut_out, score = (body.cut_out, body.score) if body else (all_readings, 1.0)
         evidence = Evidence(view, estimate.paths, estimate.hypotheses, cut_out, parts)
         orientations = orient(joints, self._orientation_plan, view)
         return Person(joints, estimate.confidence, orientations, number, evidence, score)
-
-
-def _start(body: Body, expected: np.ndarray | None) -> Start:
-    if body.pose is not None:
-        expected = (
-            body.pose if expected is None else np.where(np.isnan(expected), body.pose, expected)
-        )
-    return None if expected is None else to_patch(expected.astype(np.float64), body.patch.view)
 
 
 class PoseEstimator:

@@ -7,24 +7,24 @@ from forestwalk_ros.forest.cascade import MOVE, SWITCH, TURN
 from forestwalk_ros.forest.walk_forests import WEIGHT_SUM, leaf_means
 
 
-def feature(picture, probes, column, row, level, outside=BACKGROUND, scale=1.0):
+def feature(picture, probes, column, row, level):
     """Equation 7 on a metric patch; equal probes compare with the walker's own depth."""
 
     def depth(dx, dy):
-        x, y = column + int(np.floor(dx * scale + 0.5)), row + int(np.floor(dy * scale + 0.5))
+        x, y = column + dx, row + dy
         inside = 0 <= x < picture.shape[1] and 0 <= y < picture.shape[0]
-        return int(picture[y, x]) if inside else outside
+        return int(picture[y, x]) if inside else BACKGROUND
 
     x1, y1, x2, y2 = map(int, probes)
     second = level if (x1, y1) == (x2, y2) else depth(x2, y2)
     return min(max(depth(x1, y1) - second, -255), 255)
 
 
-def leaf(tree, picture, column, row, level, **how):
+def leaf(tree, picture, column, row, level):
     node = 0
     while tree.is_split[node]:
         split = int(np.count_nonzero(tree.is_split[:node]))
-        value = feature(picture, tree.probes[split], column, row, level, **how)
+        value = feature(picture, tree.probes[split], column, row, level)
         node = 2 * split + (1 if value < tree.thresholds[split] else 2)
     return int(np.count_nonzero(~tree.is_split[:node]))
 

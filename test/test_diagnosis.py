@@ -10,7 +10,8 @@ from rosbags.highlevel import AnyReader
 from forestwalk_ros import Camera, PoseEstimator
 from forestwalk_ros.diagnosis import Diagnosis
 from forestwalk_ros.recordings.clips import Clip
-from forestwalk_ros.synthetic.places.scenes import Actor, render_room
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room, walking
+from forestwalk_ros.synthetic.rotations import X, Y, turn
 
 WIDE = replace(QVGA, fx=210.0, fy=210.0)
 
@@ -73,3 +74,16 @@ def test_a_real_robots_camera_on_its_side_is_named(shared):
         ((connection, _, raw),) = (one for one in bag.messages() if "depth" in one[0].topic)
         depth = bag.deserialize(raw, connection.msgtype).data.view("<u2").reshape(240, 424)
     assert "set roll to 90," in fault(depth, Camera(424, 240, 215, 215, 212, 120))
+
+
+@pytest.mark.parametrize("yaw", [90, -90])
+def test_someone_who_lies_across_the_view_is_no_turned_camera(yaw):
+    lying = walking(0.0)._replace(pelvis=(turn(X, -90.0) @ turn(Y, -float(yaw)))[None])
+    depth, _ = render_room([Actor(0, 2.8, yaw, lying)], QVGA, camera_height=1.2, pitch=18, seed=0)
+    assert len(PoseEstimator().detect(depth, QVGA)) == 1 and fault(depth) == ""
+
+
+def test_a_lens_that_is_covered_later_is_named():
+    depth, diagnosis = cut_out(QVGA, distance=3.0)[0], Diagnosis(PoseEstimator())
+    assert diagnosis.check(depth, QVGA) == ""
+    assert "no depth between" in diagnosis.check(0 * depth, QVGA)

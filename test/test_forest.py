@@ -10,13 +10,11 @@ from hypothesis import strategies as st
 from forestwalk_ros import PoseEstimator
 from forestwalk_ros.core.errors import ModelError, OutputError
 from forestwalk_ros.core.skeleton import BODY
-from forestwalk_ros.detection.probing import UNSEEN, ZOOM, descend_scene
-from forestwalk_ros.forest.features import Crops, evaluate, sample_rows
+from forestwalk_ros.forest.features import evaluate, sample_rows
 from forestwalk_ros.forest.grow import Limits, grow, route
 from forestwalk_ros.forest.objectives import ENTROPY, NEAR_OFFSETS, VARIANCE, Objective, gains
 from forestwalk_ros.forest.walk_forests import leaf_means
 from forestwalk_ros.modelfile.model import load_model
-from forestwalk_ros.modelfile.people_forests import PeopleForests
 from forestwalk_ros.training.forests.patches import Labelled, pack
 from forestwalk_ros.training.forests.vote_trees import RESERVOIR, reservoir
 from forestwalk_ros.training.forests.walk_trees import (
@@ -100,24 +98,6 @@ def test_a_tree_keeps_its_limits_and_sends_samples_where_the_plain_descent_does(
         assert reference.leaf(grown.tree, patches.crops.picture(image), *place) == leaf
 
 
-def test_scene_trees_descend_as_they_were_grown():
-    rng = np.random.default_rng(0)
-    picture = np.pad(rng.integers(80, 500, (30, 40)).repeat(3, 0).repeat(3, 1), 1).astype(np.uint16)
-    x, y = rng.integers(1, (121, 91), (2000, 2)).T
-    places = np.column_stack([0 * x, x, y, picture[y, x]]).astype(np.int32)
-    crops = Crops(picture.ravel(), np.array([[0, 0, 0, 122, 92]]), UNSEEN, ZOOM)
-    grown = grow(crops, places, rng.normal(size=(2000, 3)), Limits(100, 12, 5, 16), 0)
-    tree = grown.tree._replace(
-        leaves={"values": np.arange(100, dtype=np.int8).repeat(3).reshape(-1, 3)}
-    )
-    forest, at = PeopleForests({"gate": [tree]}).gate, np.zeros(2000, np.uint32)
-    descend_scene(picture, ZOOM, np.ascontiguousarray(places[:, 1:].T), forest.nodes, at)
-    assert (forest.values[at, 0] == grown.leaf_of_each).all()
-    for (_, *place), leaf in zip(places[::40].tolist(), grown.leaf_of_each[::40], strict=True):
-        scale = ZOOM // place[2] / 256
-        assert reference.leaf(tree, picture, *place, outside=UNSEEN, scale=scale) == leaf
-
-
 def test_points_lie_around_the_joint_or_its_parent_and_differ_between_trees(patches):
     one, other = (
         draw_samples(patches.joints, 7, 5, 2000, np.random.default_rng(s)) for s in (0, 1)
@@ -166,7 +146,7 @@ def saved(small_model, tmp_path_factory):
 @pytest.mark.parametrize(
     ("key", "damage", "words"),
     [
-        ("format_version", lambda a: a + 1, "version 2"),
+        ("format_version", lambda a: a + 1, "version 3"),
         ("walks.probes", lambda a: a | 64, "probes"),
         ("walks.is_split", lambda a: np.roll(a, 1), "nodes|probes"),
         ("walks.thresholds", lambda a: a + 999, "thresholds"),
@@ -181,7 +161,8 @@ def saved(small_model, tmp_path_factory):
         ("stages", lambda a: a + 9, "kind"),
         ("sights", lambda a: a * np.nan, "offsets"),
         ("entry", lambda a: a[1:], "offsets"),
-        ("header", lambda a: "{}", "patch"),
+        ("header", lambda a: "{}", "no forests"),
+        ("header", lambda a: str(a).replace('"side": 128', '"side": 64'), "patch"),
     ],
 )
 def test_a_damaged_model_is_refused_by_name(saved, tmp_path, key, damage, words):

@@ -91,7 +91,7 @@ def test_the_grid_is_upright_and_leads_back_to_the_image(tens):
     camera = Camera(80, 60, 100.0, 90.0, 35.0, 30.0, roll=10.0 * tens)
     grid, image = grid_for(camera, camera.up), np.arange(4800).reshape(60, 80)
     np.testing.assert_allclose(camera.up @ grid.to_source, (0, -1, 0), atol=1e-9)
-    assert (grid.enlarge(grid.sample(image)) == image).mean() > 0.93
+    assert (grid.sample(image).take(grid.nearest_cells, mode="clip") == image).mean() > 0.93
 
 
 @given(seeds)

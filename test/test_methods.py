@@ -169,7 +169,7 @@ def test_the_cues_tell_a_joint_off_the_body_or_off_the_skin_and_a_stretched_bone
 
     def cues(move):
         moved = joints + np.eye(15)[:, wrist, None] * move
-        return joint_cues(patch.pixels, moved, np.full(15, 0.5, np.float32), parents, lengths)[0]
+        return joint_cues(patch.pixels, moved, np.full(15, 0.5, np.float32), parents, lengths)
 
     right, above, behind = (cues(move)[wrist] for move in ((0, 0, 0), (-10, -20, 0), (0, 0, 15)))
     assert above[cue.HIDDEN] > right[cue.HIDDEN] and above[cue.EXPLAINED] < right[cue.EXPLAINED]

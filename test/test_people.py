@@ -133,7 +133,7 @@ def test_a_speck_of_10_cm_in_a_mask_is_nobody(columns, bodies):
 def test_of_too_many_labels_the_largest_count():
     labels = np.arange(240)[:, None] // 24 * 10 + np.arange(320) // 32 + 1
     bodies = masked((2000 + 10 * labels).astype(np.uint16), labels)
-    assert len(bodies) == 64 and min(body.region.near for body in bodies) > 2.2
+    assert len(bodies) == 64 and min(body.cells.max() for body in bodies) > 2200
 
 
 def test_the_nearest_thing_is_no_speck_and_ends_where_the_skeleton_does():
@@ -155,8 +155,12 @@ def test_a_registered_detectors_score_and_rough_pose_come_through(monkeypatch):
             return [body._replace(score=0.8, pose=truth) for body in super().find(scene)]
 
     monkeypatch.setitem(DETECTORS, "mask", Hinting)
-    (person,) = PoseEstimator(method="gfw").detect(depth, VGA, mask=depth > 0)
-    assert person.score == 0.8 and person.paths[:, 0] == pytest.approx(truth, abs=1e-4)
+    guided, plain = (
+        PoseEstimator(**settings).detect(depth, VGA, mask=depth > 0)[0]
+        for settings in ({"preset": "fast"}, {"method": "gfj", "refine": True})
+    )
+    assert guided.score == 0.8 and guided.paths[:, 0] == pytest.approx(truth, abs=1e-4)
+    assert plain.paths[7, 0] != pytest.approx(truth[7], abs=0.1)
 
 
 @pytest.mark.parametrize(

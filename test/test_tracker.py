@@ -9,8 +9,8 @@ from frames import QVGA, cut_out, errors, joint
 
 from forestwalk_ros import PoseEstimator, Tracker
 from forestwalk_ros.core.frame import Frame
-from forestwalk_ros.detection import grid, search
-from forestwalk_ros.detection.scene import Region
+from forestwalk_ros.detection import grid
+from forestwalk_ros.detection import people as detector
 from forestwalk_ros.synthetic.people.poses import arm, leg, upright
 from forestwalk_ros.synthetic.places.scenes import Actor, Box, render_room, walking
 from forestwalk_ros.synthetic.raster import optical_axes
@@ -87,11 +87,11 @@ def test_someone_who_appears_is_found_in_that_frame_and_someone_who_leaves_is_go
 
 
 def test_a_room_that_stays_as_it_was_is_searched_only_around_its_people(monkeypatch):
-    regions, propose = [], search.propose
-    monkeypatch.setattr(search, "propose", lambda *a: regions.append(a[1]) or propose(*a))
+    searches, prepare = [], detector.scene_image
+    monkeypatch.setattr(detector, "scene_image", lambda *a: searches.append(1) or prepare(*a))
     scenes = ([Actor(x, 3.0, 90, walking(x))] for x in np.arange(-0.5, 0.5, 1 / 30))
     assert ids_by_actor(play(Tracker(), scenes)) == [[1]]
-    assert len(regions) == 30 and 4 <= regions.count(Region()) <= 6
+    assert 4 <= len(searches) <= 6
 
 
 def test_the_first_frame_equals_detect_and_later_ones_jitter_less():

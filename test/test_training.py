@@ -19,16 +19,11 @@ from forestwalk_ros.core.errors import OutputError, SettingError
 from forestwalk_ros.core.settings import declared
 from forestwalk_ros.core.skeleton import BODY, MAX_JOINTS, load_skeleton
 from forestwalk_ros.core.yaml_text import parse_yaml
-from forestwalk_ros.detection.candidate import Candidate
-from forestwalk_ros.detection.verify import belief
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.modelfile.model import load_model
 from forestwalk_ros.synthetic.generator import write_clips
 from forestwalk_ros.training.forests import cascade_training, fitting
-from forestwalk_ros.training.forests.judges import find_candidates, train_judges
 from forestwalk_ros.training.forests.patches import augmented, labelled_patches, pack
-from forestwalk_ros.training.forests.point_forests import train_point_forests
-from forestwalk_ros.training.forests.room_data import render_rooms
 from forestwalk_ros.training.trainer import TrainSettings, fit, train
 
 TINY = replace(QUICK, points=3000, vote_trees=0, refine_poses=0)
@@ -247,19 +242,6 @@ def test_the_manual_and_the_parameter_file_hold_the_declared_settings():
     assert [line for line in manual.splitlines() if line.startswith("| `--")] == rows
     file = parse_yaml((root / "config/train_node.yaml").read_bytes())["/**"]["ros__parameters"]
     assert TrainSettings(**{one.name: file[one.name] for one in settings}) == TrainSettings()
-
-
-def test_people_forests_learn_from_rooms():
-    first = train_point_forests(render_rooms(120, None, 1), 0)
-    rooms = render_rooms(120, None, 2, mirrored=True)
-    found = find_candidates(rooms, first)
-    forests, says = train_judges(rooms, found, first, 0, rounds=9), []
-    rooms = render_rooms(120, None, 3)  # which neither stage has seen
-    found = find_candidates(rooms, first)
-    for pixels, room, anchors, sheet in zip(found.patches.padded(), *found[1:4], strict=True):
-        says.append(belief(Candidate(pixels, anchors, sheet), rooms.pictures[room], forests) > 0)
-    assert len(forests.trees["judges"]) == 18 and found.are_people.sum() > 50
-    assert np.mean(says != found.are_people) < found.are_people.mean() / 2
 
 
 def test_a_cluster_survives_one_worker_and_names_the_loss_of_all(examples, tmp_path):

@@ -69,8 +69,8 @@ def stage_times(
 ) -> dict[str, float]:
     """Milliseconds per frame of the two costly stages, then of the three public calls."""
     images = [*images, *images[::-1]]  # there and back, so that a tracker meets no jump
-    skeleton, method = estimator.skeleton, estimator.pipeline.method
-    bodies = [find_bodies(depth, camera, skeleton) for depth in images]
+    skeleton, method = estimator.skeleton, estimator.pipeline.poser.method
+    bodies = [find_bodies(depth, camera, skeleton, estimator.model.networks) for depth in images]
     patches = [[body.patch.pixels for body in some] for some in bodies]
     alone = [
         some[0].cut_out(depth) if some else np.zeros_like(depth)
@@ -78,7 +78,10 @@ def stage_times(
     ]
     tracker, stamps = Tracker(estimator), count(0, 1 / _RATE)
     jobs: dict[str, tuple[Callable[[Any], object], Sequence]] = {
-        "finding people": (lambda depth: find_bodies(depth, camera, skeleton), images),
+        "finding people": (
+            lambda depth: find_bodies(depth, camera, skeleton, estimator.model.networks),
+            images,
+        ),
         "finding joints": (lambda some: method.estimate(some, [None] * len(some)), patches),
         "locate": (lambda depth: estimator.locate(depth, camera), alone),
         "detect": (lambda depth: estimator.detect(depth, camera), images),

@@ -122,7 +122,7 @@ def _make_patch(
     if count < 8 or count * z * z / (lens[FX] * lens[FY]) < _MIN_AREA * pixel_size**2:
         return np.empty(0, np.uint8), np.empty((4, 3))
     x, y = pixel_ray(column, row, lens)
-    view = _aim(x, y, z, up, pixel_size)
+    view = aim(x, y, z, up, pixel_size)
     return _resample(depth, lens, view, _footprint(box, lens, view), near, far), view
 
 
@@ -160,7 +160,7 @@ def _measure(
 
 
 @kernel
-def _aim(x: float, y: float, z: float, up: np.ndarray, pixel_size: float) -> np.ndarray:
+def aim(x: float, y: float, z: float, up: np.ndarray, pixel_size: float) -> np.ndarray:
     """The view of a virtual camera that looks along the ray (x, y, 1), to the depth z."""
     length = np.sqrt(x * x + y * y + 1)
     ax, ay, az = x / length, y / length, 1 / length

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.depth import millimetres
 from ..core.skeleton import Skeleton
+from ..modelfile.networks import Networks
 from .grid import CELL_AREA
 from .scene import Body, Scene
 from .segments import connect
@@ -22,19 +24,12 @@ class Detector(ABC):
 
     uses_floor = False  # whether its scenes are levelled by the floor first
 
-    def __init__(self, skeleton: Skeleton) -> None:
-        self.skeleton = skeleton
+    def __init__(self, skeleton: Skeleton, networks: Networks | None = None) -> None:
+        self.skeleton, self.networks = skeleton, networks
 
     @abstractmethod
     def find(self, scene: Scene, last: Sequence[Body] | None = None) -> list[Body]:
         """Bodies in any order. `last` is everyone in the frame before, if nobody was missing."""
-
-    def confirms(
-        self, body: Body, confidence: np.ndarray, explained: float, is_known: bool
-    ) -> bool:
-        """Whether a body is somebody, given its joints' confidence (J), the share of its pixels
-        that they explain, and whether a track expected it."""
-        return True
 
     def warm_up(self, scene: Scene) -> None:
         """Compile or load all that `find` may need."""
@@ -45,7 +40,14 @@ class Detector(ABC):
         areas = np.bincount(labels.ravel(), scene.metres.ravel() ** 2, count) * CELL_AREA
         largest = 1 + np.argsort(-areas[1:], kind="stable")[:MAX_BODIES]
         largest = largest[areas[largest] > (size * _MASK_SPECK) ** 2]
-        return [body for label in largest if (body := scene.body(labels, label, size))]
+        bodies, depth = [], millimetres(scene.metres)
+        for is_own in (labels == label for label in largest):
+            (top, bottom), (left, right) = (
+                np.flatnonzero(is_own.any(axis))[[0, -1]] for axis in (1, 0)
+            )
+            window = np.s_[top : bottom + 1, left : right + 1]
+            bodies.append(scene.body(depth[window] * is_own[window], int(top), int(left), size))
+        return [body for body in bodies if body]
 
 
 class MaskDetector(Detector):

@@ -7,9 +7,6 @@ from ..core.jit import Narrow, kernel
 _STEP = 6  # cells between the points that are tried
 _TRIES = 48  # then a floor with half of the level points is missed once in 600 frames
 _MIN_AREA = 0.4  # square metres in view
-# In the floor's roughness: what is lower joins no two surfaces, and what is lower is no foot.
-_CLEAR, _SOLE = 1.5, 0.6
-_FOOT = 0.12  # metres high
 
 
 @kernel
@@ -129,34 +126,3 @@ def _fit(points: np.ndarray, chosen: np.ndarray, up: np.ndarray) -> np.ndarray:
         norm = np.sqrt(nx * nx + ny * ny + nz * nz)
         nx, ny, nz = nx / norm, ny / norm, nz / norm
     return np.array((nx, ny, nz, -(nx * mx + ny * my + nz * mz)))
-
-
-@kernel
-def above_floor(
-    metres: np.ndarray,
-    xs: np.ndarray,
-    ys: np.ndarray,
-    floor: np.ndarray,
-    top: int,
-    bottom: int,
-    left: int,
-    right: int,
-    near: float,
-    far: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of a region: the depths that are clear of the floor, those that may be a foot's too, and
-    which cells are as low as a foot."""
-    f32, part, columns = np.float32, metres[top:bottom, left:right], xs[left:right].copy()
-    things, soles = np.empty(part.shape, f32), np.empty(part.shape, f32)
-    is_low = np.empty(part.shape, np.bool_)
-    nx, ny, nz, d = f32(floor[0]), f32(floor[1]), f32(floor[2]), f32(floor[3] or np.inf)
-    for y in range(len(part)):
-        depths, slope = metres[top + y, left:], ny * ys[top + y] + nz
-        clear, with_soles, low = things[y], soles[y], is_low[y]
-        for x in range(len(columns)):
-            z = depths[x] if (depths[x] > f32(near)) & (depths[x] < f32(far)) else f32(0)
-            height = (nx * columns[x] + slope) * z + d
-            clear[x] = z if height > f32(_CLEAR) * roughness(z) else f32(0)
-            with_soles[x] = z if height > f32(_SOLE) * roughness(z) else f32(0)
-            low[x] = height < f32(_FOOT)
-    return things, soles, is_low

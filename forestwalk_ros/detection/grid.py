@@ -1,6 +1,6 @@
 """The image on which people are found: upright, undistorted, and of one focal length.
 
-One forest thus serves every camera, and the work does not grow with the resolution.
+One network thus serves every camera, and the work does not grow with the resolution.
 """
 
 import math
@@ -9,13 +9,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..core.camera import Camera
-from ..core.depth import frozen, millimetres
+from ..core.depth import SATURATED, frozen, millimetres
 from ..core.jit import kernel
 
 FOCAL = 192.0  # cells; at 3.8 m a cell is as wide as a patch's pixel
 CELL_AREA = 1 / FOCAL**2  # at a depth of 1
 _WIDEST = math.tan(math.radians(60))
-_ROLL_STEP = 10  # degrees; the forest has seen what remains
+_ROLL_STEP = 10  # degrees; the networks have seen what remains
 _BORDER = 5  # points along each edge of the image that bound the grid
 
 
@@ -35,6 +35,7 @@ class Grid:
         self.rays = tuple(
             ((np.arange(size[k]) + low[k]) / FOCAL).astype(np.float32) for k in (0, 1)
         )
+        self.corner = float(self.rays[0][0]), float(self.rays[1][0])  # the first cell's ray
         rays = self.camera.pixel_rays() @ self.to_source.T
         self._pixels, self.in_view = _nearest(source, source.project(rays))
         if source.distortion:  # far outside the image, a lens model folds back into it
@@ -48,19 +49,18 @@ class Grid:
         return image.ravel().take(self._pixels)
 
     def sample_depth(self, depth: np.ndarray) -> np.ndarray:
-        """The same for depth, as `millimetres`. The usual kinds are not converted as a whole."""
+        """The same for depth, as `millimetres`, without the gaps of registration."""
+        # The usual kinds are not converted as a whole.
         is_usual = type(depth) is np.ndarray and depth.dtype == np.float32
         source = frozen(depth, np.float32) if is_usual else millimetres(depth)
-        return millimetres(_gather(source, self._pixels))
-
-    def enlarge(self, cells: np.ndarray) -> np.ndarray:
-        """An image of `source` from the grid's cells."""
-        indices, covered = self._cells
-        return _gather(frozen(cells, np.uint16), indices) * covered
+        return millimetres(_gather_across_gaps(source, self._pixels))
 
     @cached_property
-    def _cells(self) -> tuple[np.ndarray, np.ndarray]:
-        return _nearest(self.camera, self.camera.project(self.source.pixel_rays() @ self.to_source))
+    def nearest_cells(self) -> np.ndarray:
+        """Per pixel of `source`, the flat index of its cell; past the last if it has none."""
+        places = self.camera.project(self.source.pixel_rays() @ self.to_source)
+        indices, is_covered = _nearest(self.camera, places)
+        return np.where(is_covered, indices, self.in_view.size).astype(np.uint32)
 
 
 def grid_for(camera: Camera, up: np.ndarray) -> Grid:
@@ -83,9 +83,29 @@ def _nearest(camera: Camera, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 @kernel
-def _gather(image: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    result = np.empty(indices.shape, image.dtype)
-    source, places, target = image.ravel(), indices.ravel(), result.ravel()
+def _gather_across_gaps(depth: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """`depth.flat[indices]`, where a hole between two readings takes the first of them.
+
+    Depth that is registered to a finer image has empty rows and columns, one pixel wide.
+    A pixel beside an outline has a reading on one side alone, so nothing grows.
+    """
+    result = np.empty(indices.shape, depth.dtype)
+    source, places, target = depth.ravel(), indices.ravel(), result.ravel()
+    width = depth.shape[1]
     for i in range(len(places)):
-        target[i] = source[places[i]]
+        target[i] = value = source[places[i]]
+        if not _is_reading(value) and width < places[i] < len(source) - width - 1:
+            for step in (1, width, width + 1):
+                before, after = (
+                    source[np.uint64(places[i] - step)],
+                    source[np.uint64(places[i] + step)],
+                )
+                if _is_reading(before) & _is_reading(after):
+                    target[i] = before
+                    break
     return result
+
+
+@kernel
+def _is_reading(value: float) -> bool:
+    return (value > 0) & (value < SATURATED)

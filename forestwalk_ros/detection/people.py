@@ -1,59 +1,114 @@
-"""The people forests, as a detector."""
+"""Finding people with two networks: one proposes, and one looks at each proposal."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..core.skeleton import BODY, Skeleton
-from ..modelfile.people_forests import PeopleForests, load_people_forests
-from .detector import Detector
-from .lookout import Lookout
+from ..core.errors import ModelError
+from ..core.skeleton import JOINTS, Skeleton
+from ..modelfile.networks import Networks, bundled_networks
+from ..network.runtime import CHANNELS
+from .change import background, come_nearer
+from .crop import SIDE, crop_image, crop_view
+from .decoding import claim_cells, rough_pose
+from .detector import MAX_BODIES, Detector
+from .inpainting import inpainted
+from .proposals import gather_votes, scene_image, unclaimed_support
 from .scene import Body, Scene
-from .search import POSSIBLE, SURE, search, warm_up_search
+from .stance import stance
 
-# Furniture seldom gets a skeleton of more than this mean confidence. Beyond it, so many log odds
-# are added to a doubtful body's.
-_CLEAR_SKELETON, _VOUCHING = 0.6, 8.0
-_LEAST_EXPLAINED = 0.45  # of a body's pixels by its skeleton, or it is no person after all
+# A proposal is looked at if its odds, times the square metres that are its own, are more than this.
+_PROMISING = 0.25
+# A logistic regression, fitted on held-out rooms, weighs the two networks' logits and the share of
+# the joints that are seen. Its bias leaves a false skeleton in about one plain room in seventy.
+_PER_VERDICT, _PER_PROPOSAL, _PER_SEEN, _BIAS = 0.62, 0.36, 5.1, -4.9
+_FOLLOWED = 6.0  # someone who was there a frame ago counts as a proposal of this logit
+_DOUBLE = 0.5  # a body of which this share is someone else's is that someone
+_FRESH = 0.11  # seconds for which someone stays near the middle of their last crop
+_PERIOD = 0.25  # seconds after which a video's scene is searched, whatever has changed
+_NEWCOMER = 0.04  # square metres that have come nearer, from which it is searched at once
 
 
 class PeopleDetector(Detector):
-    """Searches a scene with `forests`, or with the bundled ones."""
+    """Searches a scene with `networks`, or with the bundled ones."""
 
     uses_floor = True
 
-    def __init__(self, skeleton: Skeleton, forests: PeopleForests | None = None) -> None:
-        super().__init__(skeleton)
-        self._forests, self._lookout = forests, Lookout()
-        # A model of fewer joints, such as of the upper body alone, explains less of anyone.
-        share = min(len(skeleton.joints) / len(BODY.joints), 1)
-        self._least_explained = _LEAST_EXPLAINED * share**2
+    def __init__(self, skeleton: Skeleton, networks: Networks | None = None) -> None:
+        super().__init__(skeleton, networks)
+        self._seen = self._searched = -math.inf
+        self._background: tuple[object, np.ndarray] = None, np.zeros(0)  # and its grid
+        # The network's row for each of the skeleton's joints, or a last one of NaN.
+        self._rows = [JOINTS.index(name) if name in JOINTS else -1 for name in skeleton.names]
 
     def find(self, scene: Scene, last: Sequence[Body] | None = None) -> list[Body]:
-        """In a video, a room that stays as it was is searched only around `last`."""
-        lookout = None
-        if scene.time is not None:
-            lookout = self._lookout
-            if last is not None:
-                lookout.expect(last)
-            lookout.stamp = scene.time
-        candidates = search(scene, self._forests or load_people_forests(), lookout)
-        bodies, size = [body for body in candidates if body.logit > POSSIBLE], self.skeleton.size
-        if size == BODY.size:  # whose patch the search reads, whatever the model's is
-            return bodies
-        patches = [scene.patch(body.cells, body.region, size) for body in bodies]
-        return [b._replace(patch=patch) for b, patch in zip(bodies, patches, strict=True) if patch]
-
-    def confirms(
-        self, body: Body, confidence: np.ndarray, explained: float, is_known: bool
-    ) -> bool:
-        """A doubtful body needs a track or a confident skeleton, and any body one that fits."""
-        if explained <= self._least_explained:
-            return False
-        if is_known or body.logit > SURE:
-            return True
-        return body.logit + _VOUCHING * (confidence.mean() - _CLEAR_SKELETON) > SURE
+        """In a video people are first looked for where they were, and then the rest is searched
+        only if someone is missing or it has changed."""
+        bodies: list[Body] = []
+        claimed = np.zeros(scene.metres.shape, bool)
+        if (time := scene.time) is not None:
+            last, self._seen = last if time - self._seen < _FRESH else None, time
+            for body in last or ():
+                centre = body.patch.centre @ scene.grid.to_source
+                bodies += self._examine(scene, centre, _FOLLOWED, claimed)
+            is_complete = last is not None and len(bodies) == len(last)
+            if is_complete and time - self._searched < _PERIOD and self._is_still(scene, claimed):
+                return bodies
+            self._searched, self._background = time, (scene.grid, background(scene.metres))
+        for centre, logit in self._propose(scene, claimed):
+            bodies += self._examine(scene, centre, logit, claimed)
+        return bodies
 
     def warm_up(self, scene: Scene) -> None:
-        """Also where the scene holds no candidate."""
-        warm_up_search(scene, self._forests or load_people_forests())
+        """Also where the scene holds no proposal."""
+        claimed, metres = np.zeros(scene.metres.shape, bool), scene.metres
+        self.find(scene)
+        self._examine(scene, np.array([0, 0, self.skeleton.size]), math.inf, claimed)
+        come_nearer(metres, background(metres), claimed)
+        unclaimed_support(
+            np.zeros((0, 0), int), 0, np.zeros((0, 0, 1), np.float32), metres, 1.0, claimed
+        )
+
+    def _is_still(self, scene: Scene, claimed: np.ndarray) -> bool:
+        grid, before = self._background
+        return scene.grid is grid and come_nearer(scene.metres, before, claimed) < _NEWCOMER
+
+    def _propose(self, scene: Scene, claimed: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+        """Centres with their logits, but none that rests on what has been `claimed` by then."""
+        image, small = scene_image(scene.metres, scene.grid.rays[1])
+        (person,), (to_centre,) = (self.networks or bundled_networks()).scene(image[None])
+        proposals, choices = gather_votes(person, to_centre, small, *scene.grid.corner)
+        for number, (*centre, logit) in enumerate(proposals[: 4 * MAX_BODIES].tolist()):
+            support = unclaimed_support(choices, number, person, scene.metres, centre[2], claimed)
+            if support > _PROMISING * math.exp(-logit):
+                yield np.array(centre), logit
+
+    def _examine(
+        self, scene: Scene, centre: np.ndarray, proposed: float, claimed: np.ndarray
+    ) -> list[Body]:
+        """The body at a centre, if it is somebody new; its cells are then `claimed`."""
+        grid, view = scene.grid, crop_view(centre, scene.up)
+        image = np.empty((1, SIDE, SIDE, CHANNELS), np.uint8)
+        crop = crop_image(scene.metres, grid.in_view, *grid.corner, view, image[0])
+        verdict, mask, heat, offsets = (self.networks or bundled_networks()).body(image)
+        seen = sum(0.5 + 0.5 * math.tanh(x / 2) for x in verdict.ravel()[1:].tolist()) / len(JOINTS)
+        logit = _PER_VERDICT * verdict.item(0) + _PER_PROPOSAL * proposed + _PER_SEEN * seen + _BIAS
+        if not logit > 0:
+            return []
+        cells, top, left, doubled = claim_cells(
+            mask[0], *crop, view, scene.metres, *grid.corner, claimed
+        )
+        joints = rough_pose(heat[0], offsets[0], view)
+        if not math.isfinite(joints.sum()):
+            raise ModelError("a network is not one of ours: its joints are not numbers")
+        up, share, is_unusual = stance(joints, scene.up)
+        cells = inpainted(cells, top, left, scene.metres, grid.camera.lens, joints)
+        if doubled > _DOUBLE or not (body := scene.body(cells, top, left, self.skeleton.size)):
+            return []
+        claimed[body.window] |= cells > 0
+        pose = np.vstack([joints @ grid.to_source.T, np.full(3, np.nan)])[self._rows]
+        upright = (
+            scene.patch(cells, top, left, share * self.skeleton.size, up) if is_unusual else None
+        )
+        return [body._replace(score=1 / (1 + math.exp(-logit)), pose=pose, upright=upright)]

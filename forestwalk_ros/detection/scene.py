@@ -10,7 +10,7 @@ import numpy as np
 from ..core.camera import CX, CY, Camera
 from ..core.depth import SATURATED, along_axis, millimetres
 from ..core.frame import Frame
-from ..core.jit import Narrow, kernel
+from ..core.jit import kernel
 from ..core.patch import DISTANCE, SCALE, Patch, make_patch
 from .floor import find_floor
 from .grid import CELL_AREA, Grid, grid_for
@@ -21,41 +21,17 @@ KNOWN_TILT, UNKNOWN_TILT = math.cos(math.radians(15)), math.cos(math.radians(55)
 _ASKEW = math.tan(math.radians(15))  # a floor that slopes more across the grid turns the grid
 
 
-class Region(NamedTuple):
-    """A region of interest: rows and columns of the grid, and metres."""
-
-    top: int = 0
-    bottom: int = 2**20
-    left: int = 0
-    right: int = 2**20
-    near: float = 0.0
-    far: float = math.inf
-
-    @property
-    def window(self) -> tuple[slice, slice]:
-        """As an index into the grid."""
-        return slice(self.top, self.bottom), slice(self.left, self.right)
-
-
 class Body(NamedTuple):
     """What a detector finds."""
 
-    cells: np.ndarray  # uint16 millimetres within `region`, 0 off the body
-    region: Region
+    cells: np.ndarray  # uint16 millimetres within `window`, 0 off the body
+    window: tuple[slice, slice]  # the region of interest, as an index into the grid
     grid: Grid
     patch: Patch  # whose view is in the optical frame
     score: float = 1.0  # from 0 to 1: that it is somebody
     pose: np.ndarray | None = None  # (J, 3): rough joints in the optical frame, or NaN
+    upright: Patch | None = None  # turned and scaled by that pose, if it is no upright adult's
     is_distinct: bool = False  # known to be no piece of another body, however close that is
-
-    @property
-    def logit(self) -> float:
-        """Of the score."""
-        return math.log((self.score + 1e-15) / (1 - self.score + 1e-15))
-
-    def with_logit(self, logit: float) -> "Body":
-        """With that score."""
-        return self._replace(score=(1 + math.tanh(logit / 2)) / 2)
 
     def distance(self) -> float:
         """Metres from the camera to its centre."""
@@ -64,13 +40,21 @@ class Body(NamedTuple):
     @property
     def cut_out(self) -> Callable[[np.ndarray], np.ndarray]:
         """From the frame's depth to millimetres with all but this body 0. It pickles small."""
-        return partial(_cut_out, self.cells, self.region, self.grid)
+        return partial(_cut_out, self.cells, self.window, self.grid)
 
 
-def _cut_out(cells: np.ndarray, region: Region, grid: Grid, depth: np.ndarray) -> np.ndarray:
-    whole = np.zeros(grid.in_view.shape, np.uint16)
-    whole[region.window] = cells
-    return _near_to(millimetres(along_axis(depth, grid.source)[0]), grid.enlarge(whole))
+def _cut_out(
+    cells: np.ndarray, window: tuple[slice, slice], grid: Grid, depth: np.ndarray
+) -> np.ndarray:
+    depth, own = (
+        millimetres(along_axis(depth, grid.source)[0]),
+        np.zeros(grid.in_view.shape, np.uint16),
+    )
+    own[window] = cells
+    rows, columns = (slice(max(part.start - 1, 0), part.stop + 1) for part in window)
+    is_near = np.zeros(own.shape, bool)
+    is_near[rows, columns] = True
+    return _own_pixels(depth, grid.nearest_cells, is_near, own, grid.sample_depth(depth))
 
 
 class Scene(NamedTuple):
@@ -107,21 +91,21 @@ class Scene(NamedTuple):
             else self
         )
 
-    def body(
-        self, labels: np.ndarray, label: int, size: float, within: Region = Region()
-    ) -> Body | None:
-        """The cells that have one of the int32 `labels`, which cover the region `within`."""
-        cells, bounds = _cut(self.metres, labels, label, within.top, within.left)
-        region = Region(*bounds)
-        patch = self.patch(cells, region, size)
-        return patch and Body(cells, region, self.grid, patch)
+    def body(self, cells: np.ndarray, top: int, left: int, size: float) -> Body | None:
+        """Of uint16 millimetres that start at a row and a column of the grid, for a skeleton of
+        `size` metres; None if they are too few."""
+        window = np.s_[top : top + cells.shape[0], left : left + cells.shape[1]]
+        patch = self.patch(cells, top, left, size, self.up)
+        return patch and Body(cells, window, self.grid, patch)
 
-    def patch(self, cells: np.ndarray, region: Region, size: float) -> Patch | None:
-        """Of a body's `cells`, for a skeleton of `size` metres; None if they are too few."""
+    def patch(
+        self, cells: np.ndarray, top: int, left: int, size: float, up: np.ndarray
+    ) -> Patch | None:
+        """As for `body`, turned so that `up` is at the top."""
         lens = self.grid.camera.lens.copy()
-        lens[CX] -= region.left
-        lens[CY] -= region.top
-        if patch := make_patch(millimetres(cells), lens, self.up, size):
+        lens[CX] -= left
+        lens[CY] -= top
+        if patch := make_patch(millimetres(cells), lens, up, size):
             patch.view[:SCALE] = patch.view[:SCALE] @ self.grid.to_source.T
         return patch
 
@@ -156,38 +140,25 @@ def _metres(cells: np.ndarray, in_view: np.ndarray, near: int, far: int) -> np.n
 
 
 @kernel
-def _cut(
-    metres: np.ndarray, labels: np.ndarray, label: int, row: int, column: int
-) -> tuple[np.ndarray, tuple[Narrow, ...]]:
-    """The label's cells in their box, and its region. `labels` starts at `row` and `column`."""
-    height, width = labels.shape
-    in_column, top, bottom, wanted = np.zeros(width, np.bool_), height, 0, np.int32(label)
-    for y in range(height):
-        line, in_row = labels[y], False
-        for x in range(width):
-            in_column[x] |= line[x] == wanted
-            in_row |= line[x] == wanted
-        if in_row:
-            top, bottom = min(top, y), y + 1
-    left, right = np.argmax(in_column), width - np.argmax(in_column[::-1])
-    cells = np.empty((max(bottom - top, 0), right - left), np.uint16)
-    for y in range(top, bottom):
-        line, depths, target = labels[y, left:], metres[row + y, column + left :], cells[y - top]
-        for x in range(right - left):
-            reading = np.int32(depths[x] * np.float32(1000) + np.float32(0.5))
-            target[x] = reading if line[x] == wanted else np.int32(0)
-    near, far, flat = np.uint16(65535), np.uint16(0), cells.ravel()
-    for i in range(len(flat)):
-        near, far = min(near, np.uint16(flat[i] - np.uint16(1))), max(far, flat[i])
-    return cells, (row + top, row + bottom, column + left, column + right, near / 1000, far / 1000)
-
-
-@kernel
-def _near_to(depth: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    result = np.empty(depth.shape, np.uint16)
-    source, guide, target = depth.ravel(), expected.ravel(), result.ravel()
+def _own_pixels(
+    depth: np.ndarray,
+    cell_of: np.ndarray,
+    is_near: np.ndarray,
+    own: np.ndarray,
+    sampled: np.ndarray,
+) -> np.ndarray:
+    """A pixel goes with its cell; or, across an edge from that, with a cell around it."""
+    result, (height, width) = np.zeros(depth.shape, np.uint16), own.shape
+    source, cells, target, nearby = depth.ravel(), cell_of.ravel(), result.ravel(), is_near.ravel()
     for i in range(len(source)):
-        z = np.float32(guide[i]) * np.float32(0.001)
-        is_near = abs(np.float32(source[i]) * np.float32(0.001) - z) < gap(z)
-        target[i] = source[i] if is_near & (guide[i] != 0) else np.uint16(0)
+        if cells[i] < len(nearby) and nearby[cells[i]] and 0 < source[i] < SATURATED:
+            row, column = divmod(np.int64(cells[i]), width)
+            z, reach = np.float32(source[i]), 1000 * gap(np.float32(source[i] / 1000))
+            if abs(z - sampled[row, column]) < reach:
+                target[i] = source[i] * (own[row, column] > 0)
+                continue
+            for y in range(max(row - 1, 0), min(row + 2, height)):
+                for x in range(max(column - 1, 0), min(column + 2, width)):
+                    if own[y, x] and abs(z - own[y, x]) < reach:
+                        target[i] = source[i]
     return result

@@ -42,7 +42,9 @@ def connect(metres: np.ndarray, slack: float) -> tuple[np.ndarray, int]:
         is_root = parents[run] == run
         parents[run] = found if is_root else parents[parents[run]]
         found += is_root
-    relabel(labels, parents)
+    flat = labels.ravel()
+    for i in range(len(flat)):
+        flat[i] = parents[np.uint32(flat[i])]
     return labels, found
 
 
@@ -52,11 +54,3 @@ def _root(parents: np.ndarray, run: int) -> int:
         parents[run] = parents[parents[run]]
         run = parents[run]
     return run
-
-
-@kernel
-def relabel(labels: np.ndarray, table: np.ndarray) -> None:
-    """Replace each label by its entry in `table`, in place."""
-    flat = labels.ravel()
-    for i in range(len(flat)):
-        flat[i] = table[np.uint32(flat[i])]

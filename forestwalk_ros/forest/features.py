@@ -14,7 +14,6 @@ from .tree import MAX_DIFFERENCE
 
 _OWN_DEPTH = 0.45  # share of features that compare a probe with the walker's own depth
 _CENTRED = 0.15  # share whose second probe is the walker's pixel
-ZOOM_BITS = 8
 
 
 class Crops(NamedTuple):
@@ -22,14 +21,12 @@ class Crops(NamedTuple):
 
     pixels: np.ndarray  # flat
     boxes: np.ndarray  # (images, 5): start in `pixels`, left, top, width, height
-    outside: int = BACKGROUND  # what a probe reads outside the box
-    zoom: int = 0  # for images in perspective: probes are scaled by zoom / level / 2^ZOOM_BITS
     choices: np.ndarray = np.zeros((0, 4), np.int32)  # pairs of probes to try, if not any pair
 
-    def picture(self, index: int) -> np.ndarray:
+    def picture(self, index: int, outside: int = BACKGROUND) -> np.ndarray:
         """One crop, back in its SIDE × SIDE image."""
         start, left, top, width, height = self.boxes[index]
-        picture = np.full((SIDE, SIDE), self.outside, self.pixels.dtype)
+        picture = np.full((SIDE, SIDE), outside, np.uint8)
         crop = self.pixels[start : start + width * height].reshape(height, width)
         picture[top : top + height, left : left + width] = crop
         return picture
@@ -77,18 +74,6 @@ def draw_probes(crops: Crops, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def probe_scale(zoom: int, level: int) -> Narrow:
-    """In fixed point: 1, or with a `zoom` the factor for a walker at that depth level."""
-    return np.int32(zoom / level) if zoom else np.int32(1 << ZOOM_BITS)
-
-
-@kernel
-def scaled(probe: int, scale: int) -> Narrow:
-    """A probe in whole pixels, at a scale from `probe_scale`."""
-    return np.int32(np.int32(probe * scale) + (1 << ZOOM_BITS - 1)) >> ZOOM_BITS
-
-
-@kernel
 def _in_crop(x: int, y: int, width: int, height: int) -> Narrow:
     """A pixel's index in its crop, or -1."""
     inside = (np.uint32(x) < np.uint32(width)) & (np.uint32(y) < np.uint32(height))
@@ -101,7 +86,7 @@ def evaluate(
 ) -> None:
     """Every feature of every sample. All loops but the gather become vector code."""
     pixels, count = crops.pixels, len(xs) // 2
-    outside, limit = np.float32(crops.outside), np.float32(MAX_DIFFERENCE)
+    outside, limit = np.float32(BACKGROUND), np.float32(MAX_DIFFERENCE)
     own_depth = (xs[:count] == xs[count:]) & (ys[:count] == ys[count:])
     indices, depths = np.empty(len(xs), np.int32), np.empty(len(xs), np.int32)
     boxes = np.empty((len(rows), 5), np.int64)
@@ -112,15 +97,13 @@ def evaluate(
         # Neighbouring samples lie in different images, so memory is asked ahead of time.
         ahead = min(i + 2, len(rows) - 1)
         row, width = rows[ahead, 2] - boxes[ahead, 2], boxes[ahead, 3]
-        if not crops.zoom:
-            for at in range(max(row - 20, 0) * width, min(row + 20, boxes[ahead, 4]) * width, 64):
-                prefetch(pixels, boxes[ahead, 0] + at)
+        for at in range(max(row - 20, 0) * width, min(row + 20, boxes[ahead, 4]) * width, 64):
+            prefetch(pixels, boxes[ahead, 0] + at)
         start, width, height = boxes[i, 0], boxes[i, 3], boxes[i, 4]
         column, row = rows[i, 1] - boxes[i, 1], rows[i, 2] - boxes[i, 2]
-        scale, level = probe_scale(crops.zoom, rows[i, 3]), np.float32(rows[i, 3])
+        level = np.float32(rows[i, 3])
         for p in range(len(xs)):
-            x, y = column + scaled(xs[p], scale), row + scaled(ys[p], scale)
-            indices[p] = _in_crop(x, y, width, height)
+            indices[p] = _in_crop(column + xs[p], row + ys[p], width, height)
         for p in range(len(xs)):
             depths[p] = pixels[np.uint64(start + max(indices[p], 0))]
         for f in range(count):
@@ -139,15 +122,15 @@ def partition(crops: Crops, rows: np.ndarray, feature: np.ndarray, spare: np.nda
     own_depth = x1 == x2 and y1 == y2
     is_below = np.empty(len(rows), np.bool_)
     for i in range(len(rows)):
-        image, scale = np.uint32(rows[i, 0]), probe_scale(crops.zoom, rows[i, 3])
+        image = np.uint32(rows[i, 0])
         start, width, height = boxes[image, 0], boxes[image, 3], boxes[image, 4]
         column, row = rows[i, 1] - boxes[image, 1], rows[i, 2] - boxes[image, 2]
-        a = _in_crop(column + scaled(x1, scale), row + scaled(y1, scale), width, height)
-        b = _in_crop(column + scaled(x2, scale), row + scaled(y2, scale), width, height)
+        a = _in_crop(column + x1, row + y1, width, height)
+        b = _in_crop(column + x2, row + y2, width, height)
         # By masks, not branches: a misprediction would throw away the loads that are under way.
         out_a, out_b = np.int64(a) >> 63, np.int64(b) >> 63
-        first = pixels[np.uint64(start + (a & ~out_a))] & ~out_a | crops.outside & out_a
-        second = pixels[np.uint64(start + (b & ~out_b))] & ~out_b | crops.outside & out_b
+        first = pixels[np.uint64(start + (a & ~out_a))] & ~out_a | BACKGROUND & out_a
+        second = pixels[np.uint64(start + (b & ~out_b))] & ~out_b | BACKGROUND & out_b
         difference = first - (np.int64(rows[i, 3]) if own_depth else second)
         is_below[i] = max(difference, -MAX_DIFFERENCE) < threshold
     total = np.count_nonzero(is_below)

@@ -1,4 +1,4 @@
-"""The file that forests are kept in: an `.npz` of flat arrays, with a version and no pickle."""
+"""The file that models are kept in: an `.npz` of flat arrays, with a version and no pickle."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +12,7 @@ import numpy as np
 from ..core.errors import ModelError
 from ..core.files import PathLike, atomic_output
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 is the same without the section of networks
 MAX_BYTES = 2**31  # unpacked
 
 
@@ -40,7 +40,7 @@ def read_archive(
                     raise ModelError("it has no format version")
                 if sum(entry.file_size for entry in ZipFile(stream).infolist()) > MAX_BYTES:
                     raise ModelError(f"it unpacks to more than {MAX_BYTES >> 20} MB")
-                if (version := int(file["format_version"])) != FORMAT_VERSION:
+                if not 1 <= (version := int(file["format_version"])) <= FORMAT_VERSION:
                     raise ModelError(f"its format is version {version}; upgrade forestwalk_ros")
                 arrays = {name: file[name] for name in file.files if wanted(name)}
                 header = json.loads(str(file["header"]))

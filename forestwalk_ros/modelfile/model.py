@@ -16,13 +16,15 @@ from ..forest.vote_forest import Tuning, VoteForest
 from ..forest.walk_forests import WalkForests
 from .archive import read_archive, write_archive
 from .calibration import CUES, Calibration
+from .networks import GRAPH, Networks
 
 _CONFIDENCE = "confidence."
 _PATCH = {"side": SIDE, "levels_per_pixel": LEVELS_PER_PIXEL}
 
 
 class Model:
-    """`votes` and `cascade` are None in a model that was trained without them."""
+    """`votes` and `cascade` are None in a model that was trained without them, and
+    `networks` in one that finds people with the bundled ones."""
 
     def __init__(
         self,
@@ -32,9 +34,10 @@ class Model:
         cascade: Cascade | None = None,
         notes: Mapping[str, Any] | None = None,
         calibration: Calibration | None = None,
+        networks: Networks | None = None,
     ) -> None:
         self.skeleton, self._walks, self.votes, self.cascade = skeleton, walks, votes, cascade
-        self.notes = dict(notes or {})
+        self.notes, self.networks = dict(notes or {}), networks
         joints = len(skeleton.joints)
         if cascade and cascade.joints != joints:
             raise ModelError(f"it refines {cascade.joints} joints, but has {joints}")
@@ -66,6 +69,7 @@ class Model:
         arrays["bone_lengths"] = self.calibration.lengths
         arrays |= {_CONFIDENCE + name: rows for name, rows in self.calibration.weights.items()}
         arrays |= self.cascade.arrays() if self.cascade else {}
+        arrays |= self.networks.arrays if self.networks else {}
         if self.votes:
             arrays |= pack_trees("votes", self.votes.trees)
             for method, tuning in self.votes.tunings.items():
@@ -97,6 +101,8 @@ def _read_model(path: PathLike, later: Callable[[], WalkForests] | None = None) 
         header,
         arrays,
     ):
+        if "skeleton" not in header:
+            raise ModelError("it holds no forests")
         if header["patch"] != _PATCH:
             raise ModelError(f"its patch is {header['patch']}, not {_PATCH}")
         skeleton = Skeleton.from_dict(header["skeleton"])
@@ -113,4 +119,7 @@ def _read_model(path: PathLike, later: Callable[[], WalkForests] | None = None) 
             k.removeprefix(_CONFIDENCE): v for k, v in arrays.items() if k.startswith(_CONFIDENCE)
         }
         calibration = Calibration(arrays["bone_lengths"], weights)
-        return Model(skeleton, walks, votes, cascade, header["notes"], calibration)
+        networks = (
+            Networks.from_arrays(arrays) if any(k.startswith(GRAPH) for k in arrays) else None
+        )
+        return Model(skeleton, walks, votes, cascade, header["notes"], calibration, networks)

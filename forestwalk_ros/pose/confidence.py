@@ -1,4 +1,4 @@
-"""How likely each joint is to be within a hit's distance, and how well a skeleton fits its pixels.
+"""How likely each joint is to be within a hit's distance.
 
 A logistic regression per method and joint, fitted on held-out frames, weighs these cues.
 """
@@ -22,8 +22,8 @@ def joint_cues(
     own: np.ndarray,
     parents: np.ndarray,
     lengths: np.ndarray,
-) -> tuple[np.ndarray, float]:
-    """The cues (J, CUES), and the share of the pixels that the skeleton explains.
+) -> np.ndarray:
+    """The cues (J, CUES).
 
     `own` is the method's own confidence, and `lengths` are the usual ones of the bones.
     """
@@ -55,7 +55,7 @@ def joint_cues(
         cues[j, cue.MEAN_OWN], cues[j, cue.MEAN_STRETCH] = mean_own, stretch
         cues[j, cue.PARENT_MISPLACED] = cues[parent, cue.HIDDEN] + cues[parent, cue.DEPTH]
         cues[j, cue.EXPLAINED] = explained
-    return cues, explained
+    return cues
 
 
 @kernel
@@ -66,16 +66,16 @@ def calibrated(
     parents: np.ndarray,
     lengths: np.ndarray,
     weights: np.ndarray,
-) -> tuple[np.ndarray, float]:
-    """float32 confidences, and the share of the pixels that the skeleton explains."""
-    cues, explained = joint_cues(pixels, joints, own, parents, lengths)
+) -> np.ndarray:
+    """float32 confidences (J)."""
+    cues = joint_cues(pixels, joints, own, parents, lengths)
     confidence = np.empty(len(joints), np.float32)
     for j in range(len(joints)):
         logit = 0.0
         for c in range(cue.CUES):
             logit += cues[j, c] * weights[j, c]
         confidence[j] = 1 / (1 + np.exp(-logit))
-    return confidence, explained
+    return confidence
 
 
 @kernel

@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     votes: int  # N: the most per joint that mean shift gathers
     refine: bool
     thorough: bool = False  # refine from several starts
+    guided: bool = False  # use a detector's rough pose
 
     @property
     def kind(self) -> str:

@@ -52,6 +52,7 @@ class Refiner:
         self._plan = (self._kin, vector_size(cascade.joints), *cascade.plan)
 
     def __call__(self, pixels: np.ndarray, first: Estimate) -> Estimate:
+        """The refined estimate, whose paths go on from those of `first`."""
         pose = starting_pose(first, self._entry)
         joints, confidence, paths, turned = _refine(pixels, pose, *self._plan)
         if first.paths is not None:

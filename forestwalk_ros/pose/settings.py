@@ -95,4 +95,5 @@ class Options:
             self.votes or DEFAULT_VOTES,
             refine,
             refine and "thorough" in preset,
+            refine and bool(preset),
         )

@@ -8,7 +8,6 @@ from ...modelfile.model import Model
 from ...pose.confidence import HIT, joint_cues
 from ...pose.methods import METHODS, build_method
 from ...pose.settings import VOTING, Options
-from .boosting import logistic_fit
 from .patches import Patches
 
 # Held-out frames are more like the training frames than a user's are, so a hit must be closer here.
@@ -36,12 +35,26 @@ def calibrate(model: Model, held_out: Patches) -> Calibration:
         cues, errors = np.empty((*truth.shape[:2], CUES)), np.empty(truth.shape[:2])
         for frame, patch in enumerate(held_out.padded()):
             joints, own, *_ = method(patch)
-            cues[frame] = joint_cues(patch, joints, own, parents, lengths)[0]
+            cues[frame] = joint_cues(patch, joints, own, parents, lengths)
             errors[frame] = np.linalg.norm(joints - truth[frame], axis=1)
         weights[name] = model.calibration.weights_of(name).copy()
         for joint, known in enumerate(np.isfinite(errors).T):
             if known.any():
-                weights[name][joint] = logistic_fit(
+                weights[name][joint] = _logistic_fit(
                     cues[known, joint], errors[known, joint] < _NEAR
                 )
     return Calibration(lengths, weights)
+
+
+def _logistic_fit(table: np.ndarray, truth: np.ndarray, ridge: float = 0.1) -> np.ndarray:
+    """Weights for the columns of `table`, by Newton's method, held towards 0 by `ridge`."""
+    weights, kind = np.zeros(table.shape[1]), table.dtype
+    for _ in range(25):
+        expected = 1 / (1 + np.exp(-(table @ weights.astype(kind)).clip(-30, 30)))
+        scaled = table * np.sqrt(expected * (1 - expected))[:, None]
+        gradient = table.T @ (truth - expected).astype(kind) - ridge * weights
+        step = np.linalg.solve(scaled.T @ scaled + ridge * np.eye(len(weights)), gradient)
+        weights += step
+        if step @ gradient < 1e-5 * len(truth):
+            break
+    return weights

@@ -96,7 +96,8 @@ def fit(
     elif voting:
         votes = tuned_forest([grown[job] for job in voting], _spread(held_out, TUNING_FRAMES))
     walks = WalkForests([grown[job] for job in walking], len(labelled))
-    model = Model(skeleton, walks, votes, None, recipe, base.calibration if base else None)
+    kept = (base.calibration, base.networks) if base else (None, None)
+    model = Model(skeleton, walks, votes, None, recipe, *kept)
 
     model.cascade = _carried_over(base, model) if base else None
     if settings.refine_poses:

@@ -62,7 +62,7 @@ class Patches(NamedTuple):
 
     def labelled(self, frame: int) -> Labelled:
         """One frame, unpacked."""
-        parts = Crops(self.parts, self.boxes, 0).picture(frame)
+        parts = Crops(self.parts, self.boxes).picture(frame, outside=0)
         return Labelled(self.crops.picture(frame), parts, self.joints[frame])
 
 

@@ -1,0 +1,100 @@
+"""The body network's input: a proposal with its surroundings, at a fixed metric scale.
+
+A virtual camera is aimed at the proposal and held upright, as for a patch (core/patch.py).
+"""
+
+import numpy as np
+
+from ..core.jit import kernel
+from ..core.patch import AHEAD, DISTANCE, DOWN, RIGHT, aim
+from ..network.runtime import CHANNELS, ZERO
+from .grid import FOCAL
+from .proposals import squash
+
+SIDE = 96
+PIXEL = 2.56 / SIDE  # metres: the crop is as wide as a body's patch
+HEAT_CELL = 4  # pixels per cell of a joint's heat map
+DEPTH_UNIT = 12  # pixels per unit of a joint's depth
+OUT_OF_VIEW = -1
+
+
+@kernel
+def crop_view(centre: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """The view (4, 3) of the crop around a point."""
+    return aim(centre[0] / centre[2], centre[1] / centre[2], centre[2], up, PIXEL)
+
+
+@kernel
+def crop_image(
+    metres: np.ndarray,
+    in_view: np.ndarray,
+    left: float,
+    top: float,
+    view: np.ndarray,
+    image: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fill `image` (SIDE, SIDE, CHANNELS). Returns each pixel's flat index into the grid, or
+    OUT_OF_VIEW, and its metres behind the centre, or infinity.
+
+    The channels are: depth; there is a reading; it is out of view; the slope to the right, and
+    down; depth again, finer near the centre's; the distance from the middle; and the centre's own.
+    """
+    f32, u64, (height, width) = np.float32, np.uint64, metres.shape
+    source, seen = metres.ravel(), in_view.ravel()
+    cells, behind = np.empty((SIDE, SIDE), np.int32), np.full((SIDE + 1, SIDE + 1), np.inf, f32)
+    distance, gains = f32(view[DISTANCE]), np.empty(SIDE, f32)
+    angle, cx, cy = PIXEL / view[DISTANCE], f32(0.5 - left * FOCAL), f32(0.5 - top * FOCAL)
+    dx, dy, dz = (
+        f32(angle * view[RIGHT, 0]),
+        f32(angle * view[RIGHT, 1]),
+        f32(angle * view[RIGHT, 2]),
+    )
+    for row in range(SIDE):
+        u, v = (0.5 - SIDE / 2) * angle, (row + 0.5 - SIDE / 2) * angle
+        x0 = f32(u * view[RIGHT, 0] + v * view[DOWN, 0] + view[AHEAD, 0])
+        y0 = f32(u * view[RIGHT, 1] + v * view[DOWN, 1] + view[AHEAD, 1])
+        z0 = f32(u * view[RIGHT, 2] + v * view[DOWN, 2] + view[AHEAD, 2])
+        places, line = cells[row], behind[row]
+        for i in range(SIDE):
+            k = f32(np.int32(i))
+            gain = f32(1) / (z0 + k * dz)
+            x, y = (x0 + k * dx) * gain * f32(FOCAL) + cx, (y0 + k * dy) * gain * f32(FOCAL) + cy
+            inside = (
+                (x >= f32(0))
+                & (x < f32(width))
+                & (y >= f32(0))
+                & (y < f32(height))
+                & (gain > f32(0))
+            )
+            x, y = (x, y) if inside else (f32(OUT_OF_VIEW), f32(0))
+            places[i], gains[i] = np.int32(y) * np.int32(width) + np.int32(x), gain
+        for i in range(SIDE):
+            at = u64(max(places[i], 0))
+            places[i] = places[i] if seen[at] else OUT_OF_VIEW
+            line[i] = source[at]
+        for i in range(SIDE):
+            is_read = (line[i] > f32(0)) & (places[i] != OUT_OF_VIEW)
+            line[i] = line[i] * gains[i] - distance if is_read else f32(np.inf)
+    pixels = image.reshape(SIDE, SIDE * CHANNELS).view(u64)
+    own = u64(np.int32(f32(255) * distance / (distance + f32(3)))) << u64(56)
+    for row in range(SIDE):
+        places, line, right, below, target = (
+            cells[row],
+            behind[row],
+            behind[row, 1:],
+            behind[row + 1],
+            pixels[row],
+        )
+        for i in range(SIDE):
+            z, is_read = min(line[i], f32(9)), line[i] < f32(np.inf)
+            pixel = u64(np.int32(min(max(z * f32(100) + f32(ZERO + 0.5), f32(0)), f32(255))))
+            pixel |= u64(0xC000) if is_read else u64(0x4000)
+            pixel |= u64(0xFF0000) if places[i] == OUT_OF_VIEW else u64(0x800000)
+            across = right[i] - line[i] if is_read & (right[i] < f32(np.inf)) else f32(0)
+            down = below[i] - line[i] if is_read & (below[i] < f32(np.inf)) else f32(0)
+            pixel |= squash(across, f32(0.06)) << u64(24) | squash(down, f32(0.06)) << u64(32)
+            pixel |= squash(z, f32(0.2)) << u64(40)
+            off = f32(np.int32(i - SIDE // 2)) ** 2 + f32((row - SIDE // 2) ** 2)
+            pixel |= u64(np.int32(np.sqrt(off) * f32(3.7))) << u64(48)
+            target[i] = pixel | own
+    return cells, behind

@@ -1,0 +1,116 @@
+"""From the body network's maps back to the grid: a person's cells, and their rough pose."""
+
+import numpy as np
+
+from ..core.jit import kernel
+from ..core.patch import AHEAD, DISTANCE, DOWN, MIDDLE, RIGHT, to_camera
+from .crop import DEPTH_UNIT, HEAT_CELL, PIXEL, SIDE
+from .grid import FOCAL
+from .segments import gap
+
+_OWN = -0.5  # the logit from which a pixel is taken: a lost hand costs more than a stray pixel
+_SAME_SURFACE = 0.03  # metres between a cell and the crop's pixel that speaks for it
+
+
+@kernel
+def claim_cells(
+    mask: np.ndarray,
+    sources: np.ndarray,
+    behind: np.ndarray,
+    view: np.ndarray,
+    metres: np.ndarray,
+    left: float,
+    top: float,
+    claimed: np.ndarray,
+) -> tuple[np.ndarray, int, int, float]:
+    """A person's cells that are not `claimed` yet, as uint16 millimetres in a box; the box's first
+    row and column; and the share of the person that was claimed already.
+
+    `sources` and `behind` are from `crop_image`. Near the camera cells are finer than the crop's
+    pixels, so a cell at an edge takes after the pixel around it that is nearest in depth.
+    """
+    f32, u64, (height, width) = np.float32, np.uint64, metres.shape
+    is_own, taken = np.zeros((SIDE + 1, SIDE + 1), np.bool_), claimed.ravel()
+    first_row, last_row, first_column, last_column, count, lost = height, -1, width, -1, 0, 0
+    nearest, farthest = f32(np.inf), f32(-np.inf)
+    for cell_y, cell_x in np.ndindex(mask.shape[:2]):
+        logits, is_any = mask[cell_y, cell_x], False
+        for k in range(HEAT_CELL**2):
+            is_any |= logits[k] > _OWN
+        for k in range(HEAT_CELL**2 * is_any):
+            y, x = cell_y * HEAT_CELL + k // HEAT_CELL, cell_x * HEAT_CELL + k % HEAT_CELL
+            if logits[k] > _OWN and behind[y, x] < np.inf:
+                source = np.uint32(sources[y, x])
+                row = int(np.int32(source // np.uint32(width)))
+                column = int(np.int32(source)) - row * width
+                first_row, last_row = min(first_row, row), max(last_row, row)
+                first_column, last_column = min(first_column, column), max(last_column, column)
+                is_own[y, x], count, lost = True, count + 1, lost + taken[source]
+                nearest, farthest = min(nearest, behind[y, x]), max(farthest, behind[y, x])
+    margin = int(PIXEL * FOCAL / view[DISTANCE] + 0.5) * (count > 0)
+    first_row, first_column = max(first_row - margin, 0), max(first_column - margin, 0)
+    rows = max(min(last_row + margin + 1, height) - first_row, 0)
+    columns = max(min(last_column + margin + 1, width) - first_column, 0)
+    nearest, farthest = nearest - gap(f32(view[DISTANCE])), farthest + gap(f32(view[DISTANCE]))
+    cells = np.zeros((rows, columns), np.uint16)
+    us, vs, depths = np.empty(columns, f32), np.empty(columns, f32), np.empty(columns, f32)
+    axes, distance, zoom = view.astype(f32), f32(view[DISTANCE]), f32(view[DISTANCE] / PIXEL)
+    for row in range(rows):
+        line, is_taken = (
+            metres[first_row + row, first_column:],
+            claimed[first_row + row, first_column:],
+        )
+        ray_y, start = f32(top + (first_row + row) / FOCAL), f32(left + first_column / FOCAL)
+        u0, v0, w0 = (
+            axes[RIGHT, 1] * ray_y + axes[RIGHT, 2],
+            axes[DOWN, 1] * ray_y + axes[DOWN, 2],
+            axes[AHEAD, 1] * ray_y + axes[AHEAD, 2],
+        )
+        du, dv, dw = axes[RIGHT, 0], axes[DOWN, 0], axes[AHEAD, 0]
+        for i in range(columns):
+            ray_x = start + f32(np.int32(i)) * f32(1 / FOCAL)
+            ahead = max(w0 + dw * ray_x, f32(0.01))
+            us[i] = min(max((u0 + du * ray_x) * zoom / ahead + f32(SIDE / 2), f32(0.5)), f32(SIDE))
+            vs[i] = min(max((v0 + dv * ray_x) * zoom / ahead + f32(SIDE / 2), f32(0.5)), f32(SIDE))
+            depths[i] = line[i] * ahead - distance
+        for i in range(columns):
+            if not nearest < depths[i] < farthest or line[i] == 0 or is_taken[i]:
+                continue
+            u, v = u64(np.int32(us[i])), u64(np.int32(vs[i]))
+            least, owns = abs(behind[v, u] - depths[i]), is_own[v, u]
+            if least > _SAME_SURFACE:
+                u, v = u64(np.int32(us[i] - f32(0.5))), u64(np.int32(vs[i] - f32(0.5)))
+                for at in ((v, u), (v, u + u64(1)), (v + u64(1), u), (v + u64(1), u + u64(1))):
+                    if abs(behind[at] - depths[i]) < least:
+                        least, owns = abs(behind[at] - depths[i]), is_own[at]
+                owns &= least < gap(line[i])
+            cells[row, i] = np.int32(line[i] * f32(1000) + f32(0.5)) * owns
+    return cells, first_row, first_column, lost / max(count, 1)
+
+
+@kernel
+def rough_pose(heat: np.ndarray, offsets: np.ndarray, view: np.ndarray) -> np.ndarray:
+    """Joints (J, 3), in the frame that the crop's `view` is in.
+
+    A joint is the mean of what the cells around its heat map's peak say, weighed by their heat.
+    """
+    cells, count = heat.shape[0], heat.shape[2]
+    peaks, best = np.zeros(count, np.int32), np.full(count, -np.inf, np.float32)
+    flat = heat.reshape(-1, count)
+    for cell in range(len(flat)):
+        for j in range(count):
+            peaks[j] = cell if flat[cell, j] > best[j] else peaks[j]
+            best[j] = flat[cell, j] if flat[cell, j] > best[j] else best[j]
+    places = np.zeros((count, 3))
+    for j in range(count):
+        row, column, total = peaks[j] // cells, peaks[j] % cells, 0.0
+        for y in range(max(row - 1, 0), min(row + 2, cells)):
+            for x in range(max(column - 1, 0), min(column + 2, cells)):
+                weight = np.exp(heat[y, x, j])
+                places[j, 0] += weight * (x + 0.5 + offsets[y, x, 3 * j]) * HEAT_CELL
+                places[j, 1] += weight * (y + 0.5 + offsets[y, x, 3 * j + 1]) * HEAT_CELL
+                places[j, 2] += weight * (SIDE / 2 + offsets[y, x, 3 * j + 2] * DEPTH_UNIT)
+                total += weight
+        for axis in range(3):
+            places[j, axis] = places[j, axis] / total + (MIDDLE - SIDE / 2)
+    return to_camera(places, view)

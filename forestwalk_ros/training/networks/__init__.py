@@ -1,0 +1,1 @@
+"""Training the networks that find people: the only code that imports torch."""

@@ -1,0 +1,73 @@
+"""Gradient descent on one network, which goes on where it was when it is run again."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ...core.files import atomic_output
+from ...core.progress import Progress, silent
+from .layers import UNet
+from .losses import Tensors
+
+BATCH = 64
+_RATE = 4e-3
+_OUTPUT_RATE = 1.2e-3  # of the outputs and the norms; at the other, joints jitter by centimetres
+_WARM_UP, _COOL_DOWN = 0.01, 0.6  # shares of the steps over which the rate rises, and falls to 0
+_SAVE_EVERY = 500  # steps
+
+
+def descend(
+    net: UNet,
+    batches: Callable[[int, np.random.Generator], dict[str, np.ndarray]],
+    loss: Callable[[Tensors, Tensors], dict[str, torch.Tensor]],
+    samples: int,
+    seed: int,
+    checkpoint: Path,
+    progress: Progress = silent,
+) -> list[dict[str, float]]:
+    """Train `net` on so many samples. Returns the mean of each loss term between checkpoints."""
+    # Muon (Jordan et al. 2024) reaches AdamW's loss with about two thirds of the samples.
+    inner = {f"kernels.{one.name}" for one in net.layers if not one.limit}
+    named = dict(net.named_parameters())
+    optimisers = [
+        torch.optim.Muon(
+            [p for n, p in named.items() if n in inner],
+            _RATE,
+            0.05,
+            ns_steps=4,
+            adjust_lr_fn="match_rms_adamw",
+        ),
+        torch.optim.AdamW(
+            [p for n, p in named.items() if n not in inner], _RATE, weight_decay=0, fused=True
+        ),
+    ]
+    parts: list = [net, *optimisers]
+    steps, first, history = -(-samples // BATCH), 0, []
+    if checkpoint.exists():
+        first, history, states = torch.load(checkpoint, weights_only=True)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+    # Elsewhere bfloat16 is emulated, and far slower than floats.
+    dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    net.train()
+    recent = []
+    for step in range(first, steps):
+        batch = batches(BATCH, np.random.default_rng([seed, step]))
+        truth = {name: torch.from_numpy(values) for name, values in batch.items()}
+        terms = loss(net(truth["image"], dtype), truth)
+        torch.stack(list(terms.values())).sum().backward()
+        share = min((step + 1) / max(_WARM_UP * steps, 10), (1 - step / steps) / _COOL_DOWN, 1)
+        for optimiser, rate in zip(optimisers, (_RATE, _OUTPUT_RATE), strict=True):
+            optimiser.param_groups[0]["lr"] = rate * share
+            optimiser.step()
+            optimiser.zero_grad()
+        recent.append([term.item() for term in terms.values()])
+        if (step + 1) % _SAVE_EVERY == 0 or step + 1 == steps:
+            history.append(dict(zip(terms, np.mean(recent, axis=0).tolist(), strict=True)))
+            recent = []
+            with atomic_output(checkpoint, overwrite=True) as draft:
+                torch.save((step + 1, history, [part.state_dict() for part in parts]), draft)
+        progress(f"training {checkpoint.stem.partition('-')[0]}", step + 1, steps)
+    return history

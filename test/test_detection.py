@@ -1,0 +1,188 @@
+"""The geometry around the two networks, with the truth standing in for what they say."""
+
+import numpy as np
+import pytest
+from frames import QVGA, VGA, cut_out, errors
+from hypothesis import given
+from hypothesis import strategies as st
+
+from forestwalk_ros import PoseEstimator
+from forestwalk_ros.core.frame import Frame
+from forestwalk_ros.core.patch import MIDDLE, to_patch
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.detection import people
+from forestwalk_ros.detection.crop import DEPTH_UNIT, SIDE, crop_image, crop_view
+from forestwalk_ros.detection.decoding import claim_cells, rough_pose
+from forestwalk_ros.detection.grid import grid_for
+from forestwalk_ros.detection.proposals import cell_point, gather_votes, scene_image
+from forestwalk_ros.detection.scene import survey
+from forestwalk_ros.detection.stance import stance
+from forestwalk_ros.modelfile.networks import bundled_networks
+from forestwalk_ros.synthetic.people.bodies import load_bodies
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room, walking
+from forestwalk_ros.synthetic.rotations import X, Y, Z, turn
+
+SEEDS = st.integers(0, 2**32 - 1)
+
+
+def scene_of(depth, camera=QVGA, time=None):
+    return survey(Frame(depth, camera), True, time=time)
+
+
+@given(SEEDS)
+def test_gaps_are_filled_and_no_outline_grows(seed):
+    rng, grid = np.random.default_rng(seed), grid_for(QVGA, QVGA.up)
+    depth, (top, left), every = (
+        np.zeros((240, 320), np.uint16),
+        rng.integers(5, 99, 2),
+        rng.integers(2, 9),
+    )
+    depth[top : top + 90, left : left + 90] = 2000
+    whole = grid.sample_depth(depth)
+    assert (whole == grid.sample(depth)).all()
+    depth[::every] = depth[:, ::every] = 0
+    filled = grid.sample_depth(depth)
+    assert (filled <= whole).all() and np.count_nonzero(filled) > 0.95 * np.count_nonzero(whole)
+
+
+@given(SEEDS)
+def test_cells_that_agree_on_a_centre_make_one_proposal(seed):
+    rng, scene = np.random.default_rng(seed), scene_of(np.full((240, 320), 3000, np.uint16))
+    _, small = scene_image(scene.metres, scene.grid.rays[1])
+    centres = np.array([[0, 0, 3], [0.45, 0, 3], [0, 0, 3.9]]) + rng.uniform(-0.5, 0.5, 3)
+    whose = np.pad(rng.integers(-1, 3, (6, 6)), ((4, 14), (4, 22)), constant_values=-1)
+    whose[4, 4:7] = 0, 1, 2
+    points = np.array([cell_point(small, *at, *scene.grid.corner) for at in np.ndindex(24, 32)])
+    ways = centres[whose] - points.reshape(24, 32, 3) + rng.normal(0, 0.02, (24, 32, 3))
+    logits = np.where(whose < 0, -9, 5 - whose)[..., None]
+    found, choices = gather_votes(*map(np.float32, (logits, ways)), small, *scene.grid.corner)
+    assert found[:, :3] == pytest.approx(centres, abs=0.08) and (choices == whose).all()
+
+
+@pytest.mark.parametrize(("x", "distance"), [(0.3, 1.2), (-1.0, 3.0), (2.0, 8.0)])
+def test_a_crops_true_mask_gives_back_the_persons_cells(x, distance):
+    (depth, truth), empty = (
+        render_room([Actor(x, distance)], VGA, wall=9),
+        render_room([], VGA, wall=9),
+    )
+    scene = scene_of(depth, VGA)
+    own, corner = scene.grid.sample(depth != empty[0]), scene.grid.corner
+    view, image = (
+        crop_view(truth[0, 2].astype(float), scene.up),
+        np.empty((SIDE, SIDE, 8), np.uint8),
+    )
+    sources, behind = crop_image(scene.metres, scene.grid.in_view, *corner, view, image)
+    mask = (
+        np.where(own.ravel()[sources], 1, -1)
+        .reshape(24, 4, 24, 4)
+        .swapaxes(1, 2)
+        .reshape(24, 24, 16)
+    )
+    for claimed in (np.zeros_like(own), own):
+        cells, top, left, doubled = claim_cells(
+            mask.astype(np.float32), sources, behind, view, scene.metres, *corner, claimed
+        )
+        found = np.zeros_like(own)
+        found[top : top + len(cells), left : left + cells.shape[1]] = cells > 0
+        assert doubled == claimed.any() and (found != own & ~claimed).sum() < 0.03 * own.sum()
+
+
+@given(SEEDS)
+def test_a_joint_is_read_from_its_peak_and_its_offsets(seed):
+    rng = np.random.default_rng(seed)
+    centre = rng.uniform((-2, -1, 2), (2, 1, 8))
+    view, joints = crop_view(centre, QVGA.up), centre + rng.uniform(-0.4, 0.4, (15, 3))
+    x, y, z = (to_patch(joints, view) - MIDDLE + SIDE / 2).T
+    rows, columns = np.mgrid[:24, :24, :15][:2] + 0.5
+    offsets = np.stack([x / 4 - columns, y / 4 - rows, (z - SIDE / 2) / DEPTH_UNIT + 0 * rows], -1)
+    heat = -np.hypot(offsets[..., 0], offsets[..., 1])
+    offsets[heat < -3] = 9  # only those near the peak are ever trained
+    found = rough_pose(np.float32(heat), np.float32(offsets.reshape(24, 24, 45)), view)
+    assert found == pytest.approx(joints, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("lean", "size", "is_unusual"),
+    [(0, 1, False), (25, 1, False), (50, 1, True), (180, 1, True), (0, 0.65, True)],
+)
+def test_a_stance_is_unusual_if_it_leans_far_or_is_a_childs(lean, size, is_unusual):
+    joints = cut_out(QVGA)[1]
+    joints = np.float32((joints - joints[2]) @ turn(Z, lean).T * size + joints[2])
+    up, share, found = stance(joints, QVGA.up)
+    assert found == is_unusual and share == pytest.approx(size, abs=0.08)
+    assert up @ turn(Z, lean * is_unusual) @ QVGA.up > 0.97
+
+
+def test_someone_on_the_floor_below_a_ceiling_camera_is_posed_upright():
+    lying = walking(0.0)._replace(pelvis=turn(X, -90.0)[None])
+    gains = []
+    for yaw in (60, 120, 180, 270):
+        depth, (truth,) = render_room(
+            [Actor(0, 0, yaw, lying)], VGA, camera_height=3.2, pitch=90, seed=0
+        )
+        (guided,), (plain,) = (
+            PoseEstimator(**how).detect(depth, VGA)
+            for how in ({}, {"method": "votes", "refine": True})
+        )
+        gains.append([errors(person, truth).mean() for person in (guided, plain)])
+    guided, plain = np.mean(gains, axis=0)
+    assert guided < 0.1 and guided < plain / 2
+
+
+def counting(verdict=0.0):
+    """A detector whose body network's verdicts are shifted, and the list of its runs."""
+    runs, networks = [], bundled_networks()
+
+    def body(image):
+        first, *maps = networks.body(image)
+        runs.append(first.item(0))
+        return first * 0 + verdict if verdict else first, *maps
+
+    return people.PeopleDetector(BODY, networks._replace(body=body)), runs
+
+
+def test_a_crowd_takes_hardly_more_crops_than_it_has_people():
+    actors = [Actor(0.62 * k - 1.5, 3 + 0.4 * (k % 2), 40 * k, body=k) for k in range(6)]
+    detector, runs = counting()
+    assert len(detector.find(scene_of(render_room(actors, QVGA, seed=0)[0]))) == 6
+    assert len(runs) <= 7
+
+
+def test_two_who_were_followed_onto_one_person_become_one():
+    depth, (detector, _) = render_room([Actor()], QVGA, seed=0)[0], counting()
+    (body,) = detector.find(scene_of(depth, time=0.0))
+    assert len(detector.find(scene_of(depth, time=0.03), [body, body])) == 1
+
+
+def test_a_doubtful_verdict_keeps_someone_who_was_just_there_and_admits_no_stranger():
+    depth, (detector, _) = render_room([Actor()], QVGA, seed=0)[0], counting(verdict=-9)
+    last = counting()[0].find(scene_of(depth))
+    assert detector.find(scene_of(depth, time=0.0)) == []
+    detector.networks = counting(verdict=0.5)[0].networks._replace(
+        scene=lambda image: [np.full((1, 24, 32, n), -9, np.float32) for n in (1, 3)]
+    )
+    assert len(detector.find(scene_of(depth, time=0.03), last)) == 1
+    assert detector.find(scene_of(depth, time=0.3), last) == []
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_network_that_gives_no_numbers_is_named(value):
+    networks = bundled_networks()
+
+    def body(image):
+        *maps, offsets = networks.body(image)
+        return *maps, offsets + np.float32(value)
+
+    detector = people.PeopleDetector(BODY, networks._replace(body=body))
+    with pytest.raises(ValueError, match="not numbers"):
+        detector.find(scene_of(render_room([Actor()], QVGA)[0]))
+
+
+def test_the_bundled_bodies_include_small_children_with_large_heads():
+    bodies, rng = load_bodies(), np.random.default_rng(0)
+    heights = np.ptp(bodies.vertices @ Y, axis=1)
+    heads = (
+        bodies.vertices[..., 1].max(axis=1) - bodies.heads[:, bodies.bone["Head"], 1]
+    ) / heights
+    adults, children = (bodies.draw(rng, 200, children=young) for young in (False, True))
+    assert heights[children].min() < 1.02 and heads[children].mean() > 1.2 * heads[adults].mean()
