@@ -105,12 +105,14 @@ def test_a_fixed_frame_gives_gravity_as_it_does_to_run(tmp_path, capsys, through
     upside_down[:3] = [[0, 0, 1, 0], [1, 0, 0, 0], [0, 1, 0, 1]]
     mount = [("/tf_static", START, tf(link("odom", OPTICAL, 0, upside_down)))]
     bag = labelled_bag(tmp_path / "bag", frames, joints, more=mount)
-    words = bag, "--through", through
+    # A preset would stand the person upright by their rough pose, with gravity or without.
+    plain = "--method", "votes", "--refine"
+    words = bag, "--through", through, *plain
     figures = evaluated(capsys, *words, "--fixed-frame", "odom")
     assert figures["accuracy"] > 0.8 and evaluated(capsys, *words)["accuracy"] < 0.5
     if through == "track":
         output = tmp_path / "poses.npz"
-        assert main(["run", str(bag), "-o", str(output), "--fixed-frame", "odom"]) == 0
+        assert main(["run", str(bag), "-o", str(output), "--fixed-frame", "odom", *plain]) == 0
         misses = np.linalg.norm(np.load(output)["joints"] - joints[:, 0], axis=2)
         assert figures["mean_error"] == pytest.approx(misses.mean(), abs=1e-5)
     assert main(["evaluate", *map(str, words), "--fixed-frame", "map"]) == 1
