@@ -5,6 +5,7 @@ import json
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -70,7 +71,8 @@ def stage_times(
     """Milliseconds per frame of the two costly stages, then of the three public calls."""
     images = [*images, *images[::-1]]  # there and back, so that a tracker meets no jump
     skeleton, method = estimator.skeleton, estimator.pipeline.poser.method
-    bodies = [find_bodies(depth, camera, skeleton, estimator.model.networks) for depth in images]
+    find = partial(find_bodies, camera=camera, skeleton=skeleton, networks=estimator.model.networks)
+    bodies = list(map(find, images))
     patches = [[body.patch.pixels for body in some] for some in bodies]
     alone = [
         some[0].cut_out(depth) if some else np.zeros_like(depth)
@@ -78,10 +80,7 @@ def stage_times(
     ]
     tracker, stamps = Tracker(estimator), count(0, 1 / _RATE)
     jobs: dict[str, tuple[Callable[[Any], object], Sequence]] = {
-        "finding people": (
-            lambda depth: find_bodies(depth, camera, skeleton, estimator.model.networks),
-            images,
-        ),
+        "finding people": (find, images),
         "finding joints": (lambda some: method.estimate(some, [None] * len(some)), patches),
         "locate": (lambda depth: estimator.locate(depth, camera), alone),
         "detect": (lambda depth: estimator.detect(depth, camera), images),

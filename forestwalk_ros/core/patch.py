@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .camera import CX, CY, FX, FY, K1, Camera, distort, pixel_ray, project
-from .jit import kernel
+from .jit import Narrow, kernel
 
 SIDE = 128
 MIDDLE = SIDE // 2
@@ -174,6 +174,16 @@ def aim(x: float, y: float, z: float, up: np.ndarray, pixel_size: float) -> np.n
 
 
 @kernel
+def view_ray(view: np.ndarray, u: float, v: float) -> tuple[Narrow, Narrow, Narrow]:
+    """The float32 ray (u, v, 1) of a virtual camera, in the frame that its `view` is in."""
+    return (
+        np.float32(u * view[RIGHT, 0] + v * view[DOWN, 0] + view[AHEAD, 0]),
+        np.float32(u * view[RIGHT, 1] + v * view[DOWN, 1] + view[AHEAD, 1]),
+        np.float32(u * view[RIGHT, 2] + v * view[DOWN, 2] + view[AHEAD, 2]),
+    )
+
+
+@kernel
 def _footprint(
     box: tuple[int, int, int, int], lens: np.ndarray, view: np.ndarray
 ) -> tuple[int, int, int, int]:
@@ -227,9 +237,7 @@ def _resample(
     # Short loops with one job each, so that all but the gather become vector code.
     for row in range(top, bottom):
         u, v = (left + 0.5 - MIDDLE) * angle, (row + 0.5 - MIDDLE) * angle
-        x0 = f32(u * view[RIGHT, 0] + v * view[DOWN, 0] + view[AHEAD, 0])
-        y0 = f32(u * view[RIGHT, 1] + v * view[DOWN, 1] + view[AHEAD, 1])
-        z0 = f32(u * view[RIGHT, 2] + v * view[DOWN, 2] + view[AHEAD, 2])
+        x0, y0, z0 = view_ray(view, u, v)
         for i in range(count):
             k = f32(np.int32(i))
             gains[i] = f32(1) / (z0 + k * dz)

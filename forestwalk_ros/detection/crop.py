@@ -6,7 +6,7 @@ A virtual camera is aimed at the proposal and held upright, as for a patch (core
 import numpy as np
 
 from ..core.jit import kernel
-from ..core.patch import AHEAD, DISTANCE, DOWN, RIGHT, aim
+from ..core.patch import DISTANCE, RIGHT, aim, view_ray
 from ..network.runtime import CHANNELS, ZERO
 from .grid import FOCAL
 from .proposals import squash
@@ -51,9 +51,7 @@ def crop_image(
     )
     for row in range(SIDE):
         u, v = (0.5 - SIDE / 2) * angle, (row + 0.5 - SIDE / 2) * angle
-        x0 = f32(u * view[RIGHT, 0] + v * view[DOWN, 0] + view[AHEAD, 0])
-        y0 = f32(u * view[RIGHT, 1] + v * view[DOWN, 1] + view[AHEAD, 1])
-        z0 = f32(u * view[RIGHT, 2] + v * view[DOWN, 2] + view[AHEAD, 2])
+        x0, y0, z0 = view_ray(view, u, v)
         places, line = cells[row], behind[row]
         for i in range(SIDE):
             k = f32(np.int32(i))

@@ -21,7 +21,7 @@ from .stance import stance
 # A proposal is looked at if its odds, times the square metres that are its own, are more than this.
 _PROMISING = 0.25
 # A logistic regression, fitted on held-out rooms, weighs the two networks' logits and the share of
-# the joints that are seen. Its bias leaves a false skeleton in about one plain room in seventy.
+# the joints that are seen.
 _PER_VERDICT, _PER_PROPOSAL, _PER_SEEN, _BIAS = 0.62, 0.36, 5.1, -4.9
 _FOLLOWED = 6.0  # someone who was there a frame ago counts as a proposal of this logit
 _DOUBLE = 0.5  # a body of which this share is someone else's is that someone
@@ -99,15 +99,17 @@ class PeopleDetector(Detector):
         cells, top, left, doubled = claim_cells(
             mask[0], *crop, view, scene.metres, *grid.corner, claimed
         )
+        if doubled > _DOUBLE:
+            return []
         joints = rough_pose(heat[0], offsets[0], view)
         if not math.isfinite(joints.sum()):
             raise ModelError("a network is not one of ours: its joints are not numbers")
-        up, share, is_unusual = stance(joints, scene.up)
         cells = inpainted(cells, top, left, scene.metres, grid.camera.lens, joints)
-        if doubled > _DOUBLE or not (body := scene.body(cells, top, left, self.skeleton.size)):
+        if not (body := scene.body(cells, top, left, self.skeleton.size)):
             return []
         claimed[body.window] |= cells > 0
         pose = np.vstack([joints @ grid.to_source.T, np.full(3, np.nan)])[self._rows]
+        up, share, is_unusual = stance(joints, scene.up)
         upright = (
             scene.patch(cells, top, left, share * self.skeleton.size, up) if is_unusual else None
         )

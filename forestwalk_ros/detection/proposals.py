@@ -12,6 +12,7 @@ from .grid import FOCAL
 
 SHRINK = 2  # grid cells per pixel of the network's input
 CELL = 4  # of those pixels per cell of its output
+HOLE = np.uint64(0x8080808080808040)  # the bytes of a pixel without a reading
 _MULTIPLE = 16  # the network halves its input four times
 _PROBE = 0.4  # metres: just past a person's side
 _REACH = 0.8  # metres in depth from a centre, within which a reading may be that person's
@@ -61,7 +62,7 @@ def scene_image(metres: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndar
             pixel |= squash(to_left[x] - z if to_left[x] > 0 else f32(3), f32(0.4)) << u64(32)
             pixel |= squash(to_right[x] - z if to_right[x] > 0 else f32(3), f32(0.4)) << u64(40)
             pixel |= squash(above[x] - z if above[x] > 0 else f32(3), f32(0.4)) << u64(48)
-            target[x] = pixel | ray << u64(56) if z > 0 else u64(0x8080808080808040)
+            target[x] = pixel | ray << u64(56) if z > 0 else HOLE
     return image.view(np.uint8).reshape(height, width, CHANNELS), small[:height, :width]
 
 

@@ -46,10 +46,8 @@ class Body(NamedTuple):
 def _cut_out(
     cells: np.ndarray, window: tuple[slice, slice], grid: Grid, depth: np.ndarray
 ) -> np.ndarray:
-    depth, own = (
-        millimetres(along_axis(depth, grid.source)[0]),
-        np.zeros(grid.in_view.shape, np.uint16),
-    )
+    depth = millimetres(along_axis(depth, grid.source)[0])
+    own = np.zeros(grid.in_view.shape, np.uint16)
     own[window] = cells
     rows, columns = (slice(max(part.start - 1, 0), part.stop + 1) for part in window)
     is_near = np.zeros(own.shape, bool)
@@ -85,11 +83,7 @@ class Scene(NamedTuple):
     def with_floor(self, min_cosine: float = UNKNOWN_TILT) -> "Scene":
         """With its floor, if one lies within acos(`min_cosine`) of `up`, and that as its `up`."""
         floor = find_floor(self.metres, *self.grid.rays, self.up, min_cosine, CELL_AREA)
-        return (
-            Scene(self.grid, self.metres, floor[:3], floor, self.mask, self.time)
-            if floor[3]
-            else self
-        )
+        return self._replace(up=floor[:3], floor=floor) if floor[3] else self
 
     def body(self, cells: np.ndarray, top: int, left: int, size: float) -> Body | None:
         """Of uint16 millimetres that start at a row and a column of the grid, for a skeleton of
@@ -125,7 +119,7 @@ def survey(
             scene = Scene.of(depth, camera, scene.grid.to_source @ scene.up, *limits)
             scene = scene.with_floor(KNOWN_TILT)
     mask = None if frame.mask is None else scene.grid.sample(frame.mask)
-    return Scene(scene.grid, scene.metres, scene.up, scene.floor, mask, time)
+    return scene._replace(mask=mask, time=time)
 
 
 @kernel

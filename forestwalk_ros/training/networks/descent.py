@@ -26,8 +26,8 @@ def descend(
     seed: int,
     checkpoint: Path,
     progress: Progress = silent,
-) -> list[dict[str, float]]:
-    """Train `net` on so many samples. Returns the mean of each loss term between checkpoints."""
+) -> None:
+    """Train `net` on so many samples."""
     # Muon (Jordan et al. 2024) reaches AdamW's loss with about two thirds of the samples.
     inner = {f"kernels.{one.name}" for one in net.layers if not one.limit}
     named = dict(net.named_parameters())
@@ -40,34 +40,32 @@ def descend(
             adjust_lr_fn="match_rms_adamw",
         ),
         torch.optim.AdamW(
-            [p for n, p in named.items() if n not in inner], _RATE, weight_decay=0, fused=True
+            [p for n, p in named.items() if n not in inner],
+            _OUTPUT_RATE,
+            weight_decay=0,
+            fused=True,
         ),
     ]
     parts: list = [net, *optimisers]
-    steps, first, history = -(-samples // BATCH), 0, []
+    steps, first = -(-samples // BATCH), 0
     if checkpoint.exists():
-        first, history, states = torch.load(checkpoint, weights_only=True)
+        first, states = torch.load(checkpoint, weights_only=True)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
     # Elsewhere bfloat16 is emulated, and far slower than floats.
     dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
     net.train()
-    recent = []
     for step in range(first, steps):
         batch = batches(BATCH, np.random.default_rng([seed, step]))
         truth = {name: torch.from_numpy(values) for name, values in batch.items()}
         terms = loss(net(truth["image"], dtype), truth)
         torch.stack(list(terms.values())).sum().backward()
         share = min((step + 1) / max(_WARM_UP * steps, 10), (1 - step / steps) / _COOL_DOWN, 1)
-        for optimiser, rate in zip(optimisers, (_RATE, _OUTPUT_RATE), strict=True):
-            optimiser.param_groups[0]["lr"] = rate * share
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * share
             optimiser.step()
             optimiser.zero_grad()
-        recent.append([term.item() for term in terms.values()])
         if (step + 1) % _SAVE_EVERY == 0 or step + 1 == steps:
-            history.append(dict(zip(terms, np.mean(recent, axis=0).tolist(), strict=True)))
-            recent = []
             with atomic_output(checkpoint, overwrite=True) as draft:
-                torch.save((step + 1, history, [part.state_dict() for part in parts]), draft)
+                torch.save((step + 1, [part.state_dict() for part in parts]), draft)
         progress(f"training {checkpoint.stem.partition('-')[0]}", step + 1, steps)
-    return history

@@ -56,9 +56,8 @@ BODY = (
     Layer("e2", "e1", 160),
     Layer("e", "e2", 128),
     Layer("whole", "e", 96, padded=False),
-    Layer(
-        "verdict", "whole", 1 + len(JOINTS), kernel=1, limit=12
-    ),  # and whether each joint is seen
+    # That it is somebody, and then whether each joint is seen.
+    Layer("verdict", "whole", 1 + len(JOINTS), kernel=1, limit=12),
     Layer("up_d", "e", 96, skip="d"),
     Layer("up_c", "up_d", 48, skip="c"),
     Layer("up_b", "up_c", 48, skip="b"),
@@ -74,16 +73,11 @@ class UNet(nn.Module):
 
     def __init__(self, layers: Sequence[Layer]) -> None:
         super().__init__()
-        self.layers, widths = (
-            layers,
-            {"image": CHANNELS} | {one.name: one.channels for one in layers},
-        )
+        self.layers = layers
+        widths = {"image": CHANNELS} | {one.name: one.channels for one in layers}
         # Kernels are kept as matrices, which is what the Muon optimiser takes.
-        self.kernels, self.biases, self.norms = (
-            nn.ParameterDict(),
-            nn.ParameterDict(),
-            nn.ModuleDict(),
-        )
+        self.kernels = nn.ParameterDict()
+        self.biases, self.norms = nn.ParameterDict(), nn.ModuleDict()
         for layer in layers:
             inputs = widths[layer.source] * layer.kernel**2
             spread = (0.3 if layer.limit else 1) / inputs**0.5

@@ -12,6 +12,7 @@ from ...detection.crop import SIDE, crop_image, crop_view
 from ...detection.grid import FOCAL
 from ...detection.proposals import (
     CELL,
+    HOLE,
     SHRINK,
     cell_point,
     gather_votes,
@@ -106,8 +107,7 @@ def _scene_image(seen: Seen) -> tuple[np.ndarray, np.ndarray]:
 
 def scene_batch(rooms: Rooms, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Images, and per cell: whether it is on a person, the way to their centre, and its weight."""
-    images = np.full((size, HEIGHT // SHRINK, WIDTH // SHRINK, CHANNELS), 128, np.uint8)
-    images[..., 0] = 64  # as `scene_image` shows a hole
+    images = np.full((size, HEIGHT // SHRINK, WIDTH // SHRINK, 1), HOLE).view(np.uint8)
     truth = np.zeros((size, 5, HEIGHT // SHRINK // CELL, WIDTH // SHRINK // CELL), np.float32)
     for i, number in enumerate(rng.integers(rooms.count, size=size)):
         image, small = _scene_image(seen := rooms.show(number, rng))
@@ -194,14 +194,10 @@ class Crops:
 
     def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Images and masks; joints in the crop's pixels, which of them are seen; and verdicts."""
-        images, masks = (
-            np.empty((size, SIDE, SIDE, CHANNELS), np.uint8),
-            np.zeros((size, 2, SIDE, SIDE), np.float32),
-        )
-        joints, is_seen = (
-            np.zeros((size, len(JOINTS), 3), np.float32),
-            np.zeros((size, len(JOINTS)), np.float32),
-        )
+        images = np.empty((size, SIDE, SIDE, CHANNELS), np.uint8)
+        masks = np.zeros((size, 2, SIDE, SIDE), np.float32)
+        joints = np.zeros((size, len(JOINTS), 3), np.float32)
+        is_seen = np.zeros((size, len(JOINTS)), np.float32)
         verdicts, i = np.zeros(size, np.float32), 0
         while i < size:
             seen, centre, person = self._pick(rng)
@@ -217,10 +213,8 @@ class Crops:
                 metres, np.ones(metres.shape, bool), seen.left, seen.top, view, images[i]
             )
             if person >= 0:
-                joints[i], verdicts[i] = (
-                    to_patch(seen.joints[person], view) - (MIDDLE - SIDE / 2),
-                    1,
-                )
+                joints[i] = to_patch(seen.joints[person], view) - (MIDDLE - SIDE / 2)
+                verdicts[i] = 1
                 _label_crop(
                     cells,
                     behind,
