@@ -46,6 +46,7 @@ class PoseNode(LifecycleNode):
         self._output: Any = None
         self._input: DepthInput | None = None
         self._unchecked: Frame | None = None  # the last frame, until the diagnosis has seen it
+        self._senders: set[bytes] = set()  # the publishers that were known when it came
         self._diagnosis: Any = None
         self._diagnosed: tuple | None = None
         self._ticks = 0
@@ -122,6 +123,7 @@ class PoseNode(LifecycleNode):
         self._output.publish(frame, people)
         self.health.answered(time.monotonic() - began, len(people))
         self._unchecked = frame
+        self._senders = self._input.images.publisher_ids if self._input else set()
         if not frame.frame_id:
             self.health.fault("the images have no frame_id, which RViz needs; set optical_frame")
 
@@ -173,8 +175,9 @@ class PoseNode(LifecycleNode):
 
     def _diagnose(self, frame: Frame, inputs: DepthInput) -> str:
         """An empty room and a wrong set-up give the same output: tell them apart."""
-        # What was seen to work says nothing about a driver that has started anew.
-        source = (self._estimator, frame.depth.dtype, inputs.images.publisher_ids)
+        # What was seen to work says nothing about a driver that has started anew. If one did
+        # since the frame came, that frame may be either's.
+        source = (self._estimator, frame.depth.dtype, self._senders, inputs.images.publisher_ids)
         if source != self._diagnosed:
             self._diagnosis, self._diagnosed = Diagnosis(self._estimator), source
         known = {"depth_scale": self.settings.depth_scale or None, "is_cropped": inputs.is_cropped}
