@@ -6,7 +6,7 @@ A virtual camera is aimed at the proposal and held upright, as for a patch (core
 import numpy as np
 
 from ..core.jit import kernel
-from ..core.patch import DISTANCE, RIGHT, aim, view_ray
+from ..core.patch import BACKGROUND, DISTANCE, LEVELS_PER_PIXEL, MIDDLE, RIGHT, aim, view_ray
 from ..network.runtime import CHANNELS, ZERO
 from .grid import FOCAL
 from .proposals import squash
@@ -16,6 +16,13 @@ PIXEL = 2.56 / SIDE  # metres: the crop is as wide as a body's patch
 HEAT_CELL = 4  # pixels per cell of a joint's heat map
 DEPTH_UNIT = 12  # pixels per unit of a joint's depth
 OUT_OF_VIEW = -1
+# A body's patch is itself a grid, if it is taken to be at the distance where a cell is as wide as
+# its pixels. These are its view, its first cell's ray, and the metres of each of its levels.
+_PATCH_PIXEL = SIDE * PIXEL / (2 * MIDDLE)
+PATCH_VIEW = np.vstack([np.eye(3), (FOCAL * _PATCH_PIXEL, _PATCH_PIXEL, 0)])
+PATCH_CORNER = (0.5 - MIDDLE) / FOCAL
+_LEVELS = (np.arange(BACKGROUND) + 0.5) / LEVELS_PER_PIXEL - MIDDLE + FOCAL
+PATCH_METRES = np.append(_LEVELS * _PATCH_PIXEL, 0).astype(np.float32)
 
 
 @kernel

@@ -52,10 +52,10 @@ def body_loss(maps: Tensors, truth: Tensors) -> dict[str, torch.Tensor]:
         [1, 1, DEPTH_UNIT / HEAT_CELL]
     )
     return {
-        "verdict": 2 * cross_entropy(verdict[:, 0], person),  # more drowns the others in its noise
+        "verdict": 1.5 * cross_entropy(verdict[:, 0], person),  # more drowns the rest in noise
         "seen": cross_entropy(verdict[:, 1:], truth["seen"], person[:, None]),
         "mask": 4 * (per_person / (wanted.sum(dim=(1, 2, 3)) + 150)).mean(),
-        "heat": ((total[..., None] - heat.gather(2, flat)) * shares).sum(dim=2).mean()
-        + 0.003 * total.square().mean(),
-        "offsets": 0.7 * (misses * shares).sum(dim=2).mean(),
+        "heat": 2 * ((total[..., None] - heat.gather(2, flat)) * shares).sum(dim=2).mean()
+        + 0.006 * total.square().mean(),
+        "offsets": 1.6 * (misses * shares).sum(dim=2).mean(),
     }

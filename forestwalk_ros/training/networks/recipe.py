@@ -13,12 +13,14 @@ from ...core.progress import Progress, silent
 from ...core.settings import check, setting
 from ...modelfile.networks import GRAPH, WEIGHTS, Networks, network_of
 from ...synthetic.people.variety import PoseLibrary
+from .crops import Crops, mine_proposals
+from .cut_outs import CutOuts
 from .descent import descend
 from .export import to_onnx
 from .layers import BODY, SCENE, Layer, UNet
 from .losses import body_loss, scene_loss
 from .rooms import render_rooms
-from .samples import Crops, Rooms, mine_proposals, scene_batch
+from .samples import Rooms, scene_batch
 
 _SCENE_SHARE = 0.5  # of the rooms; in the others its mistakes are those that it makes in use
 _CALIBRATION = 128  # images whose ranges the eight bits span
@@ -31,6 +33,7 @@ class Recipe:
     rooms: int = setting(
         80_000, "rooms to render, of 100 kB each on disk and in memory", "N", 20, 10**7
     )
+    people: int = setting(160_000, "cut-out people to render, of 15 kB each", "N", 20, 10**7)
     scenes: int = setting(
         640_000, "samples for the scene network, each of its two times", "N", 1, 10**9
     )
@@ -50,7 +53,7 @@ def train_networks(
 ) -> Networks:
     """Anew, or on from the float weights of `start`. The same call resumes from `folder`."""
     shards = render_rooms(folder, recipe.rooms, library, recipe.seed, progress)
-    run = f"{recipe.seed}-{recipe.rooms}-{recipe.scenes}" + "-on" * bool(start)
+    run = f"{recipe.seed}-{recipe.rooms}-{recipe.people}-{recipe.scenes}" + "-on" * bool(start)
 
     def train(
         name: str, net: UNet, batches: Callable, loss: Callable, samples: int, again: int = 0
@@ -67,7 +70,9 @@ def train_networks(
     scene = first("scene", SCENE)
     arrays = train("scene", scene, partial(scene_batch, some), scene_loss, recipe.scenes)
     proposer = network_of("scene", arrays[GRAPH + "scene"])
-    crops = Crops(rooms, mine_proposals(rooms, proposer, np.random.default_rng(recipe.seed)))
+    mined = mine_proposals(rooms, proposer, np.random.default_rng(recipe.seed))
+    people = CutOuts.rendered(folder, recipe.people, library, recipe.seed, progress)
+    crops = Crops(rooms, mined, people)
     arrays = train("body", first("body", BODY), crops.batch, body_loss, recipe.crops)
     arrays |= train("scene", scene, partial(scene_batch, rooms), scene_loss, recipe.scenes, 1)
     return Networks.from_arrays(arrays)

@@ -1,5 +1,6 @@
 """Synthetic rooms on disk, as the networks' grid sees them. Rendering resumes shard by shard."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import joblib
@@ -10,8 +11,9 @@ from ...core.files import atomic_output
 from ...core.progress import Progress, silent
 from ...core.skeleton import JOINTS
 from ...detection.grid import FOCAL, grid_for
+from ...synthetic.people.activities import ACTIVITIES
 from ...synthetic.people.variety import PoseLibrary
-from ...synthetic.places.rooms import MAX_PEOPLE, Room, random_rooms
+from ...synthetic.places.rooms import MAX_PEOPLE, Room, World, random_rooms
 
 WIDTH, HEIGHT = 256, 192  # cells; a wider lens is learned a window at a time
 # A cell is 12 bits of log depth and 4 of its owner's number, so that all rooms fit into memory.
@@ -32,33 +34,55 @@ ROOM = np.dtype(
     ],
     align=True,
 )
-_SHARD, _PER_CAMERA = 1000, 100
+_SHARD, PER_CAMERA = 1000, 100
+# Those who are hardest to find and to pose come more often than in life.
+_WORLD = World(activities=ACTIVITIES | {"lying": 9, "bed": 8, "falling": 3}, children=0.14)
 
 
 def render_rooms(
     folder: Path, count: int, library: PoseLibrary | None, seed: int, progress: Progress = silent
 ) -> list[np.ndarray]:
     """Shards of ROOM records, from the files in `folder`. Missing ones are rendered first."""
+    paths = render_shards(folder / "rooms.npy", _write_rooms, count, library, seed, progress)
+    return [np.load(path) for path in paths]
+
+
+def render_shards(
+    like: Path,
+    write: Callable[[Path, int, PoseLibrary | None, np.random.Generator], None],
+    count: int,
+    library: PoseLibrary | None,
+    seed: int,
+    progress: Progress,
+) -> list[Path]:
+    """Files named after `like` that hold `count` pictures in all. `write` makes a missing one."""
     sizes = [min(_SHARD, count - at) for at in range(0, count, _SHARD)]
-    paths = [folder / f"rooms-{seed}-{number}-{size}.npy" for number, size in enumerate(sizes)]
+    paths = [like.with_stem(f"{like.stem}-{seed}-{n}-{size}") for n, size in enumerate(sizes)]
     jobs = [
-        joblib.delayed(_write_shard)(path, size, library, [seed, number])
+        joblib.delayed(write)(path, size, library, np.random.default_rng([seed, number]))
         for number, (path, size) in enumerate(zip(paths, sizes, strict=True))
         if not path.exists()
     ]
     workers = joblib.Parallel(-1 if len(jobs) > 1 else 1, return_as="generator")
     for done, _ in enumerate(workers(jobs), 1):
-        progress("rendering rooms", done, len(jobs))
-    return [np.load(path) for path in paths]
+        progress(f"rendering {like.stem}", done, len(jobs))
+    return paths
 
 
-def _write_shard(path: Path, count: int, library: PoseLibrary | None, seed: list[int]) -> None:
-    rng, records = np.random.default_rng(seed), np.zeros(count, ROOM)
-    for start in range(0, count, _PER_CAMERA):
-        batch = records[start : start + _PER_CAMERA]
-        for record, room in zip(
-            batch, random_rooms(rng, len(batch), _random_camera(rng), library), strict=True
-        ):
+def depth_codes(millimetres: np.ndarray) -> np.ndarray:
+    """uint16 indices into METRES."""
+    levels = np.log(np.maximum(millimetres, 1) / np.float32(1000 * _NEAREST)) / np.float32(_STEP)
+    return (levels + 1.5).clip(0, len(METRES) - 2).astype(np.uint16)
+
+
+def _write_rooms(
+    path: Path, count: int, library: PoseLibrary | None, rng: np.random.Generator
+) -> None:
+    records = np.zeros(count, ROOM)
+    for start in range(0, count, PER_CAMERA):
+        batch = records[start : start + PER_CAMERA]
+        rooms = random_rooms(rng, len(batch), _random_camera(rng), library, world=_WORLD)
+        for record, room in zip(batch, rooms, strict=True):
             _store(room, record)
     with atomic_output(path) as draft:
         np.save(draft, records)
@@ -76,8 +100,7 @@ def _random_camera(rng: np.random.Generator) -> Camera:
 
 def _store(room: Room, record: np.void) -> None:
     grid = grid_for(room.camera, room.camera.up)
-    levels = np.log(np.maximum(room.depth, 1) / np.float32(1000 * _NEAREST)) / np.float32(_STEP)
-    codes = (levels + 1.5).clip(0, len(METRES) - 2).astype(np.uint16)
+    codes = depth_codes(room.depth)
     cells = grid.sample_depth(codes << OWNER_BITS | room.owners * (codes > 0)) * grid.in_view
     camera = grid.camera
     record["cells"][: camera.height, : camera.width] = cells
