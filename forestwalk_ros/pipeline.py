@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -66,7 +67,8 @@ class Pipeline:
         subjects = self._associate(bodies)
         poses = self._estimate(subjects)
         people = self._follow(poses, video) if video else self._number(poses)
-        return Result(frame, people, scene.optical_floor())
+        floor = scene.optical_floor()
+        return Result(frame, [replace(person, floor=floor) for person in people], floor)
 
     def locate(self, depth: np.ndarray, camera: Camera) -> Person | None:
         """The pose stages alone, for an image of one body whose other pixels are invalid."""

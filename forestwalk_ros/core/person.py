@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from .camera import Camera
 from .depth import SATURATED, millimetres
 from .errors import SettingError
 from .patch import SIDE, to_camera, to_patch
+from .skeleton import JOINTS
+
+_HIPS = [JOINTS.index("left_hip"), JOINTS.index("right_hip")]
+_FROM_JOINTS: Any = None  # the default of a field that is then worked out from the joints
 
 
 class Evidence(NamedTuple):
@@ -41,9 +45,29 @@ def all_readings(depth: np.ndarray) -> np.ndarray:
     return millimetres(depth) % SATURATED
 
 
+class Box(NamedTuple):
+    """An upright box around a person: x is their heading, y their left and z up."""
+
+    centre: np.ndarray  # (3) metres
+    size: np.ndarray  # (3) metres along its own x, y and z
+    orientation: np.ndarray  # (4) a quaternion, xyzw
+
+
+class Pointing(NamedTuple):
+    """The ray of an arm that points."""
+
+    side: str  # "left" or "right"
+    origin: np.ndarray  # (3) metres
+    direction: np.ndarray  # (3) a unit vector
+    on_floor: np.ndarray | None = None  # (3): where the ray meets the floor, if it does
+
+
 @dataclass(frozen=True, eq=False)
 class Person:
-    """A plain value. Rows follow the estimator's `joint_names`, and nothing is ever NaN."""
+    """A plain value. Rows follow the estimator's `joint_names`, and nothing is ever NaN.
+
+    Every vector is in the frame of `joints`.
+    """
 
     joints: np.ndarray  # (J, 3) metres, in the camera's optical frame
     confidence: np.ndarray  # (J,) from 0 to 1
@@ -51,6 +75,26 @@ class Person:
     id: int = 1
     evidence: Evidence | None = field(default=None, repr=False)
     score: float = 1.0  # from 0 to 1: that this is somebody
+    position: np.ndarray = _FROM_JOINTS  # (3) midway between the hips
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(3))  # against the fixed frame
+    covariance: np.ndarray = field(default_factory=lambda: np.eye(3) * 0.05**2)  # of `position`
+    heading: np.ndarray = field(default_factory=lambda: np.array([0.0, 0, -1]))  # level, length 1
+    box: Box = _FROM_JOINTS
+    posture: str = "other"  # or "standing", "sitting", "crouching" or "lying"
+    gestures: tuple[str, ...] = ()  # of "left_hand_raised", "right_hand_raised" and "waving"
+    pointing: Pointing | None = None
+    floor: np.ndarray | None = None  # (4): n and d, so that n·p + d is a point's height in metres
+
+    def __post_init__(self) -> None:
+        """A person who is made of joints alone stands before a level camera, and faces it."""
+        if self.position is None:
+            joints = np.asarray(self.joints, np.float64)
+            middle = joints[_HIPS] if len(joints) == len(JOINTS) else joints
+            object.__setattr__(self, "position", middle.mean(axis=0))
+        if self.box is None:
+            low, high = np.min(self.joints, axis=0), np.max(self.joints, axis=0)
+            box = Box((low + high) / 2, (high - low)[[2, 0, 1]], np.array([0.5, 0.5, -0.5, 0.5]))
+            object.__setattr__(self, "box", box)
 
     @property
     def paths(self) -> np.ndarray:

@@ -46,6 +46,7 @@ class Options:
     min_depth: float | None = setting(None, "ignore what is nearer", "METRES", 0, FARTHEST)
     max_depth: float | None = setting(None, "ignore what is farther", "METRES", 0, math.inf)
     max_people: int | None = setting(None, "the most people, nearest first", "N", 1, MAX_BODIES)
+    id_memory: float | None = setting(None, "how long an unseen id is kept", "SECONDS", 0, 600)
 
     def __post_init__(self) -> None:
         check(self)
