@@ -13,6 +13,7 @@ from ..raster import blank, draw, optical_axes
 from ..sensors.sensor import Sensor, sense
 from ..solids import Solid, cast
 
+STRIDE = 1.3  # metres, of two steps
 _HANGING, _RAISED, _LEVEL = (14, 0, 10, 15), (140, 10, -70, 25), (88, 5, 0, 8)
 # Per pose, the angles that `poses.arm` takes, for the left arm and the right.
 _ARMS = {
@@ -120,7 +121,7 @@ def strolling_frames(camera: Camera, people: int, frames: int = 30) -> list[np.n
 
 def walking(metres: float) -> Poses:
     """The pose of someone who has walked so far."""
-    phase = 2 * np.pi * metres / 1.3
+    phase = 2 * np.pi * metres / STRIDE
     swings, lifts = 22 * np.sin(phase) * np.array([1, -1]), np.cos(phase) * np.array([1, -1])
     left, right = ((12, -1.5 * swing, 10, 22 - swing / 2) for swing in swings)
     legs = tuple(
