@@ -43,13 +43,13 @@ def orient(joints: np.ndarray, plan: np.ndarray, view: np.ndarray) -> np.ndarray
         for axis in range(3):
             axes[joint, 0, axis], axes[joint, 1, axis] = y[axis], z[axis]
         x = y[1] * z[2] - y[2] * z[1], y[2] * z[0] - y[0] * z[2], y[0] * z[1] - y[1] * z[0]
-        for part, value in enumerate(_quaternion(x, y, z)):
+        for part, value in enumerate(quaternion(x, y, z)):
             quaternions[joint, part] = value
     return quaternions
 
 
 @kernel
-def _quaternion(x: Vector, y: Vector, z: Vector) -> tuple[float, float, float, float]:
+def quaternion(x: Vector, y: Vector, z: Vector) -> tuple[float, float, float, float]:
     """Of the rotation with these columns, built on its largest part for precision; w >= 0."""
     if x[0] + y[1] + z[2] > 0:
         q = y[2] - z[1], z[0] - x[2], x[1] - y[0], 1 + x[0] + y[1] + z[2]

@@ -3,7 +3,7 @@
 import pickle
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from .camera import Camera
 from .depth import SATURATED, millimetres
 from .errors import SettingError
 from .patch import SIDE, to_camera, to_patch
+from .rigid import moved_plane, moved_points, turned_quaternions
 from .skeleton import JOINTS
 
 _HIPS = [JOINTS.index("left_hip"), JOINTS.index("right_hip")]
@@ -27,12 +28,18 @@ class Evidence(NamedTuple):
     hypotheses: np.ndarray | None
     cut_out: Callable[[np.ndarray], np.ndarray]  # from the depth image, the body's pixels alone
     parts: Callable[[], np.ndarray] | None  # the body part of each pixel of the patch
+    placement: np.ndarray | None = None  # (4, 4) from the optical frame to the person's, if another
+
+    def to_person(self, places: np.ndarray) -> np.ndarray:
+        """Points (N, 3), from the patch's coordinates to the person's frame."""
+        points = to_camera(places, self.view)
+        return points if self.placement is None else moved_points(points, self.placement)
 
     def __reduce__(self) -> tuple:
         # The parts are worked out now, so that a copy needs neither the patch nor the model.
         parts = self.parts and partial(np.array, self.parts())
         paths = None if self.paths is None else self.paths.astype(np.float32)
-        plain = self.view, paths, self.hypotheses, self.cut_out, parts
+        plain = self.view, paths, self.hypotheses, self.cut_out, parts, self.placement
         return _unpacked, (zlib.compress(pickle.dumps(plain)),)
 
 
@@ -96,13 +103,39 @@ class Person:
             box = Box((low + high) / 2, (high - low)[[2, 0, 1]], np.array([0.5, 0.5, -0.5, 0.5]))
             object.__setattr__(self, "box", box)
 
+    def moved(self, matrix: np.ndarray) -> "Person":
+        """The same person in another frame, to which the rigid 4×4 `matrix` leads."""
+        matrix = np.array(matrix, np.float64)
+        rotation, pointing, evidence = matrix[:3, :3], self.pointing, self.evidence
+        turned = turned_quaternions(np.vstack([self.orientations, self.box.orientation]), rotation)
+        if pointing:
+            side, origin, direction, spot = pointing
+            spot = None if spot is None else moved_points(spot, matrix)
+            pointing = Pointing(side, moved_points(origin, matrix), rotation @ direction, spot)
+        if evidence:
+            before = evidence.placement
+            evidence = evidence._replace(placement=matrix if before is None else matrix @ before)
+        return replace(
+            self,
+            joints=moved_points(self.joints, matrix),
+            orientations=turned[:-1].astype(np.float32),
+            evidence=evidence,
+            position=moved_points(self.position, matrix),
+            velocity=rotation @ self.velocity,
+            covariance=rotation @ self.covariance @ rotation.T,
+            heading=rotation @ self.heading,
+            box=Box(moved_points(self.box.centre, matrix), self.box.size, turned[-1]),
+            pointing=pointing,
+            floor=None if self.floor is None else moved_plane(self.floor, matrix),
+        )
+
     @property
     def paths(self) -> np.ndarray:
         """(J, places, 3): the way that each joint took, in its walk and then in refinement."""
         if self.evidence is None or (paths := self.evidence.paths) is None:
             return self.joints[:, None]
         places = paths.reshape(-1, 3).astype(np.float32).astype(np.float64)  # as in a copy
-        return to_camera(places, self.evidence.view).reshape(paths.shape)
+        return self.evidence.to_person(places).reshape(paths.shape)
 
     @property
     def hypotheses(self) -> np.ndarray:
@@ -114,7 +147,7 @@ class Person:
         if self.evidence is None or (guesses := self.evidence.hypotheses) is None:
             return np.column_stack([self.joints, self.confidence])[:, None]
         flat = guesses.reshape(-1, 4)
-        places = to_camera(np.ascontiguousarray(flat[:, :3]), self.evidence.view)
+        places = self.evidence.to_person(np.ascontiguousarray(flat[:, :3]))
         return np.column_stack([places, flat[:, 3]]).astype(np.float32).reshape(guesses.shape)
 
 
