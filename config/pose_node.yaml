@@ -13,6 +13,7 @@
     min_depth: 0.0         # metres
     max_depth: 0.0         # metres
     max_people: 0
+    id_memory: 0.0         # seconds
 
     image_transport: raw   # compressedDepth, compressed or zstd
     reliability: auto      # reliable or best_effort
