@@ -82,7 +82,7 @@ class TransformBuffer:
         """
         source_stamp_ns = stamp_ns if source_stamp_ns is None else source_stamp_ns
         target, source = frame_name(target), frame_name(source)
-        up_from_target, up_from_source = self._ancestry(target), self._ancestry(source)
+        up_from_target, up_from_source = self.ancestry(target), self.ancestry(source)
         common = next((frame for frame in up_from_source if frame in up_from_target), None)
         if common is None:
             unknown = [frame for frame in (source, target) if frame not in self.frames]
@@ -100,7 +100,7 @@ class TransformBuffer:
 
     def stamps_around(self, frame: str, stamp_ns: int) -> list[int]:
         """The nearest sample on each side of a time, of the frame or of what it is fixed to."""
-        for ancestor in self._ancestry(frame)[:-1]:
+        for ancestor in self.ancestry(frame)[:-1]:
             if not (link := self._links[ancestor]).static:
                 at = bisect_left(link.stamps, stamp_ns)
                 return link.stamps[max(at - 1, 0) : at + 1]
@@ -126,7 +126,8 @@ class TransformBuffer:
         if len(self._links) > MAX_FRAMES:
             del self._links[min(self._links, key=lambda frame: self._links[frame].static)]
 
-    def _ancestry(self, frame: str) -> list[str]:
+    def ancestry(self, frame: str) -> list[str]:
+        """The frame, its parent, and so on up to its root."""
         chain = [frame]
         while (link := self._links.get(chain[-1])) and link.parent not in chain:
             chain.append(link.parent)

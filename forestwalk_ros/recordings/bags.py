@@ -16,7 +16,8 @@ from ..messages.camera_info import camera_from_info, is_cropped
 from ..messages.clouds import CloudDecoder
 from ..messages.images import decode_depth
 from ..messages.topic_names import base_topic, info_topic, is_rectified
-from ..messages.transforms import TransformError, stamp_nanoseconds
+from ..messages.transforms import TransformError, frame_name, stamp_nanoseconds
+from .depth_topics import DepthTopic
 from .frames import Frame, SourceOptions
 from .recording import Recording
 from .replay import TfReplay
@@ -25,15 +26,16 @@ from .storage import Bag, deserialize
 
 _IMAGES = ("Image", "CompressedImage")
 _CLOUD = "PointCloud2"
+_OUR_OWN = "/mask", "/depth_without_people"  # outputs that would pass for depth
 _TRIES = 30  # images of a topic to look at: a driver's first ones may be empty
 
 
 class BagRecording(Recording):
     """A bag's depth topic. Topics are chosen on first use, so that `info` can report on each."""
 
-    def __init__(self, path: PathLike, options: SourceOptions) -> None:
+    def __init__(self, path: PathLike, options: SourceOptions, bag: Bag | None = None) -> None:
         super().__init__(path, options)
-        self.bag = Bag(self.path, self.warn)
+        self.bag = bag or Bag(self.path, self.warn)
         self.logged_ns = 0  # when the recorder got the frame that was yielded last
         self._tf_frames = "", ""
 
@@ -43,6 +45,34 @@ class BagRecording(Recording):
     def place(self, target_frame: str = "", fixed_frame: str = "") -> None:
         """Have each frame `placed` in these TF frames; one without that TF is then unusable."""
         self._tf_frames = target_frame, fixed_frame
+
+    def of_topic(self, topic: str, **options: Any) -> "BagRecording":
+        """One camera of the same bag, with some options of its own."""
+        other = BagRecording(
+            self.path, replace(self.options, depth_topic=topic, **options), self.bag
+        )
+        other.warnings = self.warnings
+        return other
+
+    def depth_topics(self, with_clouds: bool = False) -> list[DepthTopic]:
+        """The topics of depth images, else of clouds; or of both. There is at least one."""
+        probes: dict[str, DepthTopic | ForestwalkError] = {}
+        for types in [(*_IMAGES, _CLOUD)] if with_clouds else [_IMAGES, (_CLOUD,)]:
+            names = self.bag.topics_of(*types)
+            probes |= {t: self.describe(t) for t in names if not base_topic(t).endswith(_OUR_OWN)}
+            if usable := [probe for probe in probes.values() if isinstance(probe, DepthTopic)]:
+                return usable
+        reasons = "".join(f"; on {topic} {fault}" for topic, fault in probes.items())
+        raise self.error(f"has no depth images{reasons}")
+
+    def describe(self, topic: str) -> DepthTopic | ForestwalkError:
+        """What tells a topic's camera from others, or why it has no depth."""
+        if not isinstance(image := self._first_image(topic), tuple):
+            return image
+        frame = frame_name(self.options.optical_frame or image[1])
+        is_cloud, count = topic in self.bag.topics_of(_CLOUD), self.bag.topics[topic].messages
+        has_info = info_topic(topic) in self.bag.topics_of("CameraInfo")
+        return DepthTopic(topic, frame, is_cloud, has_info, count)
 
     def error(self, text: str) -> RecordingError:
         """An error that goes on to list what the bag holds."""
@@ -62,21 +92,12 @@ class BagRecording(Recording):
             images = self.bag.topics_of(*_IMAGES)
             transports = [t for t in images if base_topic(t).strip("/") == name.strip("/")]
             return next(iter(transports), "") or self.named_topic(name, "images", *_IMAGES, _CLOUD)
-        probes: dict[str, object] = {}
-        for types in (_IMAGES, [_CLOUD]):
-            # A tracker's mask has 16 bits too.
-            topics = [t for t in self.bag.topics_of(*types) if not base_topic(t).endswith("/mask")]
-            probes |= {topic: self._first_image(topic) for topic in topics}
-            if usable := [topic for topic in topics if isinstance(probes[topic], tuple)]:
-                break
+        usable = [topic.name for topic in self.depth_topics()]
         if len(usable) > 1:
             raise RecordingError(
                 f"{self.path} has several depth topics; choose one with --depth-topic: "
                 + ", ".join(usable)
             )
-        if not usable:
-            reasons = "".join(f"; on {topic} {fault}" for topic, fault in probes.items())
-            raise self.error(f"has no depth images{reasons}")
         return usable[0]
 
     @cached_property
@@ -130,17 +151,27 @@ class BagRecording(Recording):
 
     def tf_stamp(self, frame: Frame) -> int:
         """When the last frame was taken: its stamp, unless most stamps repeat the one before."""
-        stamps = self._first_stamps
-        return self.logged_ns if 2 * len(set(stamps)) <= len(stamps) else frame.stamp_ns
+        return frame.stamp_ns if self.is_timed else self.logged_ns
 
     @cached_property
-    def _first_stamps(self) -> list[int]:
-        images = self.bag.messages(self.depth_topic, limit=8)
-        return [stamp_nanoseconds(image.header.stamp) for _, image in images]
+    def is_timed(self) -> bool:
+        """False if most stamps repeat the one before."""
+        stamps = [stamp for _, stamp in self._first_times]
+        return 2 * len(set(stamps)) > len(stamps)
 
     @property
+    def least_lag_ns(self) -> int:
+        """As `clock_lag_ns`, for the promptest of the first images."""
+        return min((logged - stamp for logged, stamp in self._first_times), key=abs)
+
+    @cached_property
+    def _first_times(self) -> list[tuple[int, int]]:
+        images = self.bag.messages(self.depth_topic, limit=8)
+        return [(logged, stamp_nanoseconds(image.header.stamp)) for logged, image in images]
+
+    @cached_property
     def _is_unstamped(self) -> bool:
-        return self._first_stamps[:2] in ([], [0, 0])
+        return [stamp for _, stamp in self._first_times[:2]] in ([], [0, 0])
 
     @cached_property
     def _is_cloud(self) -> bool:

@@ -17,6 +17,13 @@ from ..messages.transforms import TransformBuffer, frame_name
 DEFAULT_FRAME = "camera_depth_optical_frame"  # for recordings that name none
 
 
+class Mount(NamedTuple):
+    """Where a camera is that TF does not place."""
+
+    frame: str
+    pose: np.ndarray  # (4, 4): from the optical frame to that one
+
+
 class Frame(NamedTuple):
     """One depth image, in uint16 millimetres or float32 metres, and what ROS says about it."""
 
@@ -39,10 +46,17 @@ class Frame(NamedTuple):
         hints = self.mask, self.up, self.camera_pose
         return frame.Frame(self.depth, self.camera, self.stamp, *hints)
 
-    def placed(self, tf: TransformBuffer, time_ns: int, target: str, fixed: str) -> "Frame":
+    def placed(
+        self, tf: TransformBuffer, time_ns: int, target: str, fixed: str, mount: Mount | None = None
+    ) -> "Frame":
         """With what TF says then. Either frame may be empty; only `fixed` must have z up."""
         target, fixed = frame_name(target), frame_name(fixed)
-        poses = {name: tf.lookup(name, self.frame_id, time_ns) for name in (target, fixed) if name}
+        own = mount.frame if mount else self.frame_id
+        poses = {
+            name: tf.lookup(name, own, time_ns) for name in dict.fromkeys((target, fixed)) if name
+        }
+        if mount:
+            poses = {name: pose @ mount.pose for name, pose in poses.items()}
         return self._replace(
             up=poses[fixed][2, :3] if fixed else None,
             camera_pose=poses.get(fixed or target),

@@ -19,6 +19,19 @@ from .salvage import Record, damage_to, ros2_type, take, take_sized, unpack
 _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15
 _RECORD_HEAD = struct.Struct("<BQ")  # opcode, length
 _MESSAGE_HEAD = struct.Struct("<H4xQ8x")  # channel, time of recording
+_KEPT_CHUNKS, _KEPT_BYTES = 64, 64 << 20  # 0.4 s of eight VGA cameras
+
+
+class KeptChunks(dict[tuple[Path, int], bytes]):
+    """The chunks that were unpacked last, by their file and their place in it."""
+
+    def add(self, key: tuple[Path, int], records: bytes) -> None:
+        """Keep one more, and forget the oldest past the limit."""
+        self[key] = records
+        while len(self) > 1 and (
+            len(self) > _KEPT_CHUNKS or sum(map(len, self.values())) > _KEPT_BYTES
+        ):
+            del self[next(iter(self))]
 
 
 @dataclass
@@ -28,6 +41,7 @@ class McapReader:
     path: Path
     topics: Collection[str] | None
     on_damage: Callable[[Exception], None]
+    kept: KeptChunks | None = None
     _schemas: dict[int, str] = field(default_factory=dict)
     _channels: dict[int, tuple[str, str, bool]] = field(default_factory=dict)
 
@@ -91,10 +105,15 @@ class McapReader:
     def _chunk(self, stream: IO[bytes], end: int, is_whole: bool = True) -> Iterator[Record]:
         size, checksum = struct.unpack("<16xQI", take(stream, 28))
         compression, stored = take_sized(stream).decode(), int.from_bytes(take(stream, 8), "little")
-        if compression or (checksum and is_whole):  # else the records are read in place
+        key = self.path, stream.tell()
+        if self.kept and key in self.kept:
+            stream, end = io.BytesIO(self.kept[key]), len(self.kept[key])
+        elif compression or (checksum and is_whole):  # else the records are read in place
             records = unpack(take(stream, stored, is_whole), compression)
             is_sound = len(records) == size and (not checksum or zlib.crc32(records) == checksum)
             if is_whole and not is_sound:
                 raise ValueError("a chunk's size or checksum is wrong")
             stream, end = io.BytesIO(records), len(records)
+            if self.kept is not None:
+                self.kept.add(key, records)
         yield from self._records(stream, end)

@@ -27,7 +27,9 @@ class Recording(ABC):
     def __init__(self, path: PathLike, options: SourceOptions) -> None:
         self.path, self.options = Path(path), options
         self.warnings: list[str] = []
+        self.where = ""  # which of several cameras, for messages
         self.index = 0  # of the image that was yielded last, counting unusable ones
+        self._refusal: ForestwalkError | None = None
         self.is_radial = options.radial
         self.is_cropped = False  # whether the calibration has a region of interest
 
@@ -54,18 +56,30 @@ class Recording(ABC):
         for item in self._read():
             if isinstance(item, Frame):
                 self.index = good + bad
-                good += 1
                 if self.is_radial:
                     depth, camera = along_axis(item.depth, replace(item.camera, radial=True))
                     item = item._replace(depth=depth, camera=camera)
+                self._refusal = None
                 yield item
+                item = self._refusal or item
+            if isinstance(item, Frame):
+                good += 1
             else:
                 first_fault = first_fault if bad else str(item)
                 bad += 1
         if not good:
-            raise RecordingError(f"{self.path} has no usable depth image: {first_fault}")
+            raise RecordingError(
+                f"{self.path} has no usable depth image{self.where}: {first_fault}"
+            )
         if bad:
-            self.warn(f"{bad} of {good + bad} images are left out; the first because {first_fault}")
+            self.warn(
+                f"{bad} of {good + bad} images{self.where} are left out; "
+                f"the first because {first_fault}"
+            )
+
+    def leave_out(self, reason: ForestwalkError) -> None:
+        """Count the frame that was yielded last among the unusable ones."""
+        self._refusal = reason
 
     def _calibrate(self, path: PathLike, rectified: bool = False) -> Camera:
         camera, self.is_cropped = load_calibration(path, rectified=rectified)

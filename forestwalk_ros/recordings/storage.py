@@ -23,7 +23,7 @@ from ..core.yaml_text import parse_yaml
 from ..messages.images import zstd_module
 from . import salvage
 from .kinds import storage_files, storage_suffix
-from .mcap import McapReader
+from .mcap import KeptChunks, McapReader
 from .salvage import MALFORMED, Record, damage_to
 
 _LOG = logging.getLogger("forestwalk_ros")
@@ -83,6 +83,12 @@ class Bag:
             for name, (kind, count) in opened.topics.items():
                 earlier = self.topics[name].messages if name in self.topics else 0
                 self.topics[name] = Topic(_ALIASES.get(kind, kind), earlier + count)
+
+    def keep_chunks(self) -> None:
+        """For several readers that go through the bag side by side: unpack each chunk once."""
+        kept = KeptChunks()
+        for file in self._files:
+            file.kept = kept
 
     def topics_of(self, *types: str) -> list[str]:
         """The topics that hold messages of these types, each named like `Image`."""
@@ -157,6 +163,7 @@ class _File:
         self._path, self._name, self._warn = path, name, warn
         self._suffix = storage_suffix(path)
         self._is_indexed = False
+        self.kept: KeptChunks | None = None
         self.topics: dict[str, Topic] = {}
         if not salvage.has_journal(path):
             try:
@@ -204,7 +211,7 @@ class _File:
             if not self._is_indexed:  # and no further than the damage that counting reported
                 yield from islice((r for r in self._scan(topics) if r.topic in topics), count)
             elif self._suffix == ".mcap":
-                reader = McapReader(self._path, topics, self._damaged)
+                reader = McapReader(self._path, topics, self._damaged, self.kept)
                 yield from reader.by_index(self._chunks, self._connections)
             else:
                 yield from self._from_rosbags(topics)
