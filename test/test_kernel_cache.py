@@ -1,10 +1,16 @@
-"""The cache of compiled kernels follows every source that a kernel is made from."""
+"""How kernels are compiled, and that their cache follows every source they are made from."""
 
+import gc
 import os
 import subprocess
 import sys
 
+import numba
+import numpy as np
 from conftest import ROOT
+
+from forestwalk_ros.core.compiler import Kernel
+from forestwalk_ros.core.jit import kernel
 
 KERNEL = "from forestwalk_ros.core.jit import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
 
@@ -22,3 +28,38 @@ def test_an_edit_to_a_kernel_reaches_its_callers_in_other_files(tmp_path):
         return subprocess.check_output([sys.executable, "-Bc", code], env=environment).split()
 
     assert [run(1), run(1), run(2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+
+
+def test_a_first_start_says_so_once_and_a_second_does_without_the_compiler(tmp_path):
+    (tmp_path / "two.py").write_text(KERNEL.format("", "a", "1") + KERNEL.format("", "b", "a()"))
+    code = """import sys, two
+from forestwalk_ros.core.jit import when_compiling
+with when_compiling(lambda text: print(text.split()[0])):
+    print(two.b(), two.a(), "numba.np.arraymath" in sys.modules)"""
+    environment = os.environ | {"PYTHONPATH": f"{ROOT}:{tmp_path}"}
+    first, second = (
+        subprocess.check_output([sys.executable, "-Bc", code], env=environment) for _ in range(2)
+    )
+    assert first.split() == [b"compiling", b"1", b"1", b"True"]
+    assert second.split() == [b"1", b"1", b"False"]
+
+
+@kernel
+def scaled(values, factor):
+    result = np.zeros(len(values), np.int16)
+    for i in range(len(values)):
+        result[i] = values[i] * factor
+    return result
+
+
+def test_kernels_share_their_callees_with_other_users_of_numba():
+    def twice(values):
+        return scaled(scaled(values, 2), 3)
+
+    ours, values = Kernel(twice, targetoptions={"nopython": True}), np.arange(3, dtype=np.int16)
+    assert ours(values).tolist() == [0, 6, 12]
+    assert len(scaled._callee.signatures) == 1  # for both constants
+    assert numba.njit(twice)(values).tolist() == [0, 6, 12]
+    assert numba.cfunc("int64(int64)")(lambda x: max(x, 2)).ctypes(1) == 2
+    assert scaled(values, 5).tolist() == [0, 5, 10]
+    assert gc.isenabled()

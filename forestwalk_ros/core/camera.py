@@ -210,17 +210,18 @@ def pixel_ray(column: float, row: float, lens: np.ndarray) -> tuple[float, float
 @kernel
 def project(points: np.ndarray, lens: np.ndarray) -> np.ndarray:
     """`Camera.project`, for kernels: points (N, 3) to pixels (N, 2)."""
-    pixels = np.full((len(points), 2), np.nan)
+    pixels = np.empty((len(points), 2))
     for i in range(len(points)):
-        if points[i, 2] > 0:
-            x, y = distort(points[i, 0] / points[i, 2], points[i, 1] / points[i, 2], lens)
-            pixels[i, 0], pixels[i, 1] = lens[FX] * x + lens[CX], lens[FY] * y + lens[CY]
+        z = points[i, 2] if points[i, 2] > 0 else np.nan
+        x, y = distort(points[i, 0] / z, points[i, 1] / z, lens)
+        pixels[i, 0], pixels[i, 1] = lens[FX] * x + lens[CX], lens[FY] * y + lens[CY]
     return pixels
 
 
 @kernel
 def _rays(pixels: np.ndarray, lens: np.ndarray) -> np.ndarray:
-    rays = np.ones((len(pixels), 3))
+    rays = np.empty((len(pixels), 3))
     for i in range(len(pixels)):
         rays[i, 0], rays[i, 1] = pixel_ray(pixels[i, 0], pixels[i, 1], lens)
+        rays[i, 2] = 1
     return rays

@@ -65,8 +65,8 @@ def frozen(array: np.ndarray, dtype: type) -> np.ndarray:
 @kernel
 def _from_metres(metres: np.ndarray) -> np.ndarray:
     result = np.empty(metres.shape, np.uint16)
-    source, target = metres.ravel(), result.ravel()
-    for i in range(len(source)):
+    source, target = metres.flat, result.flat
+    for i in range(metres.size):
         value = source[i] * np.float32(1000) + np.float32(0.5)
         usable = (value > np.float32(0)) & (value < np.float32(SATURATED))  # false for NaN
         target[i] = np.int32(value if usable else np.float32(0))

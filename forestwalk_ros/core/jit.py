@@ -1,54 +1,49 @@
 """How this package compiles its loops."""
 
-import re
-from collections.abc import Callable
-from functools import cache
-from hashlib import sha256
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numba
 from llvmlite import ir
+from numba.core import event
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
+from .compiler import Kernel
+from .kernel_cache import KernelCache
+
 Narrow = Any  # in a kernel, a numpy scalar of the width that its code asks for
-_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+COMPILING = "compiling for this processor, which takes about 20 s; later starts skip this"
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any], **more: Any) -> Any:
     """Compile on first use, without the GIL, and keep the result on disk where that is possible."""
-    options = {"nogil": True, "error_model": "numpy", **more}
-    try:
-        compiled: Any = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # a read-only install, run by a user without a writable home
-        return numba.njit(**options)(function)
-    # numba looks at the kernel's own file alone, but bakes in callees and constants from others.
-    # It compares the version before it unpickles anything that may name a class that has gone.
-    index = compiled._cache._cache_file
-    index._source_stamp = _digest(Path(function.__code__.co_filename))
-    index._version = f"{numba.__version__} {index._source_stamp}"
+    compiled = Kernel(function, targetoptions=_OPTIONS | more)
+    with suppress(RuntimeError):  # a read-only install, run by a user without a writable home
+        compiled._cache = KernelCache(function)
     return compiled
 
 
-@cache
-def _digest(module: Path) -> str:
-    """Of a module's source, and of all the sources of this package that it imports."""
-    sources = [module]
-    for source in sources:
-        sources += [other for other in _read(source)[1] if other not in sources]
-    return sha256(b"".join(_read(source)[0] for source in sources)).hexdigest()
+@contextmanager
+def when_compiling(say: Callable[[str], object]) -> Iterator[None]:
+    """Within the block, `say(COMPILING)` once, before the first kernel that is not in the cache."""
+    with event.install_listener("numba:compile", _Herald(say)):
+        yield
 
 
-@cache
-def _read(module: Path) -> tuple[bytes, list[Path]]:
-    """A module's hash, and the modules that it imports relatively."""
-    text, imported = module.read_text("utf8"), []
-    for dots, dotted, names in _RELATIVE_IMPORT.findall(text):
-        base = module.parents[len(dots) - 1].joinpath(*dotted.split("."))
-        imported += [base / "__init__.py", base.with_suffix(".py")]
-        imported += [base / f"{name}.py" for name in re.findall(r"\w+", names) if base.is_dir()]
-    return sha256(text.encode()).digest(), [path for path in imported if path.is_file()]
+class _Herald(event.Listener):
+    def __init__(self, say: Callable[[str], object]) -> None:
+        self._say, self._has_said = say, False
+
+    def on_start(self, event: Any) -> None:
+        if not self._has_said:
+            self._has_said = True
+            self._say(COMPILING)
+
+    def on_end(self, event: Any) -> None:
+        pass
 
 
 def summing_kernel(function: Callable[..., Any]) -> Any:

@@ -27,6 +27,7 @@ STRIDE = SIDE + MAX_PROBE + 1
 ORIGIN = (MAX_PROBE + 1) * STRIDE
 PADDED = 2 * ORIGIN + SIDE * STRIDE
 _MIN_AREA = 25  # patch pixels; anything smaller is no body
+_UNTURNED = np.eye(3)
 
 
 class Patch(NamedTuple):
@@ -62,9 +63,15 @@ def make_patch(
     size: float,
     near: int = 1,
     far: int = 65534,
+    corner: tuple[int, int] = (0, 0),
+    turn: np.ndarray = _UNTURNED,
 ) -> Patch | None:
-    """The patch of the pixels of `depth` (from `millimetres`) in near..far; None if too few."""
-    pixels, view = _make_patch(depth, lens, up, size / SIDE, near, far)
+    """The patch of the pixels of `depth` (from `millimetres`) in near..far; None if too few.
+
+    `depth` may be a part of the image, from the row and column `corner`. `turn` (3, 3) takes the
+    view from the frame of `lens` and `up` to the optical frame.
+    """
+    pixels, view = _make_patch(depth, lens, up, size / SIDE, near, far, *corner, turn)
     return Patch(pixels, view) if len(pixels) else None
 
 
@@ -115,15 +122,30 @@ def _sample_labels(
 
 @kernel
 def _make_patch(
-    depth: np.ndarray, lens: np.ndarray, up: np.ndarray, pixel_size: float, near: int, far: int
+    depth: np.ndarray,
+    whole_lens: np.ndarray,
+    up: np.ndarray,
+    pixel_size: float,
+    near: int,
+    far: int,
+    top: int,
+    left: int,
+    turn: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
+    lens = whole_lens.copy()
+    lens[CX], lens[CY] = lens[CX] - left, lens[CY] - top
     # Rows are sampled at a focal length of about 130, which is 2 cm apart at 2.6 m.
     count, column, row, z, box = _measure(depth, max(1, int(lens[FY] / 130)), near, far)
     if count < 8 or count * z * z / (lens[FX] * lens[FY]) < _MIN_AREA * pixel_size**2:
         return np.empty(0, np.uint8), np.empty((4, 3))
     x, y = pixel_ray(column, row, lens)
     view = aim(x, y, z, up, pixel_size)
-    return _resample(depth, lens, view, _footprint(box, lens, view), near, far), view
+    pixels = _resample(depth, lens, view, _footprint(box, lens, view), near, far)
+    for axis in range(SCALE):
+        x, y, z = view[axis, 0], view[axis, 1], view[axis, 2]
+        for k in range(3):
+            view[axis, k] = turn[k, 0] * x + turn[k, 1] * y + turn[k, 2] * z
+    return pixels, view
 
 
 @kernel
@@ -218,7 +240,7 @@ def _resample(
     """Nearest neighbour, since interpolating across a depth edge invents points."""
     f32 = np.float32
     height, width = depth.shape
-    source = depth.ravel()
+    source = depth.flat
     pixels = np.full(PADDED, BACKGROUND, np.uint8)
     left, top, right, bottom = footprint
     count = max(right - left, 0)
@@ -231,7 +253,9 @@ def _resample(
         f32(angle * view[RIGHT, 1]),
         f32(angle * view[RIGHT, 2]),
     )
-    bent = np.any(lens[K1:] != 0)
+    bent = False
+    for k in range(K1, len(lens)):
+        bent |= lens[k] != 0
     xs, ys, gains = np.empty(SIDE, f32), np.empty(SIDE, f32), np.empty(SIDE, f32)
     sources, readings = np.empty(SIDE, np.uint32), np.empty(SIDE, np.int32)
     # Short loops with one job each, so that all but the gather become vector code.
@@ -239,12 +263,12 @@ def _resample(
         u, v = (left + 0.5 - MIDDLE) * angle, (row + 0.5 - MIDDLE) * angle
         x0, y0, z0 = view_ray(view, u, v)
         for i in range(count):
-            k = f32(np.int32(i))
-            gains[i] = f32(1) / (z0 + k * dz)
-            xs[i], ys[i] = (x0 + k * dx) * gains[i], (y0 + k * dy) * gains[i]
+            n = f32(np.int32(i))
+            gains[i] = f32(1) / (z0 + n * dz)
+            xs[i], ys[i] = (x0 + n * dx) * gains[i], (y0 + n * dy) * gains[i]
         if bent:
             for i in range(count):
-                xs[i], ys[i] = distort(float(xs[i]), float(ys[i]), lens)
+                xs[i], ys[i] = distort(np.float64(xs[i]), np.float64(ys[i]), lens)
         for i in range(count):
             x, y = xs[i] * fx + cx, ys[i] * fy + cy
             inside = (x >= f32(0)) & (x < f32(width)) & (y >= f32(0)) & (y < f32(height))

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.camera import CX, CY, Camera
-from ..core.depth import SATURATED, along_axis, millimetres
+from ..core.camera import Camera
+from ..core.depth import SATURATED, along_axis, frozen, millimetres
 from ..core.frame import Frame
 from ..core.jit import kernel
-from ..core.patch import DISTANCE, SCALE, Patch, make_patch
+from ..core.patch import DISTANCE, Patch, make_patch
 from .floor import find_floor
 from .grid import CELL_AREA, Grid, grid_for
 from .segments import gap
@@ -96,12 +96,8 @@ class Scene(NamedTuple):
         self, cells: np.ndarray, top: int, left: int, size: float, up: np.ndarray
     ) -> Patch | None:
         """As for `body`, turned so that `up` is at the top."""
-        lens = self.grid.camera.lens.copy()
-        lens[CX] -= left
-        lens[CY] -= top
-        if patch := make_patch(millimetres(cells), lens, up, size):
-            patch.view[:SCALE] = patch.view[:SCALE] @ self.grid.to_source.T
-        return patch
+        lens, turn = self.grid.camera.lens, self.grid.to_source
+        return make_patch(frozen(cells, np.uint16), lens, up, size, corner=(top, left), turn=turn)
 
 
 def survey(
