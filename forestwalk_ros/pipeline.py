@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -23,7 +22,6 @@ from .modelfile.model import Model, load_model
 from .pose.methods import METHODS
 from .pose.poser import Posed, Poser
 from .pose.settings import Options
-from .pose.votes import part_picture
 from .tracking.track import Observation, Pose, Track
 from .tracking.tracks import Tracks, assignment
 from .video import Video
@@ -111,7 +109,7 @@ class Pipeline:
             people = rehearsal.process(Frame(depth, camera, number / 100, mask)).people
         self.poser.warm_up()
         id_mask(people, depth)
-        if self.model.votes:
+        if self.model.has_votes:
             part_mask(people, depth, camera)
         if self._video:
             assignment(np.ones((2, 2)))
@@ -163,8 +161,7 @@ class Pipeline:
     def _person(
         self, number: int, posed: Posed, joints: np.ndarray, body: Body | None = None
     ) -> Person:
-        (patch, estimate), votes, view = posed, self.model.votes, posed.patch.view
-        parts = partial(part_picture, votes, patch.pixels) if votes else None
+        estimate, view, parts = posed.estimate, posed.patch.view, self.poser.parts(posed.patch)
         cut_out, score = (body.cut_out, body.score) if body else (all_readings, 1.0)
         evidence = Evidence(view, estimate.paths, estimate.hypotheses, cut_out, parts)
         orientations = orient(joints, self._orientation_plan, view)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from forestwalk_ros.detection.stance import stance
 from frames import QVGA, VGA, cut_out, errors
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,7 +17,6 @@ from forestwalk_ros.detection.decoding import claim_cells, rough_pose
 from forestwalk_ros.detection.grid import grid_for
 from forestwalk_ros.detection.proposals import cell_point, gather_votes, scene_image
 from forestwalk_ros.detection.scene import survey
-from forestwalk_ros.detection.stance import stance
 from forestwalk_ros.modelfile.networks import bundled_networks
 from forestwalk_ros.synthetic.people.bodies import load_bodies
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room, walking

@@ -1,10 +1,10 @@
-"""From the body network's maps back to the grid: a person's cells, and their rough pose."""
+"""From the body network's mask back to the grid: a person's cells."""
 
 import numpy as np
 
 from ..core.jit import kernel
-from ..core.patch import AHEAD, DISTANCE, DOWN, MIDDLE, RIGHT, to_camera
-from .crop import DEPTH_UNIT, HEAT_CELL, PIXEL, SIDE
+from ..core.patch import AHEAD, DISTANCE, DOWN, RIGHT
+from .crop import HEAT_CELL, PIXEL, SIDE
 from .grid import FOCAL
 from .segments import gap
 
@@ -86,31 +86,3 @@ def claim_cells(
                 owns &= least < gap(line[i])
             cells[row, i] = np.int32(line[i] * f32(1000) + f32(0.5)) * owns
     return cells, first_row, first_column, lost / max(count, 1)
-
-
-@kernel
-def rough_pose(heat: np.ndarray, offsets: np.ndarray, view: np.ndarray) -> np.ndarray:
-    """Joints (J, 3), in the frame that the crop's `view` is in.
-
-    A joint is the mean of what the cells around its heat map's peak say, weighed by their heat.
-    """
-    cells, count = heat.shape[0], heat.shape[2]
-    peaks, best = np.zeros(count, np.int32), np.full(count, -np.inf, np.float32)
-    flat = heat.reshape(-1, count)
-    for cell in range(len(flat)):
-        for j in range(count):
-            peaks[j] = cell if flat[cell, j] > best[j] else peaks[j]
-            best[j] = flat[cell, j] if flat[cell, j] > best[j] else best[j]
-    places = np.zeros((count, 3))
-    for j in range(count):
-        row, column, total = peaks[j] // cells, peaks[j] % cells, 0.0
-        for y in range(max(row - 1, 0), min(row + 2, cells)):
-            for x in range(max(column - 1, 0), min(column + 2, cells)):
-                weight = np.exp(heat[y, x, j])
-                places[j, 0] += weight * (x + 0.5 + offsets[y, x, 3 * j]) * HEAT_CELL
-                places[j, 1] += weight * (y + 0.5 + offsets[y, x, 3 * j + 1]) * HEAT_CELL
-                places[j, 2] += weight * (SIDE / 2 + offsets[y, x, 3 * j + 2] * DEPTH_UNIT)
-                total += weight
-        for axis in range(3):
-            places[j, axis] = places[j, axis] / total + (MIDDLE - SIDE / 2)
-    return to_camera(places, view)

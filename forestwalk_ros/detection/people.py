@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..core.errors import ModelError
+from ..core.patch import to_camera
 from ..core.skeleton import JOINTS, Skeleton
 from ..modelfile.networks import Networks, bundled_networks
 from ..network.runtime import CHANNELS
 from .change import background, come_nearer
 from .crop import SIDE, crop_image, crop_view
-from .decoding import claim_cells, rough_pose
+from .decoding import claim_cells
 from .detector import MAX_BODIES, Detector
 from .inpainting import inpainted
 from .proposals import gather_votes, scene_image, unclaimed_support
+from .rough import SEEN, Rough, rough_pose
 from .scene import Body, Scene
-from .stance import stance
 
 # A proposal is looked at if its odds, times the square metres that are its own, are more than this.
 _PROMISING = 0.25
@@ -39,8 +39,6 @@ class PeopleDetector(Detector):
         super().__init__(skeleton, networks)
         self._seen = self._searched = -math.inf
         self._background: tuple[object, np.ndarray] = None, np.zeros(0)  # and its grid
-        # The network's row for each of the skeleton's joints, or a last one of NaN.
-        self._rows = [JOINTS.index(name) if name in JOINTS else -1 for name in skeleton.names]
 
     def find(self, scene: Scene, last: Sequence[Body] | None = None) -> list[Body]:
         """In a video people are first looked for where they were, and then the rest is searched
@@ -92,7 +90,8 @@ class PeopleDetector(Detector):
         image = np.empty((1, SIDE, SIDE, CHANNELS), np.uint8)
         crop = crop_image(scene.metres, grid.in_view, *grid.corner, view, image[0])
         verdict, mask, heat, offsets = (self.networks or bundled_networks()).body(image)
-        seen = sum(0.5 + 0.5 * math.tanh(x / 2) for x in verdict.ravel()[1:].tolist()) / len(JOINTS)
+        places, beliefs = rough_pose(verdict, heat, offsets)
+        seen = sum(beliefs[:, SEEN].tolist()) / len(JOINTS)
         logit = _PER_VERDICT * verdict.item(0) + _PER_PROPOSAL * proposed + _PER_SEEN * seen + _BIAS
         if not logit > 0:
             return []
@@ -101,16 +100,10 @@ class PeopleDetector(Detector):
         )
         if doubled > _DOUBLE:
             return []
-        joints = rough_pose(heat[0], offsets[0], view)
-        if not math.isfinite(joints.sum()):
-            raise ModelError("a network is not one of ours: its joints are not numbers")
-        cells = inpainted(cells, top, left, scene.metres, grid.camera.lens, joints)
+        places = to_camera(places, view)
+        cells = inpainted(cells, top, left, scene.metres, grid.camera.lens, places)
         if not (body := scene.body(cells, top, left, self.skeleton.size)):
             return []
         claimed[body.window] |= cells > 0
-        pose = np.vstack([joints @ grid.to_source.T, np.full(3, np.nan)])[self._rows]
-        up, share, is_unusual = stance(joints, scene.up)
-        upright = (
-            scene.patch(cells, top, left, share * self.skeleton.size, up) if is_unusual else None
-        )
-        return [body._replace(score=1 / (1 + math.exp(-logit)), pose=pose, upright=upright)]
+        rough = Rough(places @ grid.to_source.T, beliefs)
+        return [body._replace(score=1 / (1 + math.exp(-logit)), rough=rough)]

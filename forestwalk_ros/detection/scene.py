@@ -14,6 +14,7 @@ from ..core.jit import kernel
 from ..core.patch import DISTANCE, Patch, make_patch
 from .floor import find_floor
 from .grid import CELL_AREA, Grid, grid_for
+from .rough import Rough
 from .segments import gap
 
 # How far the floor's normal may be from `up`: when that is measured, and when it is assumed.
@@ -29,8 +30,7 @@ class Body(NamedTuple):
     grid: Grid
     patch: Patch  # whose view is in the optical frame
     score: float = 1.0  # from 0 to 1: that it is somebody
-    pose: np.ndarray | None = None  # (J, 3): rough joints in the optical frame, or NaN
-    upright: Patch | None = None  # turned and scaled by that pose, if it is no upright adult's
+    rough: Rough | None = None  # in the optical frame
     is_distinct: bool = False  # known to be no piece of another body, however close that is
 
     def distance(self) -> float:

@@ -7,12 +7,16 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
+from ..core.skeleton import BODY
+from ..detection import rough
 from ..modelfile import calibration as cue
 
 HIT = 5.0  # patch pixels: a body's 10 cm
 _SPACING = 4  # between the pixels that a skeleton must explain
 _GIRTH = 8.5  # a pixel this near to a bone is explained by it
 _INSIDE = 3.0  # how far behind the skin a joint in a limb lies
+_GUESSED = 0.5  # the most confidence in a joint of which nothing is seen
+_PARENTS = np.array(BODY.parents)
 
 
 @kernel
@@ -23,15 +27,15 @@ def joint_cues(
     parents: np.ndarray,
     lengths: np.ndarray,
 ) -> np.ndarray:
-    """The cues (J, CUES).
+    """The cues (J, GUIDED_CUES), of which those past CUES are 0.
 
     `own` is the method's own confidence, and `lengths` are the usual ones of the bones.
     """
     count = len(joints)
-    cues = np.zeros((count, cue.CUES))
+    cues = np.zeros((count, cue.GUIDED_CUES))
     explained, stretch, mean_own = _explained(pixels, joints, parents), 0.0, 0.0
     for j in range(count):
-        cues[j, cue.OWN] = np.log((own[j] + 0.02) / (1.02 - own[j]))
+        cues[j, cue.OWN] = _logit(own[j])
         column, row = min(max(joints[j, 0], 0), SIDE - 1), min(max(joints[j, 1], 0), SIDE - 1)
         level = pixels[ORIGIN + int(row) * STRIDE + int(column)]
         if level == BACKGROUND:  # hidden, or out of view
@@ -68,11 +72,61 @@ def calibrated(
     weights: np.ndarray,
 ) -> np.ndarray:
     """float32 confidences (J)."""
-    cues = joint_cues(pixels, joints, own, parents, lengths)
-    confidence = np.empty(len(joints), np.float32)
+    return _weighed(joint_cues(pixels, joints, own, parents, lengths), weights)
+
+
+@kernel
+def guided_cues(
+    pixels: np.ndarray,
+    joints: np.ndarray,
+    own: np.ndarray,
+    places: np.ndarray,
+    beliefs: np.ndarray,
+    lengths: np.ndarray,
+) -> np.ndarray:
+    """The cues (15, GUIDED_CUES) of joints that came from a rough pose's `places` and `beliefs`."""
+    cues = joint_cues(pixels, joints, own, _PARENTS.copy(), lengths)
     for j in range(len(joints)):
+        square, parent = 0.0, _PARENTS[j] if _PARENTS[j] >= 0 else j
+        for axis in range(3):
+            square += (joints[j, axis] - places[j, axis]) ** 2
+        cues[j, cue.SEEN] = _logit(beliefs[j, rough.SEEN])
+        cues[j, cue.PARENT_SEEN] = _logit(beliefs[parent, rough.SEEN])
+        cues[j, cue.HEAT] = _logit(beliefs[j, rough.HEAT])
+        cues[j, cue.MOVED] = min(np.sqrt(square) / HIT, 2.0)
+    return cues
+
+
+@kernel
+def guided_confidence(
+    pixels: np.ndarray,
+    joints: np.ndarray,
+    own: np.ndarray,
+    places: np.ndarray,
+    beliefs: np.ndarray,
+    lengths: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """float32 (15). A guess may well be right, but is never given as more than a guess."""
+    cues = guided_cues(pixels, joints, own, places, beliefs, lengths)
+    confidence = _weighed(cues, weights)
+    for j in range(len(joints)):
+        if beliefs[j, rough.SEEN] < 0.5:
+            confidence[j] = min(confidence[j], _GUESSED)
+    return confidence
+
+
+@kernel
+def _logit(share: float) -> float:
+    return np.log((share + 0.02) / (1.02 - share))
+
+
+@kernel
+def _weighed(cues: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    confidence = np.empty(len(cues), np.float32)
+    for j in range(len(cues)):
         logit = 0.0
-        for c in range(cue.CUES):
+        for c in range(weights.shape[1]):
             logit += cues[j, c] * weights[j, c]
         confidence[j] = 1 / (1 + np.exp(-logit))
     return confidence

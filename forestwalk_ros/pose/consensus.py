@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.patch import SIDE, picture_of
 from .estimate import Estimate, Method, Start
 
 _AGREED = 7.0  # patch pixels between two places that count as one
@@ -12,7 +11,7 @@ _OUTVOTED = 0.7  # what remains of the confidence in a pose that faces the other
 
 
 class Consensus(Method):
-    """What `methods`, and the first of them in a mirror, agree on. `twins` pairs the joints."""
+    """What `methods` agree on. `twins` pairs the joints."""
 
     def __init__(self, methods: Sequence[Method], twins: np.ndarray | None) -> None:
         self._methods, self._twins = methods, twins
@@ -20,21 +19,7 @@ class Consensus(Method):
     def estimate(self, patches: Sequence[np.ndarray], starts: Sequence[Start]) -> list[Estimate]:
         """See `Method.estimate`."""
         opinions = [method.estimate(patches, starts) for method in self._methods]
-        if (twins := self._twins) is not None:
-            seen = self._methods[0].estimate(list(map(_mirrored, patches)), [None] * len(patches))
-            opinions.append([_unmirrored(one, twins) for one in seen])
-        return [consensus(estimates, twins) for estimates in zip(*opinions, strict=True)]
-
-
-def _mirrored(pixels: np.ndarray) -> np.ndarray:
-    result = pixels.copy()
-    picture_of(result)[:] = picture_of(pixels)[:, ::-1]
-    return result
-
-
-def _unmirrored(estimate: Estimate, twins: np.ndarray) -> Estimate:
-    joints = estimate.joints[twins] * (-1, 1, 1) + (SIDE, 0, 0)
-    return Estimate(joints, estimate.confidence[twins], facing=estimate.facing)
+        return [consensus(estimates, self._twins) for estimates in zip(*opinions, strict=True)]
 
 
 def consensus(estimates: Sequence[Estimate], twins: np.ndarray | None) -> Estimate:

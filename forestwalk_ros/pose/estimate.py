@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-Start = np.ndarray | None  # (J, 3) in patch coordinates: about where the joints are, or NaN
+from ..detection.rough import Rough
+
+# In patch coordinates: the network's rough pose, or about where the joints (J, 3) are, or NaN.
+Start = Rough | np.ndarray | None
 
 
 class Estimate(NamedTuple):

@@ -1,15 +1,21 @@
 """The pose methods by name, and how they are combined."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.errors import SettingError
+from ..core.skeleton import BODY, JOINTS
+from ..detection.rough import look_at
 from ..modelfile.model import Model
+from ..modelfile.networks import bundled_networks
 from .consensus import Consensus
 from .estimate import Estimate, Method, Start
+from .guided import GuidedWalk, NetworkJoints
 from .refine import Refiner
+from .upright import MIRROR, Look, Upright, Warped
 from .votes import Voter
 from .walks import Walker
 
@@ -25,7 +31,12 @@ class Settings(NamedTuple):
     votes: int  # N: the most per joint that mean shift gathers
     refine: bool
     thorough: bool = False  # refine from several starts
-    guided: bool = False  # use a detector's rough pose
+    guided: bool = False  # walk from the network's rough pose, with the guided forests
+
+    @property
+    def takes_rough(self) -> bool:
+        """Whether the method starts from a rough pose, and not from the last joints."""
+        return self.guided or self.method == "network"
 
     @property
     def kind(self) -> str:
@@ -42,16 +53,19 @@ class Entry(NamedTuple):
     steps: int = 24  # by default
     way: float = 0.375  # the length of a whole walk, in skeleton sizes
     keeps_mistakes: bool = False  # whether a wrong start leads to the same wrong pose
+    guided_steps: int = 0  # by default from a rough pose; 0 if it cannot start from one
 
 
-def _walking(steps: int, way: float = 0.0, *, greedy: bool, jumps: bool) -> Entry:
+def _walking(steps: int, guided_steps: int, way: float = 0.0, *, greedy: bool) -> Entry:
+    """Jumps have no `way`."""
+
     def build(model: Model, settings: Settings) -> Method:
-        size = 0.0 if jumps else settings.step_size
-        plan = settings.trees, settings.steps, size, settings.seed
-        return Walker(model.walks, model.skeleton, *plan, greedy=greedy)
+        forests = model.guided.walks if settings.guided and model.guided else model.walks
+        plan = settings.trees, settings.steps, settings.step_size * bool(way), settings.seed
+        return Walker(forests, model.skeleton, *plan, greedy=greedy, guided=settings.guided)
 
-    takes = ("steps",) if jumps else ("steps", "step_size")
-    return Entry(build, lambda model: model.trees, takes, steps, way, keeps_mistakes=True)
+    takes = ("steps", "step_size") if way else ("steps",)
+    return Entry(build, lambda model: model.trees, takes, steps, way, True, guided_steps)
 
 
 def _voting(leaves: str) -> Entry:
@@ -67,14 +81,32 @@ def _voting(leaves: str) -> Entry:
     return Entry(build, trees, ("votes",))
 
 
+def _network_trees(model: Model) -> int:
+    if not (set(model.skeleton.names) <= set(JOINTS) and model.skeleton.size == BODY.size):
+        raise SettingError("network gives the body's joints, and this model has others")
+    return 1
+
+
+def _network(model: Model, settings: Settings) -> Method:
+    return NetworkJoints(look_of(model), [JOINTS.index(name) for name in model.skeleton.names])
+
+
+def look_of(model: Model) -> Look:
+    """How a model gets a patch's rough pose."""
+    return partial(look_at, (model.networks or bundled_networks()).body)
+
+
 METHODS = {
-    "gfw": _walking(24, 0.375, greedy=True, jumps=False),
-    "rfw": _walking(64, 0.75, greedy=False, jumps=False),
-    "gfj": _walking(6, greedy=True, jumps=True),
-    "rfj": _walking(12, greedy=False, jumps=True),
+    "gfw": _walking(24, 6, 0.375, greedy=True),
+    "rfw": _walking(64, 24, 0.75, greedy=False),
+    "gfj": _walking(6, 1, greedy=True),
+    "rfj": _walking(12, 8, greedy=False),
     "votes": _voting("votes"),
     "parts": _voting("parts"),
+    "network": Entry(_network, _network_trees, ()),
 }
+# A second look, at a patch this much smaller, errs in other ways than the first.
+_SMALLER = np.eye(3) * 0.9
 
 
 class Refined(Method):
@@ -91,13 +123,21 @@ class Refined(Method):
 def build_method(model: Model, settings: Settings) -> Method:
     """The method that `settings` describe, with the weights of `model`."""
     method = METHODS[settings.method].build(model, settings)
+    twins = model.skeleton.mirrored
+    if settings.guided and model.guided:
+        method = GuidedWalk(model.guided, method, look := look_of(model))
+        if settings.thorough:
+            others = [Warped(method, change, twins) for change in (MIRROR, _SMALLER)]
+            method = Consensus([method, *others], twins)
+        return Upright(method, look)
     if not (settings.refine and model.cascade):
         return method
     refiner = Refiner(model.cascade, model.skeleton)
+    method = Refined(method, refiner)
     if not settings.thorough:
-        return Refined(method, refiner)
+        return method
     walk = METHODS["gfw"]
     step_size = walk.way / walk.steps * model.skeleton.size
     plain = settings._replace(trees=walk.trees(model), steps=walk.steps, step_size=step_size)
-    methods = [Refined(one, refiner) for one in (method, walk.build(model, plain))]
-    return Consensus(methods, model.skeleton.mirrored)
+    mirrored = [] if twins is None else [Warped(method, MIRROR, twins)]
+    return Consensus([method, Refined(walk.build(model, plain), refiner), *mirrored], twins)

@@ -53,10 +53,13 @@ class Refiner:
 
     def __call__(self, pixels: np.ndarray, first: Estimate) -> Estimate:
         """The refined estimate, whose paths go on from those of `first`."""
-        pose = starting_pose(first, self._entry)
+        return self.refine(pixels, starting_pose(first, self._entry), first.paths)
+
+    def refine(self, pixels: np.ndarray, pose: np.ndarray, so_far: np.ndarray | None) -> Estimate:
+        """From a pose in the making, to which the paths `so_far` led."""
         joints, confidence, paths, turned = _refine(pixels, pose, *self._plan)
-        if first.paths is not None:
-            paths = np.hstack([first.paths[self._kin[TWIN]] if turned > 0 else first.paths, paths])
+        if so_far is not None:
+            paths = np.concatenate([so_far[self._kin[TWIN]] if turned > 0 else so_far, paths], 1)
         return Estimate(joints, confidence, paths, None, abs(turned))
 
 

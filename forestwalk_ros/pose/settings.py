@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from ..core.depth import SATURATED
 from ..core.errors import SettingError
@@ -18,10 +18,21 @@ FARTHEST = (SATURATED - 1) / 1000  # metres
 # the limb, so within this range more steps are shorter.
 _STEP_RANGE = 1 / 128, 1 / 20
 VOTING = tuple(name for name, entry in METHODS.items() if "votes" in entry.takes)
-PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"method": "gfj", "refine": True},
-    "balanced": {"method": "votes", "refine": True},
-    "accurate": {"method": "votes", "refine": True, "thorough": True},
+GUIDED_STEP = 1 / 100  # the longest, in skeleton sizes
+
+
+class Preset(NamedTuple):
+    """Each refines, if the model can."""
+
+    guided: str  # the method that starts from the rough pose
+    plain: str  # the method in a model without guided forests
+    thorough: bool = False
+
+
+PRESETS = {
+    "fast": Preset("gfj", "gfj"),
+    "balanced": Preset("gfw", "votes"),
+    "accurate": Preset("gfw", "votes", thorough=True),
 }
 
 
@@ -62,14 +73,8 @@ class Options:
 
     def resolve(self, model: Model) -> Settings:
         """What is given, else what the preset says, else the method's default; fit for `model`."""
-        preset = {} if self.method and not self.preset else PRESETS[self.preset or "balanced"]
-        method = self.method or preset["method"]
-        if (
-            not self.method
-            and method in VOTING
-            and (self.steps or self.step_size or not model.votes)
-        ):
-            method = "gfw"
+        preset = None if self.method and not self.preset else PRESETS[self.preset or "balanced"]
+        method, guided = self._method(preset, model)
         entry, size = METHODS[method], model.skeleton.size
         for name, value in vars(self).items():
             users = [other for other in METHODS if name in METHODS[other].takes]
@@ -80,13 +85,15 @@ class Options:
                 )
                 error.name = name
                 raise error
-        if self.refine and not model.cascade:
-            raise SettingError("refine needs a cascade, and this model has none")
-        refine = (
-            bool(model.cascade and preset.get("refine")) if self.refine is None else self.refine
-        )
-        trees, steps = entry.trees(model), self.steps or entry.steps
-        share = min(max(entry.way / steps, _STEP_RANGE[0]), _STEP_RANGE[1])
+        if guided and model.guided:
+            refine, share = True, GUIDED_STEP
+            trees, steps = model.guided.walks.per_joint, self.steps or entry.guided_steps
+        else:
+            refine = bool(preset and model.cascade) if self.refine is None else self.refine
+            if refine and not model.cascade:
+                raise SettingError("refine needs a cascade, and this model has none")
+            trees, steps = entry.trees(model), self.steps or entry.steps
+            share = min(max(entry.way / steps, _STEP_RANGE[0]), _STEP_RANGE[1])
         return Settings(
             method,
             whole_number("trees", self.trees or trees, 1, trees),
@@ -95,6 +102,18 @@ class Options:
             self.seed or 0,
             self.votes or DEFAULT_VOTES,
             refine,
-            refine and "thorough" in preset,
-            refine and bool(preset),
+            refine and bool(preset and preset.thorough),
+            guided,
         )
+
+    def _method(self, preset: Preset | None, model: Model) -> tuple[str, bool]:
+        """Its name, and whether it is guided. A preset's gives way to the other settings."""
+        if preset is None:
+            return str(self.method), False
+        method = self.method or preset.guided
+        asks_for_votes = self.votes and preset.plain in VOTING
+        is_refined_walk = METHODS[method].guided_steps and self.refine is not False
+        if is_refined_walk and not asks_for_votes and model.guided:
+            return method, True
+        cannot_vote = preset.plain in VOTING and (self.steps or self.step_size or not model.votes)
+        return self.method or ("gfw" if cannot_vote else preset.plain), False

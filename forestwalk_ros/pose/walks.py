@@ -6,14 +6,19 @@ from ..core.jit import kernel
 from ..core.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
 from ..core.skeleton import Skeleton
 from ..forest.layout import LANE, descend, leaf_of, place
-from ..forest.walk_forests import WEIGHT_SUM, WalkForests
+from ..forest.walk_forests import DIRECTION_UNIT, WEIGHT_SUM, WalkForests
 from .estimate import Estimate, Method, Start
 
 LAST_PLACE = SIDE - 0.5  # walkers stay between 0 and this on every axis
+_FOLLOW = 0.3  # the share of a parent's correction that moves a guided joint's start
 
 
 class Walker(Method):
-    """Walks with `trees` per joint and `steps` of `step_size` metres; or jumps, if that is 0."""
+    """Walks with `trees` per joint and `steps` of `step_size` metres; or jumps, if that is 0.
+
+    A `guided` walk has good starts. Its steps are shorter where the trees disagree on the way, so
+    that it stays where they know no better.
+    """
 
     def __init__(
         self,
@@ -24,6 +29,7 @@ class Walker(Method):
         step_size: float,
         seed: int,
         greedy: bool,
+        guided: bool = False,
     ) -> None:
         layout, shape = forests.layout, (len(skeleton.joints), forests.per_joint)
         roots, first_leaves, depths = (
@@ -42,6 +48,7 @@ class Walker(Method):
             np.array(skeleton.parents),
             self.draws,
             greedy,
+            guided,
             step_size * SIDE / skeleton.size,
         )
 
@@ -63,6 +70,7 @@ def _walk(
     parents: np.ndarray,
     draws: np.ndarray,
     greedy: bool,
+    guided: bool,
     step_size: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """All joints of a kinematic level walk together. A step size of 0 means jumps."""
@@ -81,6 +89,8 @@ def _walk(
                 start = starts[joint, axis]
                 if np.isnan(start):
                     start = joints[parents[joint], axis] if level else MIDDLE
+                elif guided and level:
+                    start += _FOLLOW * (joints[parents[joint], axis] - starts[parents[joint], axis])
                 paths[joint, 0, axis] = min(max(start, 0.0), LAST_PLACE)
         for step in range(steps):
             for i in range(len(members)):
@@ -103,7 +113,9 @@ def _walk(
                     dx += moves[leaf, cluster, 0]
                     dy += moves[leaf, cluster, 1]
                     dz += moves[leaf, cluster, 2]
-                if step_size:
+                if step_size and guided:
+                    scale = step_size / (DIRECTION_UNIT * asked)
+                elif step_size:
                     scale = step_size / np.sqrt(max(dx * dx + dy * dy + dz * dz, 1))
                 else:
                     scale = 1 / (LEVELS_PER_PIXEL * asked)

@@ -1,10 +1,14 @@
 """Training a cascade on the mistakes that the methods really make."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from ...core.jit import kernel
 from ...core.patch import PADDED
 from ...core.progress import Progress
+from ...core.skeleton import Skeleton
 from ...forest.cascade import MOVE, SWITCH, TRUST, TURN, TWIN, Cascade, Plan, Stage, vector_size
 from ...modelfile.model import Model
 from ...pose.confidence import HIT
@@ -46,28 +50,49 @@ _FAR_OFF = 12.0  # patch pixels; in telling which way round a pose is, no joint 
 _BENEFIT = 0.85  # a pose is the wrong way round if it is this much nearer to the swapped labels
 
 
+class Boosting(NamedTuple):
+    """How the stages of a cascade are grown."""
+
+    leaves: int  # the most in a tree
+    seed: int
+    jobs: int
+    checkpoint: Checkpoint
+
+
 def train_cascade(
     model: Model,
     patches: Patches,
-    leaves: int,
-    seed: int,
-    jobs: int,
-    checkpoint: Checkpoint,
+    boosting: Boosting,
     progress: Progress,
     base: Cascade | None = None,
 ) -> Cascade:
-    """For the methods of `model`. With a `base`, its stages are followed by a few new ones."""
-    kin, joints = kinship(model.skeleton), len(model.skeleton.joints)
-    entry = base.entry if base else np.zeros((joints, 3))
-    poses, stages = _first_poses(model, patches, entry, progress), list(base.stages if base else ())
+    """For the plain methods of `model`. With a `base`, a few new stages follow its own."""
+    entry = base.entry if base else np.zeros((len(model.skeleton.joints), 3))
+    poses = _first_poses(model, patches, entry, progress)
+    recipes = [r for r in (ADAPTING if base else STAGES) if _is_of_use(r, model)]
+    return grow_cascade(model.skeleton, patches, poses, recipes, "plain", boosting, progress, base)
+
+
+def grow_cascade(
+    skeleton: Skeleton,
+    patches: Patches,
+    poses: np.ndarray,
+    recipes: Sequence[Recipe],
+    kind: str,
+    boosting: Boosting,
+    progress: Progress,
+    base: Cascade | None = None,
+) -> Cascade:
+    """A stage per recipe after those of `base`, for poses in the making, which it moves along."""
+    kin, joints, (leaves, seed, jobs, checkpoint) = kinship(skeleton), poses.shape[1], boosting
+    stages, task = list(base.stages if base else ()), f"refining, {kind}"
     for stage in stages:
         _advance(_vectors(patches, poses, kin, stage.offsets), poses, kin, stage)
-    recipes = [r for r in (ADAPTING if base else STAGES) if _is_of_use(r, model)]
     for done, recipe in enumerate(recipes):
-        progress("refining", done, len(recipes))
+        progress(task, done, len(recipes))
         rng = np.random.default_rng([seed, done])
         offsets = random_offsets(joints, recipe.reach, rng)
-        name = "stage", len(poses), leaves, done
+        name = kind, len(poses), leaves, done
         vectors = _vectors(patches, poses, kin, offsets)
         if not (trees := checkpoint.load(name)):
             goals = _goals(recipe.kind, poses, patches.joints, kin[TWIN])
@@ -75,8 +100,8 @@ def train_cascade(
         stages.append(Stage(recipe.kind, offsets, trees))
         _advance(vectors, poses, kin, stages[-1])
         del vectors
-    progress("refining", len(recipes), len(recipes))
-    return Cascade(stages, entry)
+    progress(task, len(recipes), len(recipes))
+    return Cascade(stages, base.entry if base else np.zeros((joints, 3)))
 
 
 def _is_of_use(recipe: Recipe, model: Model) -> bool:
@@ -102,26 +127,36 @@ def _first_poses(
 def _goals(kind: int, poses: np.ndarray, truth: np.ndarray, twins: np.ndarray) -> np.ndarray:
     """What a stage should say of each pose, in the form that `boost` takes."""
 
-    def distances(places: np.ndarray, row: int) -> np.ndarray:
-        ways = places - poses[:, :, row, :3]
-        return np.sqrt(np.einsum("njk,njk->nj", ways, ways))
-
-    errors, goals = distances(truth, NOW), np.full((len(poses), 3, len(twins)), np.nan, np.float32)
-    straight = np.nansum(np.minimum(errors, _FAR_OFF), axis=1)
-    swapped = np.nansum(np.minimum(distances(truth[:, twins], NOW), _FAR_OFF), axis=1)
+    now, goals = poses[:, :, NOW, :3], np.full((len(poses), 3, len(twins)), np.nan, np.float32)
     # Only a TURN turns a pose. The other stages improve it whichever way round it is.
-    nearer = np.where((swapped < _BENEFIT * straight)[:, None, None], truth[:, twins], truth)
+    nearer = as_found(truth, now, twins)
     if kind == MOVE:
-        goals[:] = (nearer - poses[:, :, NOW, :3]).transpose(0, 2, 1)
+        goals[:] = (nearer - now).transpose(0, 2, 1)
     elif kind == SWITCH:
-        own, rival = distances(nearer, NOW), distances(nearer, RIVAL)
+        own, rival = _distances(nearer, now), _distances(nearer, poses[:, :, RIVAL, :3])
         matters = (np.minimum(own, rival) < 1.5 * HIT) & (np.abs(own - rival) > HIT / 2)
         goals[:, 0] = np.where(matters, rival < own, np.nan)
     elif kind == TURN:
-        goals[:, 0, 0] = swapped < straight
+        goals[:, 0, 0] = _misfit(truth[:, twins], now) < _misfit(truth, now)
     else:
+        errors = _distances(truth, now)
         goals[:, 0] = np.where(np.isnan(errors), np.nan, errors < HIT)
     return goals
+
+
+def as_found(truth: np.ndarray, found: np.ndarray, twins: np.ndarray) -> np.ndarray:
+    """The true joints (N, J, 3), with left and right swapped where `found` clearly has them so."""
+    is_turned = _misfit(truth[:, twins], found) < _BENEFIT * _misfit(truth, found)
+    return np.where(is_turned[:, None, None], truth[:, twins], truth)
+
+
+def _misfit(truth: np.ndarray, found: np.ndarray) -> np.ndarray:
+    return np.nansum(np.minimum(_distances(truth, found), _FAR_OFF), axis=1)
+
+
+def _distances(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    ways = one - other
+    return np.sqrt(np.einsum("njk,njk->nj", ways, ways))
 
 
 def _advance(vectors: np.ndarray, poses: np.ndarray, kin: np.ndarray, stage: Stage) -> None:

@@ -1,7 +1,7 @@
 """From labelled bodies to a model."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict
 from functools import partial
@@ -20,14 +20,15 @@ from ...forest.grow import Limits
 from ...forest.tree import Tree
 from ...forest.walk_forests import WalkForests
 from ...modelfile.model import Model, load_model
-from ...pose.methods import build_method
+from ...pose.methods import build_method, look_of
 from ...pose.settings import Options
 from ..checkpoint import Checkpoint
 from ..settings import TrainSettings
 from ..workers import local_jobs, run_all
 from .adapt import adapt_tree
 from .calibration import bone_lengths, calibrate
-from .cascade_training import train_cascade
+from .cascade_training import Boosting, train_cascade
+from .guided import Sample, Started, adapt_guided
 from .patches import Patches, augmented, labelled_patches, pack
 from .vote_trees import VotePlan, train_vote_tree
 from .vote_tuning import TUNING_FRAMES, shifted_forest, tuned_forest
@@ -51,13 +52,15 @@ def fit(
     settings: TrainSettings = TrainSettings(),
     progress: Progress = silent,
     checkpoints: Path | None = None,
+    base: Model | None = None,
 ) -> Model:
     """Train on examples whose joints follow `settings.skeleton`.
 
     A joint that is never labelled is left out, or with `settings.adapt` keeps its bundled forest.
+    That adapts `base`, or the bundled model.
     """
     skeleton = load_skeleton(settings.skeleton)
-    base = load_model() if settings.adapt else None
+    base = (base or load_model()) if settings.adapt else None
     patches, frames = _collect(examples, skeleton, settings)
     labelled = np.isfinite(patches.joints).all(axis=2).any(axis=0)
     if missing := [name for name, seen in zip(skeleton.names, labelled, strict=True) if not seen]:
@@ -100,25 +103,37 @@ def fit(
     model = Model(skeleton, walks, votes, None, recipe, *kept)
 
     model.cascade = _carried_over(base, model) if base else None
+    guided = base and base.guided
     if settings.refine_poses:
         many = _multiplied(patches if base else growing, frames, skeleton, settings)
-        model.cascade = train_cascade(
-            model,
-            many,
-            settings.refine_leaves,
-            settings.seed,
-            local_jobs(settings.jobs),
-            checkpoint,
-            progress,
-            model.cascade,
+        boosting = Boosting(
+            settings.refine_leaves, settings.seed, local_jobs(settings.jobs), checkpoint
         )
-    elif model.cascade:
-        model.cascade = _shifted(model.cascade, model, _spread(patches, TUNING_FRAMES))
+        model.cascade = train_cascade(model, many, boosting, progress, model.cascade)
+        if guided:
+            starts = _with_rough_poses(model, many, progress)
+            data = Started.of(starts, settings.memory << 20, settings.seed)
+            model.guided = adapt_guided(guided, data, boosting, progress)
+    else:
+        few = _spread(patches, TUNING_FRAMES)
+        model.cascade = model.cascade and _shifted(model.cascade, model, few)
+        if guided:
+            model.guided = guided
+            model.guided = guided._replace(cascade=_shifted(guided.cascade, model, few))
     if base:
-        model.calibration = base.calibration._replace(lengths=bone_lengths(model, patches))
+        lengths = bone_lengths(skeleton, patches, base.calibration.lengths)
+        model.calibration = base.calibration._replace(lengths=lengths)
     elif len(held_out.joints) >= _LEAST_TO_CALIBRATE:
         model.calibration = calibrate(model, held_out)
     return model
+
+
+def _with_rough_poses(model: Model, patches: Patches, progress: Progress) -> Iterator[Sample]:
+    look, count = look_of(model), len(patches.joints)
+    for done, (pixels, joints) in enumerate(zip(patches.padded(), patches.joints, strict=True), 1):
+        yield pixels, joints, look(pixels)
+        if not done % 1000:
+            progress("finding starts", done, count)
 
 
 def _multiplied(

@@ -11,17 +11,18 @@ from ...core.depth import along_axis, millimetres
 from ...core.jit import kernel
 from ...core.patch import (
     BACKGROUND,
-    LEVELS_PER_PIXEL,
     MIDDLE,
     ORIGIN,
     PADDED,
     SIDE,
     STRIDE,
     make_patch,
+    picture_of,
     to_patch,
 )
 from ...core.skeleton import Skeleton
 from ...forest.features import Crops
+from ...pose.upright import changed, source_of, warp
 
 if TYPE_CHECKING:
     from ...evaluation.examples import Example
@@ -125,6 +126,7 @@ def augmented(patches: Patches, skeleton: Skeleton, copies: int, seed: int) -> I
     rng, twins = np.random.default_rng(seed), skeleton.mirrored
     for frame in range(len(patches.joints)):
         original = patches.labelled(frame)
+        pixels = unpack(patches.pixels, patches.boxes[frame], np.empty(PADDED, np.uint8))
         yield original
         for _ in range(copies - 1):
             mirror = twins is not None and rng.random() < 0.5
@@ -134,28 +136,18 @@ def augmented(patches: Patches, skeleton: Skeleton, copies: int, seed: int) -> I
             cosine, sine = np.cos(angle), np.sin(angle)
             change[:2] = np.array([[cosine, -sine], [sine, cosine]]) @ change[:2]
             change[2, :2] = rng.normal(0, 0.07, 2)  # a slant, as from a slightly other viewpoint
-            joints = (original.joints - MIDDLE) @ change.T + MIDDLE
-            picture, parts = _warp(*original[:2], change, np.linalg.inv(change[:2, :2]))
+            joints, picture = changed(original.joints, change), picture_of(warp(pixels, change))
+            parts = _warped_parts(original.parts, change) * (picture != BACKGROUND)
             if mirror and twins is not None:
                 parts, joints = renumbered_parts(twins, len(twins))[parts], joints[twins]
             yield Labelled(picture, parts, joints)
 
 
 @kernel
-def _warp(
-    picture: np.ndarray, parts: np.ndarray, change: np.ndarray, back: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    result, new_parts = np.full((SIDE, SIDE), BACKGROUND, np.uint8), np.zeros_like(parts)
-    for row in range(SIDE):
-        for column in range(SIDE):
-            x = back[0, 0] * (column + 0.5 - MIDDLE) + back[0, 1] * (row + 0.5 - MIDDLE)
-            y = back[1, 0] * (column + 0.5 - MIDDLE) + back[1, 1] * (row + 0.5 - MIDDLE)
-            if max(abs(x), abs(y)) >= MIDDLE - 1e-6:
-                continue
-            source = int(y + MIDDLE), int(x + MIDDLE)
-            if picture[source] != BACKGROUND:
-                z = (picture[source] + 0.5) / LEVELS_PER_PIXEL - MIDDLE
-                z = change[2, 0] * x + change[2, 1] * y + change[2, 2] * z
-                result[row, column] = int(min(max((z + MIDDLE) * LEVELS_PER_PIXEL, 0), BACKGROUND))
-                new_parts[row, column] = parts[source]
-    return result, new_parts
+def _warped_parts(parts: np.ndarray, change: np.ndarray) -> np.ndarray:
+    result = np.zeros_like(parts)
+    for row, column in np.ndindex(parts.shape):
+        x, y = source_of(column, row, change)
+        if max(abs(x), abs(y)) < MIDDLE:
+            result[row, column] = parts[int(y + MIDDLE), int(x + MIDDLE)]
+    return result

@@ -5,7 +5,16 @@ import numpy as np
 from ...core.camera import Camera
 from ...core.depth import millimetres
 from ...core.jit import kernel
-from ...core.patch import AHEAD, DISTANCE, MIDDLE, PIXEL_SIZE, make_patch, to_camera, to_patch
+from ...core.patch import (
+    AHEAD,
+    DISTANCE,
+    MIDDLE,
+    PIXEL_SIZE,
+    Patch,
+    make_patch,
+    to_camera,
+    to_patch,
+)
 from ...core.skeleton import BODY, JOINTS
 from ...detection.crop import PATCH_CORNER, PATCH_METRES, PATCH_VIEW, SIDE, crop_image, crop_view
 from ...detection.grid import FOCAL
@@ -143,33 +152,43 @@ class Crops:
         return seen, (centre + shake) * seen.change, person
 
 
-def _alone(cut_outs: CutOuts, rng: np.random.Generator) -> Picked | None:
+def shown_alone(cut_outs: CutOuts, rng: np.random.Generator, turned: float) -> Seen:
+    """Any of them, perhaps mirrored and smaller. `turned` is the odds that `up` is any way."""
     metres, (left, top), joints = cut_outs[rng.integers(cut_outs.count)]
     change = np.full(3, scale := rng.uniform(0.85, 1.03))
     if rng.random() < 0.5:
         metres, joints, change[0] = metres[:, ::-1], joints[BODY.mirrored], -scale
         left = -left - (metres.shape[1] - 1) / FOCAL
     metres, joints = metres * np.float32(scale), joints * change
-    is_own, has_wall = metres > 0, rng.random() < _BEFORE_A_WALL
+    up = turn(Z, rng.normal(0, 180 if rng.random() < turned else 6)) @ _UP
+    return Seen(metres, (metres > 0).view(np.uint8), left, top, up, joints[None], *[change] * 3)
+
+
+def _alone(cut_outs: CutOuts, rng: np.random.Generator) -> Picked | None:
+    if rng.random() > _BEFORE_A_WALL:
+        return _as_patch(shown_alone(cut_outs, rng, 0.08), 0)
     # Turned far before a wall, anyone standing is someone on the floor under a ceiling camera.
-    up = turn(Z, rng.normal(0, 180 if rng.random() < (0.4 if has_wall else 0.08) else 6)) @ _UP
-    seen = Seen(metres, is_own.view(np.uint8), left, top, up, joints[None], *[change] * 3)
-    if not has_wall:
-        return _as_patch(seen, 0)
+    seen = shown_alone(cut_outs, rng, 0.4)
+    metres, is_own, left, top = seen.metres, seen.owners.view(bool), seen.left, seen.top
     rows, columns = np.nonzero(is_own)
     z = metres[rows, columns]
     points = (left + columns / FOCAL) * z, (top + rows / FOCAL) * z, z
     centre = np.average(points, axis=1, weights=z * z) + rng.normal(0, rng.uniform(0.02, 0.1), 3)
-    wall = _wall(metres.shape, left, top, joints, rng)
+    wall = _wall(metres.shape, left, top, seen.joints[0], rng)
     is_own &= metres < wall  # and with it `seen.owners`
     return seen._replace(metres=np.where(is_own, metres, wall)), centre, 0
 
 
-def _as_patch(seen: Seen, person: int) -> Picked | None:
-    """One person's pixels alone, by way of their patch, as a pose method shows them."""
+def own_patch(seen: Seen, person: int) -> Patch | None:
+    """Of one person's true pixels."""
     own = millimetres(seen.metres * (seen.owners == person + 1))
     lens = Camera(*own.shape[::-1], FOCAL, FOCAL, -seen.left * FOCAL, -seen.top * FOCAL).lens
-    if (patch := make_patch(own, lens, seen.up, BODY.size)) is None:
+    return make_patch(own, lens, seen.up, BODY.size)
+
+
+def _as_patch(seen: Seen, person: int) -> Picked | None:
+    """One person's pixels alone, by way of their patch, as a pose method shows them."""
+    if (patch := own_patch(seen, person)) is None:
         return None
     metres = PATCH_METRES.take(patch.picture)
     joints = to_camera(to_patch(seen.joints[person], patch.view), PATCH_VIEW).astype(np.float64)
