@@ -9,14 +9,18 @@ if TYPE_CHECKING:
     from .core.person import Person, id_mask, part_mask
     from .core.skeleton import JOINTS
     from .pipeline import PoseEstimator, Tracker
+    from .tracking.fusion import Fusion
+    from .tracking.primary import Primary
 
 __version__ = "0.2.0"
 __all__ = [
     "JOINTS",
     "Camera",
     "ForestwalkError",
+    "Fusion",
     "Person",
     "PoseEstimator",
+    "Primary",
     "Tracker",
     "id_mask",
     "part_mask",
@@ -26,8 +30,10 @@ _MODULES = {
     "JOINTS": "core.skeleton",
     "Camera": "core.camera",
     "ForestwalkError": "core.errors",
+    "Fusion": "tracking.fusion",
     "Person": "core.person",
     "PoseEstimator": "pipeline",
+    "Primary": "tracking.primary",
     "Tracker": "pipeline",
     "id_mask": "core.person",
     "part_mask": "core.person",

@@ -32,7 +32,7 @@ class Frame(NamedTuple):
             number("stamp", stamp, -1e12, 1e12),
             None if mask is None else _checked_mask(mask, depth.shape),
             None if up is None else _checked_up(up),
-            None if pose is None else _checked_pose(pose),
+            None if pose is None else checked_pose(pose),
         )
 
 
@@ -64,7 +64,8 @@ def _checked_up(up: np.ndarray) -> np.ndarray:
     return vector / length
 
 
-def _checked_pose(camera_pose: np.ndarray) -> np.ndarray:
+def checked_pose(camera_pose: np.ndarray) -> np.ndarray:
+    """As float64 (4, 4); or an error that says why it is no rigid transform."""
     try:
         pose = np.asarray(camera_pose, np.float64)
     except (TypeError, ValueError) as error:
