@@ -9,12 +9,14 @@ import numpy as np
 import yaml
 from common import SHARED, print_table, run_parts
 from PIL import Image
+from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 
-from forestwalk_ros import PoseEstimator, Tracker
+from forestwalk_ros import Camera, PoseEstimator, Tracker
 from forestwalk_ros.core.drawing import draw_people
 from forestwalk_ros.evaluation.scores import aligned
 from forestwalk_ros.recordings.clips import Clip
+from forestwalk_ros.synthetic.rotations import Z, turn
 
 ON_THE_MARK, ON_A_HARD_MARK = 0.45, 0.5  # metres from a marked pixel to a chest or a belly
 
@@ -22,7 +24,7 @@ ON_THE_MARK, ON_A_HARD_MARK = 0.45, 0.5  # metres from a marked pixel to a chest
 def real(args):
     """Found means exactly one skeleton on a marked person; any other skeleton is false."""
     marks = yaml.safe_load(Path(__file__).with_name("room_marks.yaml").read_text())
-    estimator, rows = PoseEstimator(), []
+    estimator, rows = PoseEstimator(args.model), []
     for path in sorted((SHARED / "data/rooms").glob("*.npz")):
         routes, tracker, row = marks.get(path.stem, {}).get("people", []), Tracker(estimator), []
         for through in ("detect", "track"):
@@ -68,7 +70,7 @@ def _nearest(person, spots):
 
 def marked(args):
     """The harder rooms. Each skeleton serves one mark, and any other skeleton is extra."""
-    estimator, rows = PoseEstimator(), []
+    estimator, rows = PoseEstimator(args.model), []
     for path in sorted((SHARED / "data/marked_rooms").glob("*.npz")):
         with np.load(path) as file:
             counts, marks = file["people"], file.get("marks")
@@ -96,7 +98,7 @@ def _draw(path, frame, people, estimator):
 
 def composite(args):
     """Real labelled people, set into the real empty rooms."""
-    estimator, rows = PoseEstimator(), []
+    estimator, rows = PoseEstimator(args.model), []
     backdrops = [
         f for p in sorted((SHARED / "data/rooms").glob("empty_*")) for f in list(Clip(p))[::6]
     ]
@@ -134,9 +136,52 @@ def _set_into(backdrop, frame):
     return np.where(body, frame.depth, (room + max(clearance, 0)) * (room > 0)).astype(np.uint16)
 
 
+def walls(args):
+    """UTD-MHAD's bodies before a plane 12 cm behind their spine; and the same turned about the
+    camera's axis, as someone on the floor under a ceiling camera. Raw offsets are those that the
+    same method has in free space, so that a turn cannot be aligned away."""
+    estimator, rng, rows = PoseEstimator(args.model), np.random.default_rng(0), []
+    for path in sorted((SHARED / "data/utd_mhad").glob("*.npz")):
+        clip = Clip(path)
+        for frame, labels in list(zip(clip, clip.joints, strict=True))[5::25]:
+            (depth, camera), angle = frame[:2], rng.uniform(0, 360)
+            alone = estimator.locate(depth, camera).joints
+            wall = round(1000 * (alone[1:3, 2].mean() + 0.12))
+            turned, square = _turned(depth, camera, angle)
+            before, above = (np.where((d > 0) & (d < wall), d, wall) for d in (depth, turned))
+            found = [
+                _best(estimator.detect(before.astype(np.uint16), camera), alone),
+                _best(estimator.detect(above.astype(np.uint16), square), alone, turn(Z, angle)),
+            ]
+            rows.append([joints - labels for joints in (alone, *found)])
+    offsets = np.array(rows) - np.median(rows, axis=0)[0]
+    labelled = ~np.isnan(offsets[0, 0, :, 0])
+    shares = (np.linalg.norm(offsets[:, :, labelled], axis=3) < 0.1).mean(axis=(0, 2))
+    found = np.isfinite(offsets[:, :, labelled]).all(axis=(2, 3)).mean(axis=0)
+    print_table(
+        [f"{len(rows)} frames", "found", "joints within 10 cm", "of those in free space"],
+        zip(("free", "wall", "floor"), found, shares, shares / shares[0], strict=True),
+    )
+
+
+def _turned(depth, camera, angle):
+    """The image of a square camera that sees every point turned by `angle` about z."""
+    side = int(np.hypot(camera.width, camera.height) * 0.8)
+    square = Camera(side, side, camera.fx, camera.fx, side / 2, side / 2)
+    x, y = np.moveaxis(camera.project(square.pixel_rays() @ turn(Z, angle)), 2, 0)
+    return ndimage.map_coordinates(depth, [y, x], order=0), square
+
+
+def _best(people, alone, rotation=np.eye(3)):
+    """The joints of whoever is nearest to `alone`, turned back; infinite for nobody."""
+    candidates = [person.joints @ rotation for person in people] or [alone + np.inf]
+    return min(candidates, key=lambda joints: np.abs(joints - alone).sum())
+
+
 def options(add):
     add("--pictures", type=Path)
+    add("--model", type=Path)
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, (real, marked, composite), options)
+    run_parts(__doc__, (real, marked, composite, walls), options)

@@ -92,7 +92,8 @@ class Pipeline:
         """Forget everyone."""
         names = self.skeleton.finder, "mask"
         self._detectors = {
-            name: DETECTORS[name](self.skeleton, self.model.networks) for name in names
+            name: DETECTORS[name](self.skeleton, self.model.networks, self.settings.slack)
+            for name in names
         }
         if self._video:
             self._video.reset()

@@ -20,12 +20,17 @@ _LIMB_SLACK = 5.0  # times the usual gap in depth, so that an arm before the che
 
 
 class Detector(ABC):
-    """Finds the bodies in scenes. Each video has its own, and single frames leave it unchanged."""
+    """Finds the bodies in scenes. Each video has its own, and single frames leave it unchanged.
+
+    In a video it may carry a body over, if no limb has moved by more than `slack` metres.
+    """
 
     uses_floor = False  # whether its scenes are levelled by the floor first
 
-    def __init__(self, skeleton: Skeleton, networks: Networks | None = None) -> None:
-        self.skeleton, self.networks = skeleton, networks
+    def __init__(
+        self, skeleton: Skeleton, networks: Networks | None = None, slack: float = 0.0
+    ) -> None:
+        self.skeleton, self.networks, self.slack = skeleton, networks, slack
 
     @abstractmethod
     def find(self, scene: Scene, last: Sequence[Body] | None = None) -> list[Body]:

@@ -9,6 +9,7 @@ from ..core.patch import to_camera
 from ..core.skeleton import JOINTS, Skeleton
 from ..modelfile.networks import Networks, bundled_networks
 from ..network.runtime import CHANNELS
+from .carry import carried
 from .change import background, come_nearer
 from .crop import SIDE, crop_image, crop_view
 from .decoding import claim_cells
@@ -26,6 +27,7 @@ _PER_VERDICT, _PER_PROPOSAL, _PER_SEEN, _BIAS = 0.62, 0.36, 5.1, -4.9
 _FOLLOWED = 6.0  # someone who was there a frame ago counts as a proposal of this logit
 _DOUBLE = 0.5  # a body of which this share is someone else's is that someone
 _FRESH = 0.11  # seconds for which someone stays near the middle of their last crop
+_CARRIED = 0.21  # seconds after which the body network looks at someone, whatever has changed
 _PERIOD = 0.25  # seconds after which a video's scene is searched, whatever has changed
 _NEWCOMER = 0.04  # square metres that have come nearer, from which it is searched at once
 
@@ -35,9 +37,12 @@ class PeopleDetector(Detector):
 
     uses_floor = True
 
-    def __init__(self, skeleton: Skeleton, networks: Networks | None = None) -> None:
-        super().__init__(skeleton, networks)
-        self._seen = self._searched = -math.inf
+    def __init__(
+        self, skeleton: Skeleton, networks: Networks | None = None, slack: float = 0.0
+    ) -> None:
+        super().__init__(skeleton, networks, slack)
+        self._before: Scene | None = None
+        self._searched = -math.inf
         self._background: tuple[object, np.ndarray] = None, np.zeros(0)  # and its grid
 
     def find(self, scene: Scene, last: Sequence[Body] | None = None) -> list[Body]:
@@ -46,10 +51,10 @@ class PeopleDetector(Detector):
         bodies: list[Body] = []
         claimed = np.zeros(scene.metres.shape, bool)
         if (time := scene.time) is not None:
-            last, self._seen = last if time - self._seen < _FRESH else None, time
+            before, self._before = self._before, scene
+            last = last if before and time - _time(before) < _FRESH else None
             for body in last or ():
-                centre = body.patch.centre @ scene.grid.to_source
-                bodies += self._examine(scene, centre, _FOLLOWED, claimed)
+                bodies += self._follow(body, before or scene, scene, claimed)
             is_complete = last is not None and len(bodies) == len(last)
             if is_complete and time - self._searched < _PERIOD and self._is_still(scene, claimed):
                 return bodies
@@ -62,11 +67,23 @@ class PeopleDetector(Detector):
         """Also where the scene holds no proposal."""
         claimed, metres = np.zeros(scene.metres.shape, bool), scene.metres
         self.find(scene)
-        self._examine(scene, np.array([0, 0, self.skeleton.size]), math.inf, claimed)
+        for body in self._examine(scene, np.array([0, 0, self.skeleton.size]), math.inf, claimed):
+            carried(body, scene, scene, ~claimed & claimed, 1.0)
         come_nearer(metres, background(metres), claimed)
         unclaimed_support(
             np.zeros((0, 0), int), 0, np.zeros((0, 0, 1), np.float32), metres, 1.0, claimed
         )
+
+    def _follow(self, body: Body, before: Scene, scene: Scene, claimed: np.ndarray) -> list[Body]:
+        """A body of the scene `before`: carried over, or else looked at where it was."""
+        source, then = origin = body.origin or (body, before)
+        is_recent = self.slack and then.grid is scene.grid and _time(scene) - _time(then) < _CARRIED
+        if is_recent and source.rough and (found := carried(*origin, scene, claimed, self.slack)):
+            cells, top, left, places = found
+            rough = Rough(places, source.rough.beliefs)
+            if moved := self._claim(scene, cells, top, left, rough, source.score, claimed):
+                return [moved[0]._replace(origin=origin)]
+        return self._examine(scene, body.patch.centre @ scene.grid.to_source, _FOLLOWED, claimed)
 
     def _is_still(self, scene: Scene, claimed: np.ndarray) -> bool:
         grid, before = self._background
@@ -100,10 +117,27 @@ class PeopleDetector(Detector):
         )
         if doubled > _DOUBLE:
             return []
-        places = to_camera(places, view)
+        rough = Rough(to_camera(places, view).astype(np.float64), beliefs)
+        return self._claim(scene, cells, top, left, rough, 1 / (1 + math.exp(-logit)), claimed)
+
+    def _claim(
+        self,
+        scene: Scene,
+        cells: np.ndarray,
+        top: int,
+        left: int,
+        rough: Rough,
+        score: float,
+        claimed: np.ndarray,
+    ) -> list[Body]:
+        """The body of these cells, unless they are too few. `rough` is in the grid's frame."""
+        grid, (places, beliefs) = scene.grid, rough
         cells = inpainted(cells, top, left, scene.metres, grid.camera.lens, places)
         if not (body := scene.body(cells, top, left, self.skeleton.size)):
             return []
         claimed[body.window] |= cells > 0
-        rough = Rough(places @ grid.to_source.T, beliefs)
-        return [body._replace(score=1 / (1 + math.exp(-logit)), rough=rough)]
+        return [body._replace(score=score, rough=Rough(places @ grid.to_source.T, beliefs))]
+
+
+def _time(scene: Scene) -> float:
+    return scene.time or 0.0

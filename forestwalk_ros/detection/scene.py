@@ -32,6 +32,7 @@ class Body(NamedTuple):
     score: float = 1.0  # from 0 to 1: that it is somebody
     rough: Rough | None = None  # in the optical frame
     is_distinct: bool = False  # known to be no piece of another body, however close that is
+    origin: "tuple[Body, Scene] | None" = None  # in an earlier frame, if it was carried over
 
     def distance(self) -> float:
         """Metres from the camera to its centre."""

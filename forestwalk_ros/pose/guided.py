@@ -11,6 +11,8 @@ from .estimate import Estimate, Method, Start
 from .refine import CONFIDENCE, FOUND, NOW, RIVAL, Refiner
 from .upright import Look
 
+_TWINS = np.append(BODY.mirrored, BODY.mirrored + len(BODY.joints))  # of a rough pose's places
+
 
 class NetworkJoints(Method):
     """The rough pose's own joints, in the order of `rows`."""
@@ -34,15 +36,19 @@ class GuidedWalk(Method):
     def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
         """Without a rough pose to start from, it looks for one. Its confidence is calibrated."""
         rough = start if isinstance(start, Rough) else self._look(pixels)
-        estimate, (*_, lengths, weights) = self.uncalibrated(pixels, rough), self._forests
+        (estimate, rough), (*_, lengths, weights) = self.uncalibrated(pixels, rough), self._forests
         joints, trust = estimate.joints, estimate.confidence
         confidence = guided_confidence(pixels, joints, trust, *rough, lengths, weights)
         return Estimate(joints, confidence, estimate.paths, None, estimate.facing)
 
-    def uncalibrated(self, pixels: np.ndarray, rough: Rough) -> Estimate:
-        """With the cascade's own trust as its confidence."""
+    def uncalibrated(self, pixels: np.ndarray, rough: Rough) -> tuple[Estimate, Rough]:
+        """With the cascade's own trust; and the rough pose, with its sides named alike."""
         walked = self._walker(pixels, rough.joints)
-        return self._refiner.refine(pixels, walked_pose(walked.joints, *rough), walked.paths)
+        pose = walked_pose(walked.joints, *rough)
+        estimate, is_turned = self._refiner.refine(pixels, pose, walked.paths)
+        return estimate, Rough(
+            rough.places[_TWINS], rough.beliefs[BODY.mirrored]
+        ) if is_turned else rough
 
 
 @kernel

@@ -53,14 +53,16 @@ class Refiner:
 
     def __call__(self, pixels: np.ndarray, first: Estimate) -> Estimate:
         """The refined estimate, whose paths go on from those of `first`."""
-        return self.refine(pixels, starting_pose(first, self._entry), first.paths)
+        return self.refine(pixels, starting_pose(first, self._entry), first.paths)[0]
 
-    def refine(self, pixels: np.ndarray, pose: np.ndarray, so_far: np.ndarray | None) -> Estimate:
-        """From a pose in the making, to which the paths `so_far` led."""
+    def refine(
+        self, pixels: np.ndarray, pose: np.ndarray, so_far: np.ndarray | None
+    ) -> tuple[Estimate, bool]:
+        """From a pose in the making, to which the paths `so_far` led; and whether it was turned."""
         joints, confidence, paths, turned = _refine(pixels, pose, *self._plan)
         if so_far is not None:
             paths = np.concatenate([so_far[self._kin[TWIN]] if turned > 0 else so_far, paths], 1)
-        return Estimate(joints, confidence, paths, None, abs(turned))
+        return Estimate(joints, confidence, paths, None, abs(turned)), turned > 0
 
 
 def starting_pose(first: Estimate, entry: np.ndarray) -> np.ndarray:

@@ -26,13 +26,14 @@ class Preset(NamedTuple):
 
     guided: str  # the method that starts from the rough pose
     plain: str  # the method in a model without guided forests
+    slack: float  # as in `Settings`
     thorough: bool = False
 
 
 PRESETS = {
-    "fast": Preset("gfj", "gfj"),
-    "balanced": Preset("gfw", "votes"),
-    "accurate": Preset("gfw", "votes", thorough=True),
+    "fast": Preset("gfj", "gfj", 0.15),
+    "balanced": Preset("gfw", "votes", 0.05),
+    "accurate": Preset("gfw", "votes", 0.0, thorough=True),
 }
 
 
@@ -104,6 +105,7 @@ class Options:
             refine,
             refine and bool(preset and preset.thorough),
             guided,
+            preset.slack if preset and guided else 0.0,
         )
 
     def _method(self, preset: Preset | None, model: Model) -> tuple[str, bool]:

@@ -106,8 +106,8 @@ def adapt_guided(
 def calibrated(forests: GuidedForests, held_out: Started) -> GuidedForests:
     """With the weights that fit how often its joints are right."""
     walk, cues, found = GuidedWalk(forests, _walker(forests.walks), _no_look), [], []
-    for pixels, _, rough in held_out.samples():
-        joints, trust, *_ = walk.uncalibrated(pixels, rough)
+    for pixels, _, start in held_out.samples():
+        (joints, trust, *_), rough = walk.uncalibrated(pixels, start)
         cues.append(guided_cues(pixels, joints, trust, *rough, forests.lengths))
         found.append(joints)
     errors = np.linalg.norm(np.array(found) - held_out.patches.joints, axis=2)

@@ -19,7 +19,8 @@ _KEPT = 0.99995  # of a layer's values; to clip the rest makes the steps finer
 
 def to_onnx(net: UNet, calibration: np.ndarray | None = None) -> bytes:
     """Quantised for the ranges that the images in `calibration` reach; without them, in floats."""
-    graph, net = _Graph(), net.eval()
+    graph = _Graph(TensorProto.FLOAT if calibration is None else TensorProto.UINT8)
+    net = net.eval()
     steps = {"image": _step(1 / PER_UNIT, ZERO)}
     if calibration is not None:
         with torch.no_grad():
@@ -79,7 +80,9 @@ def _step(scale: float, zero: int) -> tuple[np.ndarray, np.ndarray]:
 class _Graph:
     """Nodes in order. An input is a name, or an array that becomes a constant."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: int) -> None:
+        self._kind = kind  # of the maps' values
+        self._shapes: list[Any] = []
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
@@ -98,7 +101,10 @@ class _Graph:
         rows = self.add(
             "Reshape", self.add("Concat", value, value, axis=3), np.array([0, 0, -1], np.int64)
         )
-        return self.add("Reshape", self.add("Concat", rows, rows, axis=2), self.add("Shape", like))
+        whole = self.add("Reshape", self.add("Concat", rows, rows, axis=2), self.add("Shape", like))
+        # Without its rank, ONNX Runtime keeps the transposes of all that follows.
+        self._shapes.append(helper.make_tensor_value_info(whole, self._kind, [None] * 4))
+        return whole
 
     def constant(self, values: np.ndarray, scales: np.ndarray, dtype: type) -> str:
         """Whole numbers, with a scale per output channel."""
@@ -109,7 +115,9 @@ class _Graph:
         nodes = self._nodes + [helper.make_node("Identity", [v], [k]) for k, v in outputs.items()]
         image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["n", "h", "w", CHANNELS])
         ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
-        graph = helper.make_graph(nodes, "forestwalk", [image], ends, self._constants)
+        graph = helper.make_graph(
+            nodes, "forestwalk", [image], ends, self._constants, value_info=self._shapes
+        )
         # Old versions, which every ONNX Runtime that installs on Humble reads.
         model = helper.make_model(graph, ir_version=7, opset_imports=[helper.make_opsetid("", 13)])
         return model.SerializeToString()
