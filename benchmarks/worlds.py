@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import released
 from common import print_table, run_parts
+from scipy import ndimage
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, id_mask
 from forestwalk_ros.core.files import bundled
@@ -37,6 +38,7 @@ GROUPS = {
 }
 FAR = 5.0  # metres from which someone counts in that group
 HEADER = ["people", "found", "rooms with a false one", "overlap", "hands", "joints", "by locate"]
+HEADER += ["visible joints", "by the network alone"]
 RELEASED_ROOMS = """
 import numpy as np
 from forestwalk_ros import Camera
@@ -57,9 +59,11 @@ def score(estimator, rooms, least=0.5, nearest=0.0):
     Overlap is the mean intersection over union with the true pixels, of those found. A hand is the
     person's pixels within 6 cm of a point 6 cm past the wrist, and counts if the mask has most.
     """
-    found, false, overlaps, hands, hits = [], [], [], [], []
+    found, false, overlaps, hands, hits, visible = [], [], [], [], [], []
+    network = PoseEstimator(estimator.model, method="network")
     for room in rooms:
         people = estimator.detect(room.depth, room.camera)
+        roughs = network.detect(room.depth, room.camera)
         mask = id_mask(people, room.depth)
         owners = [np.bincount(room.owners[mask == p.id], minlength=1).argmax() for p in people]
         false.append(0 in owners or len(set(owners)) < len(owners))
@@ -74,11 +78,27 @@ def score(estimator, rooms, least=0.5, nearest=0.0):
                 own = mask == person.id
                 overlaps.append(np.count_nonzero(own & true) / np.count_nonzero(own | true))
                 hands += _hands(room, figure, true, own)
+                gaps = np.array([person.joints, roughs[person.id - 1].joints]) - figure.joints
+                visible += (
+                    (np.linalg.norm(gaps, axis=2) < 0.1).T[_seen(room, figure, true)].tolist()
+                )
                 if alone := estimator.locate(room.depth * true, room.camera):
                     gaps = np.array([person.joints, alone.joints]) - figure.joints
                     hits.append(np.linalg.norm(gaps, axis=2) < 0.1)
     shares = [float(np.mean(values)) for values in (found, false, overlaps, hands)]
-    return [len(found), *shares, *np.mean(hits, axis=(0, 2)).tolist()]
+    return [
+        len(found),
+        *shares,
+        *np.mean(hits, axis=(0, 2)).tolist(),
+        *np.mean(visible, axis=0).tolist(),
+    ]
+
+
+def _seen(room, figure, true):
+    """Whether each joint lies within 20 cm behind a pixel of its own person."""
+    pixels = np.nan_to_num(room.camera.project(figure.joints), nan=-1).T[::-1]
+    skin = ndimage.map_coordinates(room.depth * true, pixels, order=0) / 1000
+    return (skin > 0) & (np.abs(figure.joints[:, 2] - skin) < 0.2)
 
 
 def _hands(room, figure, true, own):

@@ -29,7 +29,7 @@ def main():
     parser.add_argument("networks", type=Path, help="a model file with networks")
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--motions", type=Path, help="a folder of BVH files")
-    parser.add_argument("--samples", type=int, default=480_000, help="people to learn from")
+    parser.add_argument("--samples", type=int, default=320_000, help="people to learn from")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     folder, count, seed = args.output.with_suffix(".work"), args.samples, args.seed
@@ -38,8 +38,8 @@ def main():
         networks, rng = load_networks(args.networks), np.random.default_rng(seed)
         with progress_bars() as progress:
             library = PoseLibrary(read_motions(args.motions, progress)) if args.motions else None
-            rooms = Rooms(render_rooms(folder, count // 12, library, seed, progress))
-            people = CutOuts.rendered(folder, count // 3, library, seed, progress)
+            rooms = Rooms(render_rooms(folder, count // 8, library, seed, progress))
+            people = CutOuts.rendered(folder, count // 2, library, seed, progress)
             starts = real_starts(rooms, people, networks, count, rng, progress)
             data = Started.of(starts, MEMORY, seed)
             checkpoint = Checkpoint(folder, seed, [*data.patches, data.places])

@@ -8,12 +8,14 @@ import numpy as np
 from ..core.errors import ModelError
 from ..core.jit import kernel
 from ..core.patch import AHEAD, DISTANCE, MIDDLE, SIDE, picture_of
+from ..core.skeleton import BODY
 from ..network.runtime import CHANNELS, Network
 from . import crop
 from .crop import DEPTH_UNIT, HEAT_CELL, PATCH_CORNER, PATCH_METRES, PATCH_VIEW
 
 HEAT, RIVAL_HEAT, SEEN = range(3)
 _COLD = 5.0  # a cell whose logit is this far below the peak's holds no heat worth counting
+_TWINS = np.append(BODY.mirrored, BODY.mirrored + len(BODY.joints))
 _ALL_IN_VIEW = np.ones((SIDE, SIDE), bool)
 _PATCH_CROP = np.vstack([PATCH_VIEW[: AHEAD + 1], (PATCH_VIEW[DISTANCE], crop.PIXEL, 0)])
 
@@ -28,6 +30,10 @@ class Rough(NamedTuple):
     def joints(self) -> np.ndarray:
         """(15, 3)."""
         return self.places[: len(self.beliefs)]
+
+    def with_sides_swapped(self) -> "Rough":
+        """The same places, with the names of left and right exchanged."""
+        return Rough(self.places[_TWINS], self.beliefs[BODY.mirrored])
 
 
 def rough_pose(verdict: np.ndarray, heat: np.ndarray, offsets: np.ndarray) -> Rough:

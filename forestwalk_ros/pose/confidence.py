@@ -15,6 +15,7 @@ HIT = 5.0  # patch pixels: a body's 10 cm
 _SPACING = 4  # between the pixels that a skeleton must explain
 _GIRTH = 8.5  # a pixel this near to a bone is explained by it
 _INSIDE = 3.0  # how far behind the skin a joint in a limb lies
+_BESIDE = 2  # patch pixels off the body, by which a joint in a thin limb may well lie
 _GUESSED = 0.5  # the most confidence in a joint of which nothing is seen
 _PARENTS = np.array(BODY.parents)
 
@@ -111,9 +112,19 @@ def guided_confidence(
     cues = guided_cues(pixels, joints, own, places, beliefs, lengths)
     confidence = _weighed(cues, weights)
     for j in range(len(joints)):
-        if beliefs[j, rough.SEEN] < 0.5:
+        if beliefs[j, rough.SEEN] < 0.5 or not _is_on_the_body(pixels, joints[j, 0], joints[j, 1]):
             confidence[j] = min(confidence[j], _GUESSED)
     return confidence
+
+
+@kernel
+def _is_on_the_body(pixels: np.ndarray, x: float, y: float) -> bool:
+    column, row = int(min(max(x, 0), SIDE - 1)), int(min(max(y, 0), SIDE - 1))
+    for v in range(row - _BESIDE, row + _BESIDE + 1):
+        for u in range(column - _BESIDE, column + _BESIDE + 1):
+            if pixels[ORIGIN + v * STRIDE + u] != BACKGROUND:
+                return True
+    return False
 
 
 @kernel

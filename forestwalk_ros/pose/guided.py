@@ -11,8 +11,6 @@ from .estimate import Estimate, Method, Start
 from .refine import CONFIDENCE, FOUND, NOW, RIVAL, Refiner
 from .upright import Look
 
-_TWINS = np.append(BODY.mirrored, BODY.mirrored + len(BODY.joints))  # of a rough pose's places
-
 
 class NetworkJoints(Method):
     """The rough pose's own joints, in the order of `rows`."""
@@ -46,9 +44,7 @@ class GuidedWalk(Method):
         walked = self._walker(pixels, rough.joints)
         pose = walked_pose(walked.joints, *rough)
         estimate, is_turned = self._refiner.refine(pixels, pose, walked.paths)
-        return estimate, Rough(
-            rough.places[_TWINS], rough.beliefs[BODY.mirrored]
-        ) if is_turned else rough
+        return estimate, rough.with_sides_swapped() if is_turned else rough
 
 
 @kernel

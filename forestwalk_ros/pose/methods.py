@@ -98,7 +98,7 @@ def look_of(model: Model) -> Look:
 
 
 METHODS = {
-    "gfw": _walking(24, 6, 0.375, greedy=True),
+    "gfw": _walking(24, 8, 0.375, greedy=True),
     "rfw": _walking(64, 24, 0.75, greedy=False),
     "gfj": _walking(6, 1, greedy=True),
     "rfj": _walking(12, 8, greedy=False),

@@ -14,6 +14,7 @@ from ...detection.people import PeopleDetector
 from ...detection.rough import Rough, look_at
 from ...detection.scene import survey
 from ...modelfile.networks import Networks
+from ...pose.upright import MIRROR, changed, warp
 from ..forests.guided import Sample
 from .crops import own_patch, shown_alone
 from .cut_outs import CutOuts
@@ -30,16 +31,24 @@ def real_starts(
     rng: np.random.Generator,
     progress: Progress = silent,
 ) -> Iterator[Sample]:
-    """Of `count` people, a third of them as they are found in rooms."""
+    """Of `count` people, a third of them as they are found in rooms; each also in a mirror."""
     in_rooms = _in_rooms(rooms, networks, rng)
     for number in range(count):
-        if number % 3 == 0:
-            yield next(in_rooms)
-        elif patch := own_patch(seen := shown_alone(cut_outs, rng, 0), 0):
-            joints = to_patch(seen.joints[0], patch.view)
-            yield patch.pixels, joints, look_at(networks.body, patch.pixels)
+        sample = _alone(cut_outs, networks, rng) if number % 3 else next(in_rooms)
+        if sample:
+            yield sample
+            pixels, joints, rough = sample
+            rough = rough.with_sides_swapped()
+            rough = Rough(changed(rough.places, MIRROR), rough.beliefs)
+            yield warp(pixels, MIRROR), changed(joints[BODY.mirrored], MIRROR), rough
         if not (number + 1) % 1000:
             progress("finding starts", number + 1, count)
+
+
+def _alone(cut_outs: CutOuts, networks: Networks, rng: np.random.Generator) -> Sample | None:
+    if (patch := own_patch(seen := shown_alone(cut_outs, rng, 0), 0)) is None:
+        return None
+    return patch.pixels, to_patch(seen.joints[0], patch.view), look_at(networks.body, patch.pixels)
 
 
 def _in_rooms(rooms: Rooms, networks: Networks, rng: np.random.Generator) -> Iterator[Sample]:
