@@ -17,6 +17,7 @@ from ..core.exits import describe
 COMMANDS = {
     "demo": "run the live node on a recording, and draw the result",
     "run": "find skeletons in a bag, a clip or a folder of images",
+    "calibrate": "find several cameras' poses from a recording of someone who walks",
     "synth": "render labelled synthetic recordings",
     "train": "train a model from labelled recordings",
     "evaluate": "measure a model's accuracy on labelled recordings",
@@ -32,7 +33,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _stopping_as_on_ctrl_c(signals):
             args = _parser(words[0] if words else None).parse_args(words)
-            status = args.run_command(args) or 0
+            from ..core.jit import when_compiling  # only now, so that --help needs no numba
+
+            with when_compiling(lambda text: print(f"forestwalk: {text}", file=sys.stderr)):
+                status = args.run_command(args) or 0
             sys.stdout.flush()
     except BrokenPipeError:  # `forestwalk info ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
-from scipy.spatial.transform import Rotation
 
 from .errors import ForestwalkError, SettingError
 from .files import PathLike
@@ -82,6 +81,8 @@ def rig_text(rig: Rig) -> str:
 
 
 def _plain_pose(pose: np.ndarray) -> dict[str, list[float]]:
+    from scipy.spatial.transform import Rotation  # slow to import, and every command reads this
+
     parts = pose[:3, 3], Rotation.from_matrix(pose[:3, :3]).as_quat()
     return {key: (part.round(6) + 0).tolist() for key, part in zip(_POSE_KEYS, parts, strict=True)}
 
@@ -131,6 +132,8 @@ def _pose(entries: dict[str, Any]) -> np.ndarray | None:
     )
     if abs(math.hypot(*quaternion) - 1) > 0.02:  # two decimals pass, and angles do not
         raise SettingError(f"orientation is a quaternion of length 1, not {quaternion}")
+    from scipy.spatial.transform import Rotation
+
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = Rotation.from_quat(quaternion).as_matrix(), position
     return pose
