@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from forestwalk_ros.detection.stance import stance
 from frames import QVGA, VGA, cut_out, errors
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forestwalk_ros import PoseEstimator
+from forestwalk_ros import Camera, PoseEstimator
 from forestwalk_ros.core.frame import Frame
 from forestwalk_ros.core.patch import MIDDLE, to_patch
 from forestwalk_ros.core.skeleton import BODY
@@ -16,7 +15,7 @@ from forestwalk_ros.detection.crop import DEPTH_UNIT, SIDE, crop_image, crop_vie
 from forestwalk_ros.detection.decoding import claim_cells, rough_pose
 from forestwalk_ros.detection.grid import grid_for
 from forestwalk_ros.detection.proposals import cell_point, gather_votes, scene_image
-from forestwalk_ros.detection.scene import survey
+from forestwalk_ros.detection.scene import Body, survey
 from forestwalk_ros.modelfile.networks import bundled_networks
 from forestwalk_ros.synthetic.people.bodies import load_bodies
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room, walking
@@ -186,3 +185,26 @@ def test_the_bundled_bodies_include_small_children_with_large_heads():
     ) / heights
     adults, children = (bodies.draw(rng, 200, children=young) for young in (False, True))
     assert heights[children].min() < 1.02 and heads[children].mean() > 1.2 * heads[adults].mean()
+
+
+def test_a_video_keeps_its_floor_until_the_camera_moves_or_it_is_old():
+    def room(pitch, seed):
+        return Frame(render_room([], QVGA, pitch=pitch, seed=seed)[0], QVGA)
+
+    first, same, tilted = survey(room(15, 0), True, time=0.0), room(15, 1), room(16, 1)
+    assert first.floor[3] and survey(same, True, time=0.03, before=first).floor is first.floor
+    for frame, time in ((tilted, 0.03), (same, 0.6)):
+        anew = survey(frame, True, time=time, before=first).floor
+        assert anew is not first.floor and (anew == survey(frame, True).floor).all()
+
+
+@given(SEEDS, st.sampled_from([0, 30, 90]), st.sampled_from([(), (-0.2, 0.05, 0, 0)]))
+def test_a_window_is_cut_out_as_the_pixels_of_its_cells(seed, roll, distortion):
+    camera = Camera(160, 120, 500, 400, 70, 60, distortion, roll)
+    rng, depth = np.random.default_rng(seed), np.full((120, 160), 2000, np.uint16)
+    scene = survey(Frame(depth, camera), False)
+    window = tuple(slice(*np.sort(rng.choice(n + 1, 2, replace=False))) for n in scene.metres.shape)
+    own = np.zeros(scene.metres.shape, np.uint16)
+    own[window] = 2000
+    expected = np.append(own, 0)[scene.grid.nearest_cells]
+    assert (Body(own[window], window, scene.grid, None).cut_out(depth) == expected).all()

@@ -10,6 +10,7 @@ from .errors import CameraError, DepthError
 from .jit import kernel
 
 SATURATED = 65535  # what several drivers send for "no reading", beside 0
+Window = tuple[slice, slice]  # rows and columns
 
 
 def check_depth(depth: np.ndarray, camera: Camera) -> None:
@@ -39,13 +40,18 @@ def millimetres(depth: np.ndarray) -> np.ndarray:
     return frozen(depth, np.uint16)
 
 
-def along_axis(depth: np.ndarray, camera: Camera) -> tuple[np.ndarray, Camera]:
-    """Depth along the optical axis, and its camera: the arguments, unless that is `radial`."""
+def along_axis(
+    depth: np.ndarray, camera: Camera, box: Window = np.s_[:, :]
+) -> tuple[np.ndarray, Camera]:
+    """Depth along the optical axis, and its camera: the arguments, unless that is `radial`.
+
+    `depth` may be just a `box` of the image.
+    """
     if not camera.radial:
         return depth, camera
     cosines, axial = _cosines(camera)
     readings = millimetres(depth)
-    return (readings * (readings != SATURATED) * cosines + 0.5).astype(np.uint16), axial
+    return (readings * (readings != SATURATED) * cosines[box] + 0.5).astype(np.uint16), axial
 
 
 @lru_cache(maxsize=4)

@@ -7,18 +7,22 @@ from .grid import FOCAL
 from .segments import gap
 
 _SPACING = 4  # cells between the points that are compared
+_AROUND = 2 * _SPACING
 
 
 @kernel
 def background(metres: np.ndarray) -> np.ndarray:
     """Every few cells' depth. Holes come and go, so each takes the farthest reading around it."""
-    lattice = metres[::_SPACING, ::_SPACING]
-    result = lattice.copy()
-    for row, column in np.ndindex(lattice.shape):
-        if not lattice[row, column]:
-            for y in range(max(row - 2, 0), min(row + 3, lattice.shape[0])):
-                for x in range(max(column - 2, 0), min(column + 3, lattice.shape[1])):
-                    result[row, column] = max(result[row, column], lattice[y, x])
+    height, width = metres.shape
+    result = np.empty((-(-height // _SPACING), -(-width // _SPACING)), np.float32)
+    for y in range(0, height, _SPACING):
+        for x in range(0, width, _SPACING):
+            z = metres[y, x]
+            if not z:
+                for v in range(max(y - _AROUND, 0), min(y + _AROUND + 1, height), _SPACING):
+                    for u in range(max(x - _AROUND, 0), min(x + _AROUND + 1, width), _SPACING):
+                        z = max(z, metres[v, u])
+            result[y // _SPACING, x // _SPACING] = z
     return result
 
 

@@ -9,14 +9,15 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..core.camera import Camera
-from ..core.depth import SATURATED, frozen, millimetres
-from ..core.jit import kernel
+from ..core.depth import SATURATED, Window, along_axis, frozen, millimetres
+from ..core.jit import kernel, prefetch
 
 FOCAL = 192.0  # cells; at 3.8 m a cell is as wide as a patch's pixel
 CELL_AREA = 1 / FOCAL**2  # at a depth of 1
 _WIDEST = math.tan(math.radians(60))
 _ROLL_STEP = 10  # degrees; the networks have seen what remains
 _BORDER = 5  # points along each edge of the image that bound the grid
+_AHEAD, _PER_LINE = 2, 8  # rows of cells that are fetched ahead, and cells to a cache line or so
 
 
 class Grid:
@@ -55,6 +56,19 @@ class Grid:
         source = frozen(depth, np.float32) if is_usual else millimetres(depth)
         return millimetres(_gather_across_gaps(source, self._pixels))
 
+    def part(self, depth: np.ndarray, window: Window) -> tuple[Window, np.ndarray, np.ndarray]:
+        """The box of the image that holds the pixels of some cells; its `millimetres` along the
+        axis; and those cells' `sample_depth`."""
+        source, pixels = self.source, self._pixels[window]
+        rows = pixels // np.uint32(source.width)
+        columns = pixels - rows * np.uint32(source.width)
+        margin = 2 + int(max(source.fx, source.fy) / FOCAL)  # a cell, and a gap's neighbours
+        top, left = (max(int(places.min()) - margin, 0) for places in (rows, columns))
+        box = np.s_[top : int(rows.max()) + margin + 1, left : int(columns.max()) + margin + 1]
+        part = millimetres(along_axis(depth[box], source, box)[0])
+        places = (rows - np.uint32(top)) * np.uint32(part.shape[1]) + (columns - np.uint32(left))
+        return box, part, _gather_across_gaps(part, places)
+
     @cached_property
     def nearest_cells(self) -> np.ndarray:
         """Per pixel of `source`, the flat index of its cell; past the last if it has none."""
@@ -65,8 +79,9 @@ class Grid:
 
 def grid_for(camera: Camera, up: np.ndarray) -> Grid:
     """The cached grid in which `up`, in the camera's optical frame, points about upwards."""
-    looks_along_gravity = math.hypot(up[0], up[1]) < 0.2
-    roll = camera.roll if looks_along_gravity else math.degrees(math.atan2(-up[0], -up[1]))
+    x, y, _ = up.tolist()
+    looks_along_gravity = math.hypot(x, y) < 0.2
+    roll = camera.roll if looks_along_gravity else math.degrees(math.atan2(-x, -y))
     return _grid(camera, round(roll / _ROLL_STEP) * _ROLL_STEP % 360)
 
 
@@ -90,19 +105,27 @@ def _gather_across_gaps(depth: np.ndarray, indices: np.ndarray) -> np.ndarray:
     A pixel beside an outline has a reading on one side alone, so nothing grows.
     """
     result = np.empty(indices.shape, depth.dtype)
-    source, places, target = depth.ravel(), indices.ravel(), result.ravel()
-    width = depth.shape[1]
-    for i in range(len(places)):
-        target[i] = value = source[places[i]]
-        if not _is_reading(value) and width < places[i] < len(source) - width - 1:
-            for step in (1, width, width + 1):
-                before, after = (
-                    source[np.uint64(places[i] - step)],
-                    source[np.uint64(places[i] + step)],
-                )
-                if _is_reading(before) & _is_reading(after):
-                    target[i] = before
-                    break
+    source, (rows, columns), width = depth.flat, indices.shape, depth.shape[1]
+    holes, count = np.empty(indices.size + 1, np.uint32), np.uint64(0)
+    # A new image is in no cache, and waiting for it would take five times as long as the rest.
+    for row in range(rows):
+        for column in range(0, columns if row + _AHEAD < rows else 0, _PER_LINE):
+            prefetch(depth, indices[row + _AHEAD, column])
+        first = count
+        for column in range(columns):
+            result[row, column] = value = source[indices[row, column]]
+            holes[count] = row * columns + column
+            count += np.uint64(not _is_reading(value))
+        for k in range(first, count, np.uint64(2)):
+            prefetch(depth, indices.flat[holes[k]] - width)
+            prefetch(depth, indices.flat[holes[k]] + width)
+    places, target = indices.flat, result.flat
+    for k in range(count):
+        at = np.int64(places[holes[k]])
+        if width < at < depth.size - width - 1:
+            for step in (width + 1, width, 1):
+                if _is_reading(source[at - step]) & _is_reading(source[at + step]):
+                    target[holes[k]] = source[at - step]
     return result
 
 

@@ -28,42 +28,59 @@ def squash(difference: Narrow, half: Narrow) -> Narrow:
     )
 
 
-@kernel
 def scene_image(metres: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The network's input (H, W, CHANNELS), and the depth (H, W) that it is made from.
 
     The channels are: there is a reading; its depth; the slope to the right, and down; how far
     behind it the scene is to the left, to the right and above; and the row's ray `ys`.
     """
-    f32, u64 = np.float32, np.uint64
     rows, columns = -(-metres.shape[0] // SHRINK), -(-metres.shape[1] // SHRINK)
     height, width = -(-rows // _MULTIPLE) * _MULTIPLE, -(-columns // _MULTIPLE) * _MULTIPLE
-    small, image = np.zeros((height + 1, width + 1), f32), np.empty((height, width), u64)
+    small = np.zeros((height + 1, width + 1), np.float32)
+    image = np.empty((height, width, CHANNELS), np.uint8)
+    _fill_image(metres, ys, rows, columns, small, image.view(np.uint32))
+    return image, small[:height, :width]
+
+
+@kernel
+def _fill_image(
+    metres: np.ndarray,
+    ys: np.ndarray,
+    rows: int,
+    columns: int,
+    small: np.ndarray,
+    image: np.ndarray,
+) -> None:
+    """A pixel is two words as wide as a float, so that the vectors are full."""
+    f32, i32, u32, (height, width, _) = np.float32, np.int32, np.uint32, image.shape
+    source, flat, words, stride = metres.flat, small.flat, image.flat, width + 1
     for y in range(rows):
         for x in range(columns):
-            small[y, x] = metres[SHRINK * y, SHRINK * x]
-    flat, probes = small.ravel(), np.empty((3, width), f32)
+            small[y, x] = source[SHRINK * (y * metres.shape[1] + x)]
+    places, probes = np.empty((3, width), u32), np.empty((3, width), f32)
     for y in range(height):
-        line, right, below = small[y], small[y, 1:], small[y + 1]
-        start = y * (width + 1)
+        start = y * stride
         for x in range(width):
-            reach = int(f32(_PROBE * FOCAL / SHRINK) / max(line[x], f32(0.5)))
-            probes[0, x] = flat[u64(start + max(x - reach, 0))]
-            probes[1, x] = flat[u64(start + min(x + reach, columns - 1))]
-            probes[2, x] = flat[u64(max(y - reach, 0) * (width + 1) + x)]
-        ray = squash(f32(ys[min(SHRINK * y, len(ys) - 1)]), f32(1))
-        target, to_left, to_right, above = image[y], probes[0], probes[1], probes[2]
+            reach = i32(f32(_PROBE * FOCAL / SHRINK) / max(small[y, x], f32(0.5)))
+            places[0, x] = start + max(i32(x - reach), i32(0))
+            places[1, x] = start + min(i32(x + reach), i32(columns - 1))
+            places[2, x] = max(i32(y - reach), i32(0)) * stride + x
+        for side in range(3 if y < rows else 0):
+            for x in range(columns):
+                probes[side, x] = flat[places[side, x]]
+        ray = squash(ys[min(SHRINK * y, len(ys) - 1)], f32(1))
         for x in range(width):
-            z = line[x]
+            z, right, below = small[y, x], flat[start + x + 1], flat[start + x + stride]
+            to_left, to_right, above = probes[0, x], probes[1, x], probes[2, x]
             steep = f32(3 * SHRINK / FOCAL) * z + f32(0.01)
-            pixel = u64(192) | u64(np.int32(f32(255) * z / (z + f32(3)))) << u64(8)
-            pixel |= squash(right[x] - z if right[x] > 0 else f32(0), steep) << u64(16)
-            pixel |= squash(below[x] - z if below[x] > 0 else f32(0), steep) << u64(24)
-            pixel |= squash(to_left[x] - z if to_left[x] > 0 else f32(3), f32(0.4)) << u64(32)
-            pixel |= squash(to_right[x] - z if to_right[x] > 0 else f32(3), f32(0.4)) << u64(40)
-            pixel |= squash(above[x] - z if above[x] > 0 else f32(3), f32(0.4)) << u64(48)
-            target[x] = pixel | ray << u64(56) if z > 0 else HOLE
-    return image.view(np.uint8).reshape(height, width, CHANNELS), small[:height, :width]
+            low = u32(192) | u32(i32(f32(255) * z / (z + f32(3)))) << u32(8)
+            low |= squash(right - z if right > f32(0) else f32(0), steep) << u32(16)
+            low |= squash(below - z if below > f32(0) else f32(0), steep) << u32(24)
+            high = squash(to_left - z if to_left > f32(0) else f32(3), f32(0.4)) | ray << u32(24)
+            high |= squash(to_right - z if to_right > f32(0) else f32(3), f32(0.4)) << u32(8)
+            high |= squash(above - z if above > f32(0) else f32(3), f32(0.4)) << u32(16)
+            words[2 * (y * width + x)] = u32(low) if z > f32(0) else u32(HOLE)
+            words[2 * (y * width + x) + 1] = u32(high) if z > f32(0) else u32(HOLE >> np.uint64(32))
 
 
 @kernel
@@ -95,14 +112,16 @@ def gather_votes(
                 point = cell_point(small, row, column, left, top)
                 for axis in range(3):
                     votes[count, axis] = point[axis] + to_centre[row, column, axis]
-                votes[count, 3], voters[count] = (
-                    person[row, column, 0],
-                    row * person.shape[1] + column,
-                )
+                votes[count, 3] = person[row, column, 0]
+                voters[count] = row * person.shape[1] + column
                 count += point[2] < np.inf and votes[count, 2] > 0.1
-    proposals, found, choices = np.empty((count, 4)), 0, np.full(person.size, -1)
+    proposals, found, choices = np.empty((count, 4)), 0, np.empty(person.shape[:2], np.int64)
+    for cell in range(choices.size):
+        choices.flat[cell] = -1
     while count:  # mean shift from the surest vote, whose neighbours are then spent
-        seed = np.argmax(votes[:count, 3])
+        seed = 0
+        for i in range(count):
+            seed = i if votes[i, 3] > votes[seed, 3] else seed
         x, y, z, logit = votes[seed, 0], votes[seed, 1], votes[seed, 2], votes[seed, 3]
         for _ in range(3):
             sum_x = sum_y = sum_z = total = 0.0
@@ -118,13 +137,13 @@ def gather_votes(
         kept = 0
         for i in range(count):
             if i == seed or _is_near(votes[i, 0], votes[i, 1], votes[i, 2], x, y, z, _SAME):
-                choices[voters[i]] = found
+                choices.flat[voters[i]] = found
             else:
                 for k in range(4):
                     votes[kept, k] = votes[i, k]
                 voters[kept], kept = voters[i], kept + 1
         count, found = kept, found + 1
-    return proposals[:found], choices.reshape(person.shape[:2])
+    return proposals[:found], choices
 
 
 @kernel

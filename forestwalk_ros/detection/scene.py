@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.camera import Camera
-from ..core.depth import SATURATED, along_axis, frozen, millimetres
+from ..core.depth import SATURATED, Window, along_axis, frozen
 from ..core.frame import Frame
 from ..core.jit import kernel
 from ..core.patch import DISTANCE, Patch, make_patch
-from .floor import find_floor
+from .floor import closeness, find_floor
 from .grid import CELL_AREA, Grid, grid_for
 from .rough import Rough
 from .segments import gap
@@ -20,13 +20,16 @@ from .segments import gap
 # How far the floor's normal may be from `up`: when that is measured, and when it is assumed.
 KNOWN_TILT, UNKNOWN_TILT = math.cos(math.radians(15)), math.cos(math.radians(55))
 _ASKEW = math.tan(math.radians(15))  # a floor that slopes more across the grid turns the grid
+# In a video the floor is kept for this many seconds, while this share of its `closeness` is left:
+# a camera that shifts by about a centimetre loses more.
+_LASTS, _HOLDS = 0.5, 0.9
 
 
 class Body(NamedTuple):
     """What a detector finds."""
 
     cells: np.ndarray  # uint16 millimetres within `window`, 0 off the body
-    window: tuple[slice, slice]  # the region of interest, as an index into the grid
+    window: Window  # the region of interest, as an index into the grid
     grid: Grid
     patch: Patch  # whose view is in the optical frame
     score: float = 1.0  # from 0 to 1: that it is somebody
@@ -44,16 +47,15 @@ class Body(NamedTuple):
         return partial(_cut_out, self.cells, self.window, self.grid)
 
 
-def _cut_out(
-    cells: np.ndarray, window: tuple[slice, slice], grid: Grid, depth: np.ndarray
-) -> np.ndarray:
-    depth = millimetres(along_axis(depth, grid.source)[0])
-    own = np.zeros(grid.in_view.shape, np.uint16)
-    own[window] = cells
-    rows, columns = (slice(max(part.start - 1, 0), part.stop + 1) for part in window)
-    is_near = np.zeros(own.shape, bool)
-    is_near[rows, columns] = True
-    return _own_pixels(depth, grid.nearest_cells, is_near, own, grid.sample_depth(depth))
+def _cut_out(cells: np.ndarray, window: Window, grid: Grid, depth: np.ndarray) -> np.ndarray:
+    rows, columns = window
+    top, left = max(rows.start - 1, 0), max(columns.start - 1, 0)
+    box, part, sampled = grid.part(depth, np.s_[top : rows.stop + 1, left : columns.stop + 1])
+    own, result = np.zeros(sampled.shape, np.uint16), np.zeros(depth.shape, np.uint16)
+    own[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left] = cells
+    corner, width = (box[0].start, box[1].start), grid.camera.width
+    _own_pixels(part, corner, grid.nearest_cells, width, (top, left), own, sampled, result)
+    return result
 
 
 class Scene(NamedTuple):
@@ -65,6 +67,7 @@ class Scene(NamedTuple):
     floor: np.ndarray = np.zeros(4)  # as `find_floor` gives it
     mask: np.ndarray | None = None  # the frame's, per cell
     time: float | None = None  # in a video: seconds, which always advance
+    found: tuple[float, float] = -math.inf, 0.0  # in a video: the floor's time and `closeness`
 
     @classmethod
     def of(cls, depth: np.ndarray, camera: Camera, up: np.ndarray, near: int, far: int) -> "Scene":
@@ -106,25 +109,45 @@ def survey(
     with_floor: bool,
     limits: tuple[int, int] = (1, SATURATED - 1),
     time: float | None = None,
+    before: Scene | None = None,
 ) -> Scene:
-    """The scene of a frame's readings within `limits` millimetres, levelled if `with_floor`."""
+    """The scene of a frame's readings within `limits` millimetres, levelled if `with_floor`.
+
+    `before` is the video's last scene, whose floor may still hold.
+    """
     depth, camera = along_axis(frame.depth, frame.camera)[0], frame.camera
     scene = Scene.of(depth, camera, camera.up if frame.up is None else frame.up, *limits)
-    if with_floor:
+    up, floor, found = scene.up, scene.floor, scene.found
+    if with_floor and before and time is not None and _floor_holds(before, scene, time):
+        up, floor, found = before.up, before.floor, before.found
+    elif with_floor:
         scene = scene.with_floor(UNKNOWN_TILT if frame.up is None else KNOWN_TILT)
-        if abs(scene.up[0]) > _ASKEW * -scene.up[1] and scene.up[1] < -0.5:
+        x, y, _ = scene.up.tolist()
+        if abs(x) > _ASKEW * -y and y < -0.5:
             scene = Scene.of(depth, camera, scene.grid.to_source @ scene.up, *limits)
             scene = scene.with_floor(KNOWN_TILT)
+        up, floor = scene.up, scene.floor
+        if time is not None and floor[3]:
+            found = time, closeness(scene.metres, *scene.grid.rays, floor)
     mask = None if frame.mask is None else scene.grid.sample(frame.mask)
-    return scene._replace(mask=mask, time=time)
+    return Scene(scene.grid, scene.metres, up, floor, mask, time, found)
+
+
+def _floor_holds(before: Scene, scene: Scene, time: float) -> bool:
+    since, at_first = before.found
+    return (
+        before.grid is scene.grid
+        and time - since < _LASTS
+        and closeness(scene.metres, *scene.grid.rays, before.floor) > _HOLDS * at_first
+    )
 
 
 @kernel
 def _metres(cells: np.ndarray, in_view: np.ndarray, near: int, far: int) -> np.ndarray:
     result = np.empty(cells.shape, np.float32)
-    source, seen, target = cells.ravel(), in_view.ravel(), result.ravel()
+    source, seen, target = cells.flat, in_view.flat, result.flat
     low, span = np.uint16(near), np.uint16(far - near)
-    for i in range(len(source)):
+    for i in range(cells.size):
         usable = (np.uint16(source[i] - low) <= span) & seen[i]
         target[i] = np.float32(source[i]) * (np.float32(0.001) if usable else np.float32(0))
     return result
@@ -132,24 +155,34 @@ def _metres(cells: np.ndarray, in_view: np.ndarray, near: int, far: int) -> np.n
 
 @kernel
 def _own_pixels(
-    depth: np.ndarray,
+    part: np.ndarray,
+    corner: tuple[int, int],
     cell_of: np.ndarray,
-    is_near: np.ndarray,
+    grid_width: int,
+    first_cell: tuple[int, int],
     own: np.ndarray,
     sampled: np.ndarray,
-) -> np.ndarray:
-    """A pixel goes with its cell; or, across an edge from that, with a cell around it."""
-    result, (height, width) = np.zeros(depth.shape, np.uint16), own.shape
-    source, cells, target, nearby = depth.ravel(), cell_of.ravel(), result.ravel(), is_near.ravel()
-    for i in range(len(source)):
-        if cells[i] < len(nearby) and nearby[cells[i]] and 0 < source[i] < SATURATED:
-            row, column = divmod(np.int64(cells[i]), width)
-            z, reach = np.float32(source[i]), 1000 * gap(np.float32(source[i] / 1000))
+    result: np.ndarray,
+) -> None:
+    """A pixel goes with its cell; or, across an edge from that, with a cell around it.
+
+    `part` of the image starts at `corner`, and the cells `own` and `sampled` at `first_cell`.
+    """
+    (height, width), per_cell = own.shape, 1 / grid_width
+    for v in range(part.shape[0]):
+        cells, target = cell_of[corner[0] + v, corner[1] :], result[corner[0] + v, corner[1] :]
+        for u in range(part.shape[1]):
+            row = int((cells[u] + 0.5) * per_cell)
+            row, column = row - first_cell[0], cells[u] - row * grid_width - first_cell[1]
+            reading = part[v, u]
+            if not (0 <= row < height and 0 <= column < width and 0 < reading < SATURATED):
+                continue
+            z = np.float32(reading)
+            reach = 1000 * gap(z * np.float32(0.001))
             if abs(z - sampled[row, column]) < reach:
-                target[i] = source[i] * (own[row, column] > 0)
+                target[u] = reading * (own[row, column] > 0)
                 continue
             for y in range(max(row - 1, 0), min(row + 2, height)):
                 for x in range(max(column - 1, 0), min(column + 2, width)):
                     if own[y, x] and abs(z - own[y, x]) < reach:
-                        target[i] = source[i]
-    return result
+                        target[u] = reading

@@ -33,8 +33,8 @@ def connect(metres: np.ndarray, slack: float) -> tuple[np.ndarray, int]:
                 count, joined = count + 1, 0
             labels[y, x], last_z, last_x = label, z, x
             row = y - 1 if y < 2 or metres[y - 1, x] else y - 2
-            if y and labels[row, x] not in (0, joined) and abs(z - metres[row, x]) <= reach:
-                joined = labels[row, x]
+            if y and 0 != labels[row, x] != joined and abs(z - metres[row, x]) <= reach:
+                joined = np.int64(labels[row, x])
                 a, b = _root(parents, label), _root(parents, joined)
                 parents[max(a, b)] = min(a, b)
     found = 1
@@ -42,8 +42,8 @@ def connect(metres: np.ndarray, slack: float) -> tuple[np.ndarray, int]:
         is_root = parents[run] == run
         parents[run] = found if is_root else parents[parents[run]]
         found += is_root
-    flat = labels.ravel()
-    for i in range(len(flat)):
+    flat = labels.flat
+    for i in range(labels.size):
         flat[i] = parents[np.uint32(flat[i])]
     return labels, found
 
