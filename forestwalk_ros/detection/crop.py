@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.patch import BACKGROUND, DISTANCE, LEVELS_PER_PIXEL, MIDDLE, RIGHT, aim, view_ray
-from ..network.runtime import CHANNELS, ZERO
+from ..network.runtime import ZERO
 from .grid import FOCAL
 from .proposals import squash
 
@@ -31,7 +31,6 @@ def crop_view(centre: np.ndarray, up: np.ndarray) -> np.ndarray:
     return aim(centre[0] / centre[2], centre[1] / centre[2], centre[2], up, PIXEL)
 
 
-@kernel
 def crop_image(
     metres: np.ndarray,
     in_view: np.ndarray,
@@ -46,8 +45,21 @@ def crop_image(
     The channels are: depth; there is a reading; it is out of view; the slope to the right, and
     down; depth again, finer near the centre's; the distance from the middle; and the centre's own.
     """
-    f32, u64, (height, width) = np.float32, np.uint64, metres.shape
-    source, seen = metres.ravel(), in_view.ravel()
+    return _fill_crop(metres, in_view, left, top, view, image.view(np.uint32))
+
+
+@kernel
+def _fill_crop(
+    metres: np.ndarray,
+    in_view: np.ndarray,
+    left: float,
+    top: float,
+    view: np.ndarray,
+    image: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A pixel is two words as wide as a float, so that the vectors are full."""
+    f32, u32, u64, (height, width) = np.float32, np.uint32, np.uint64, metres.shape
+    source, seen, words = metres.flat, in_view.flat, image.flat
     cells, behind = np.empty((SIDE, SIDE), np.int32), np.full((SIDE + 1, SIDE + 1), np.inf, f32)
     distance, gains = f32(view[DISTANCE]), np.empty(SIDE, f32)
     angle, cx, cy = PIXEL / view[DISTANCE], f32(0.5 - left * FOCAL), f32(0.5 - top * FOCAL)
@@ -80,26 +92,19 @@ def crop_image(
         for i in range(SIDE):
             is_read = (line[i] > f32(0)) & (places[i] != OUT_OF_VIEW)
             line[i] = line[i] * gains[i] - distance if is_read else f32(np.inf)
-    pixels = image.reshape(SIDE, SIDE * CHANNELS).view(u64)
-    own = u64(np.int32(f32(255) * distance / (distance + f32(3)))) << u64(56)
+    own = u32(np.int32(f32(255) * distance / (distance + f32(3)))) << u32(24)
     for row in range(SIDE):
-        places, line, right, below, target = (
-            cells[row],
-            behind[row],
-            behind[row, 1:],
-            behind[row + 1],
-            pixels[row],
-        )
+        places, line, right, below = cells[row], behind[row], behind[row, 1:], behind[row + 1]
         for i in range(SIDE):
             z, is_read = min(line[i], f32(9)), line[i] < f32(np.inf)
-            pixel = u64(np.int32(min(max(z * f32(100) + f32(ZERO + 0.5), f32(0)), f32(255))))
-            pixel |= u64(0xC000) if is_read else u64(0x4000)
-            pixel |= u64(0xFF0000) if places[i] == OUT_OF_VIEW else u64(0x800000)
+            low = u64(np.int32(min(max(z * f32(100) + f32(ZERO + 0.5), f32(0)), f32(255))))
+            low |= u64(0xC000) if is_read else u64(0x4000)
+            low |= u64(0xFF0000) if places[i] == OUT_OF_VIEW else u64(0x800000)
             across = right[i] - line[i] if is_read & (right[i] < f32(np.inf)) else f32(0)
             down = below[i] - line[i] if is_read & (below[i] < f32(np.inf)) else f32(0)
-            pixel |= squash(across, f32(0.06)) << u64(24) | squash(down, f32(0.06)) << u64(32)
-            pixel |= squash(z, f32(0.2)) << u64(40)
             off = f32(np.int32(i - SIDE // 2)) ** 2 + f32((row - SIDE // 2) ** 2)
-            pixel |= u64(np.int32(np.sqrt(off) * f32(3.7))) << u64(48)
-            target[i] = pixel | own
+            high = squash(down, f32(0.06)) | squash(z, f32(0.2)) << u32(8)
+            high |= u32(np.int32(np.sqrt(off) * f32(3.7))) << u32(16)
+            words[2 * (row * SIDE + i)] = u32(low | squash(across, f32(0.06)) << u32(24))
+            words[2 * (row * SIDE + i) + 1] = u32(high | own)
     return cells, behind

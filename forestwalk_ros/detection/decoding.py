@@ -30,16 +30,18 @@ def claim_cells(
     pixels, so a cell at an edge takes after the pixel around it that is nearest in depth.
     """
     f32, u64, (height, width) = np.float32, np.uint64, metres.shape
-    is_own, taken = np.zeros((SIDE + 1, SIDE + 1), np.bool_), claimed.ravel()
+    is_own, taken = np.zeros((SIDE + 1, SIDE + 1), np.bool_), claimed.flat
     first_row, last_row, first_column, last_column, count, lost = height, -1, width, -1, 0, 0
     nearest, farthest = f32(np.inf), f32(-np.inf)
-    for cell_y, cell_x in np.ndindex(mask.shape[:2]):
-        logits, is_any = mask[cell_y, cell_x], False
-        for k in range(HEAT_CELL**2):
-            is_any |= logits[k] > _OWN
-        for k in range(HEAT_CELL**2 * is_any):
-            y, x = cell_y * HEAT_CELL + k // HEAT_CELL, cell_x * HEAT_CELL + k % HEAT_CELL
-            if logits[k] > _OWN and behind[y, x] < np.inf:
+    logits, side, per_cell = mask.flat, SIDE // HEAT_CELL, HEAT_CELL * HEAT_CELL
+    for cell in range(side * side):
+        is_any = False
+        for k in range(per_cell):
+            is_any |= logits[cell * per_cell + k] > f32(_OWN)
+        for k in range(per_cell * is_any):
+            y = cell // side * HEAT_CELL + k // HEAT_CELL
+            x = cell % side * HEAT_CELL + k % HEAT_CELL
+            if logits[cell * per_cell + k] > f32(_OWN) and behind[y, x] < np.inf:
                 source = np.uint32(sources[y, x])
                 row = int(np.int32(source // np.uint32(width)))
                 column = int(np.int32(source)) - row * width
@@ -54,19 +56,15 @@ def claim_cells(
     nearest, farthest = nearest - gap(f32(view[DISTANCE])), farthest + gap(f32(view[DISTANCE]))
     cells = np.zeros((rows, columns), np.uint16)
     us, vs, depths = np.empty(columns, f32), np.empty(columns, f32), np.empty(columns, f32)
-    axes, distance, zoom = view.astype(f32), f32(view[DISTANCE]), f32(view[DISTANCE] / PIXEL)
+    distance, zoom = f32(view[DISTANCE]), f32(view[DISTANCE] / PIXEL)
+    du, dv, dw = f32(view[RIGHT, 0]), f32(view[DOWN, 0]), f32(view[AHEAD, 0])
     for row in range(rows):
-        line, is_taken = (
-            metres[first_row + row, first_column:],
-            claimed[first_row + row, first_column:],
-        )
-        ray_y, start = f32(top + (first_row + row) / FOCAL), f32(left + first_column / FOCAL)
-        u0, v0, w0 = (
-            axes[RIGHT, 1] * ray_y + axes[RIGHT, 2],
-            axes[DOWN, 1] * ray_y + axes[DOWN, 2],
-            axes[AHEAD, 1] * ray_y + axes[AHEAD, 2],
-        )
-        du, dv, dw = axes[RIGHT, 0], axes[DOWN, 0], axes[AHEAD, 0]
+        line = metres[first_row + row, first_column:]
+        is_taken = claimed[first_row + row, first_column:]
+        ray_y, start = top + (first_row + row) / FOCAL, f32(left + first_column / FOCAL)
+        u0 = f32(view[RIGHT, 1] * ray_y + view[RIGHT, 2])
+        v0 = f32(view[DOWN, 1] * ray_y + view[DOWN, 2])
+        w0 = f32(view[AHEAD, 1] * ray_y + view[AHEAD, 2])
         for i in range(columns):
             ray_x = start + f32(np.int32(i)) * f32(1 / FOCAL)
             ahead = max(w0 + dw * ray_x, f32(0.01))

@@ -61,22 +61,25 @@ def _decode(
     """A guess is the mean of what the cells around a peak say, weighed by their heat. The last
     result is finite if all is."""
     side, count = heat.shape[0], heat.shape[2]
-    peaks, best = np.zeros(count, np.int32), np.full(count, -np.inf, np.float32)
-    flat = heat.reshape(-1, count)
-    for cell in range(len(flat)):
+    peaks, best, flat = np.zeros(count, np.int32), np.empty(count, np.float32), heat.flat
+    for j in range(count):
+        best[j] = -np.inf
+    for cell in range(side * side):
         for j in range(count):
-            peaks[j] = cell if flat[cell, j] > best[j] else peaks[j]
-            best[j] = flat[cell, j] if flat[cell, j] > best[j] else best[j]
+            logit = flat[cell * count + j]
+            peaks[j] = cell if logit > best[j] else peaks[j]
+            best[j] = logit if logit > best[j] else best[j]
     places, beliefs, check = np.zeros((2 * count, 3)), np.zeros((count, 3), np.float32), 0.0
     for j in range(count):
         row, column = peaks[j] // side, peaks[j] % side
         total, least, rival, second = 0.0, best[j] - np.float32(_COLD), peaks[j], -np.inf
-        for cell in range(len(flat)):
-            if flat[cell, j] > least:
-                total += math.exp(flat[cell, j] - best[j])
+        for cell in range(side * side):
+            logit = flat[cell * count + j]
+            if logit > least:
+                total += math.exp(logit - best[j])
                 is_apart = max(abs(cell // side - row), abs(cell % side - column)) > 1
-                if is_apart and flat[cell, j] > second:
-                    rival, second = cell, flat[cell, j]
+                if is_apart and logit > second:
+                    rival, second = cell, logit
         for k in range(2):
             peak, place, mass = rival if k else peaks[j], places[k * count + j], 0.0
             for y in range(max(peak // side - 1, 0), min(peak // side + 2, side)):

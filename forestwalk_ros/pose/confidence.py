@@ -165,4 +165,7 @@ def _explained(pixels: np.ndarray, joints: np.ndarray, parents: np.ndarray) -> f
             t = min(max((x * ax + y * ay + z * az) * inverse, f32(0)), f32(1))
             x, y, z = x - t * ax, y - t * ay, z - t * az
             near[i] |= x * x + y * y + z * z < f32(_GIRTH**2)
-    return np.count_nonzero(near) / count if count else 1.0
+    explained = 0
+    for i in range(count):
+        explained += near[i]
+    return explained / count if count else 1.0

@@ -78,7 +78,8 @@ def _starting_pose(
     pose = np.zeros((len(joints), 3, 4), np.float32)
     for j in range(len(joints)):
         for axis in range(3):
-            pose[j, :, axis] = joints[j, axis] + entry[j, axis]
+            for row in range(3):
+                pose[j, row, axis] = joints[j, axis] + entry[j, axis]
         pose[j, FOUND, CONFIDENCE] = confidence[j]
         if len(guesses):
             rival = guesses[j, int(guesses[j, 0, 0] == joints[j, 0])]
@@ -114,8 +115,24 @@ def _refine(
         apply_stage(kind, sums, pose, kin)
         if kind == TURN:
             turned = sums[0] * LOGIT_UNIT
-            paths = paths[kin[TWIN]] if turned > 0 else paths
-    return pose[:, NOW, :3].astype(np.float64), pose[:, NOW, CONFIDENCE].copy(), paths, turned
+            if turned > 0:
+                _swap_sides(paths, kin)
+    joints, confidence = np.empty((len(pose), 3)), np.empty(len(pose), np.float32)
+    for j in range(len(pose)):
+        confidence[j] = pose[j, NOW, CONFIDENCE]
+        for axis in range(3):
+            joints[j, axis] = pose[j, NOW, axis]
+    return joints, confidence, paths, turned
+
+
+@kernel
+def _swap_sides(rows: np.ndarray, kin: np.ndarray) -> None:
+    """Each joint's row, of a contiguous array, changes places with its twin's."""
+    flat, size = rows.flat, rows.size // len(rows)
+    for j in range(len(rows)):
+        for k in range(size if kin[TWIN, j] > j else 0):
+            own, other = j * size + k, kin[TWIN, j] * size + k
+            flat[own], flat[other] = flat[other], flat[own]
 
 
 @kernel
@@ -128,15 +145,15 @@ def sum_leaves(
     values: np.ndarray,
 ) -> np.ndarray:
     """The sum of the leaves that a vector reaches."""
-    lanes, sums = np.zeros(len(roots), LANE), np.zeros(values.shape[1], np.int32)
+    lanes, sums = np.empty(len(roots), LANE), np.zeros(values.shape[1], np.int32)
     for i in range(len(roots)):
-        lanes[i].node = roots[i]
+        lanes[i].node, lanes[i].pixel, lanes[i].level = roots[i], 0, 0
     descend(nodes, vector, lanes, len(roots), depth)
-    leaves, flat = np.empty(len(roots), np.uint64), values.ravel()
+    leaves, flat = np.empty(len(roots), np.uint64), values.flat
     for i in range(len(roots)):
         leaves[i] = (first_leaves[i] + leaf_of(nodes, lanes[i])) * len(sums)
-        prefetch(flat, leaves[i])
-        prefetch(flat, leaves[i] + np.uint64(len(sums) - 1))
+        prefetch(values, leaves[i])
+        prefetch(values, leaves[i] + np.uint64(len(sums) - 1))
     for leaf in leaves:
         for k in range(len(sums)):
             sums[k] += flat[leaf + np.uint64(k)]
@@ -148,7 +165,7 @@ def apply_stage(kind: int, sums: np.ndarray, pose: np.ndarray, kin: np.ndarray) 
     """Change a pose as a stage's `sums` say."""
     if kind == TURN:
         if sums[0] > 0:
-            pose[:] = pose[kin[TWIN]]
+            _swap_sides(pose, kin)
         return
     for j in range(len(pose)):
         if kind == MOVE:
