@@ -1,8 +1,7 @@
 """The pipeline, from a frame to its people, and its two fronts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,7 +11,6 @@ from .core.camera import Camera
 from .core.depth import SATURATED, along_axis, check_depth, millimetres
 from .core.files import PathLike
 from .core.frame import Frame, Result
-from .core.orientation import orient, orientation_plan
 from .core.patch import make_patch
 from .core.person import Evidence, Person, all_readings, id_mask, part_mask
 from .detection.detector import MAX_BODIES
@@ -22,17 +20,20 @@ from .modelfile.model import Model, load_model
 from .pose.methods import METHODS
 from .pose.poser import Posed, Poser
 from .pose.settings import Options
-from .tracking.track import Observation, Pose, Track
-from .tracking.tracks import Tracks, assignment
+from .tracking.anatomy import Anatomy
+from .tracking.description import Figure
+from .tracking.observation import Observation, Pose
+from .tracking.track import Track
+from .tracking.tracks import MEMORY, Tracks, assignment
 from .video import Video
 
 
 class Subject(NamedTuple):
-    """A body on its way through the stages. A video adds all but the body."""
+    """A body on its way through the stages. A video adds the last two."""
 
     body: Body
+    seen: Observation  # in the fixed frame
     expected: np.ndarray | None = None  # its joints of a moment ago, in the optical frame
-    observation: Observation | None = None
     track: Track | None = None
 
 
@@ -48,7 +49,8 @@ class Pipeline:
         self.skeleton, self.settings = self.model.skeleton, options.resolve(self.model)
         self.limits, self.max_people = options.limits, options.max_people or MAX_BODIES
         self.poser = Poser(self.model, self.settings)
-        self._orientation_plan = orientation_plan(self.skeleton)
+        self._anatomy = Anatomy.of(self.skeleton)
+        self._id_memory = MEMORY if options.id_memory is None else options.id_memory
         self._video: Video | None = None
         self.reset()
 
@@ -62,11 +64,11 @@ class Pipeline:
 
         scene = survey(seen, detector.uses_floor, self.limits, time)
         bodies = sorted(detector.find(scene, last), key=Body.distance)
-        subjects = self._associate(bodies)
+        up, floor = scene.grid.to_source @ scene.up, scene.optical_floor()
+        subjects = self._associate(bodies, up, floor)
         poses = self._estimate(subjects)
         people = self._follow(poses, video) if video else self._number(poses)
-        floor = scene.optical_floor()
-        return Result(frame, [replace(person, floor=floor) for person in people], floor)
+        return Result(frame, people, floor)
 
     def locate(self, depth: np.ndarray, camera: Camera) -> Person | None:
         """The pose stages alone, for an image of one body whose other pixels are invalid."""
@@ -75,8 +77,8 @@ class Pipeline:
         patch = make_patch(depth, camera.lens, camera.up, self.skeleton.size, *self.limits)
         if patch is None:
             return None
-        posed = self.poser.alone(patch)
-        return self._person(1, posed, posed.joints)
+        seen = Observation(patch.centre, np.array(camera.up, np.float64))
+        return self._person(1, self.poser.alone(patch), seen, all_readings)
 
     def for_video(self, after: "Pipeline | None" = None) -> "Pipeline":
         """One with the same weights that tracks, for one camera. It takes over `after`'s ids."""
@@ -85,7 +87,7 @@ class Pipeline:
         other.reset()
         other._video = (after and after._video) or Video(Tracks(self.skeleton))
         other._video.tracks.forget_poses(self.skeleton)
-        other._video.last = None
+        other._video.tracks.memory, other._video.last = self._id_memory, None
         return other
 
     def reset(self) -> None:
@@ -115,16 +117,22 @@ class Pipeline:
         if self._video:
             assignment(np.ones((2, 2)))
 
-    def _associate(self, bodies: list[Body]) -> list[Subject]:
+    def _associate(
+        self, bodies: list[Body], up: np.ndarray, floor: np.ndarray | None
+    ) -> list[Subject]:
+        observations = [
+            Observation(b.patch.centre, up, b.score, b.is_distinct, floor) for b in bodies
+        ]
         if (video := self._video) is None:
-            return list(map(Subject, bodies))
+            return list(map(Subject, bodies, observations))
         now, in_turns = video.clock.now, METHODS[self.settings.method].keeps_mistakes
-        observations = [video.observe(body) for body in bodies]
+        observations = list(map(video.observe, observations))
         tracks, subjects = video.tracks.associate(observations, now), []
-        for body, observation, track in zip(bodies, observations, tracks, strict=True):
-            joints = track.expected_joints(now, in_turns) if track else None
+        for body, seen, track in zip(bodies, observations, tracks, strict=True):
+            takes_starts = track and not (self.settings.takes_rough and body.rough)
+            joints = track.expected_joints(now, in_turns) if track and takes_starts else None
             expected = None if joints is None else video.to_optical(joints)
-            subjects.append(Subject(body, expected, observation, track))
+            subjects.append(Subject(body, seen, expected, track))
         return subjects
 
     def _estimate(self, subjects: list[Subject]) -> Iterator[tuple[Subject, Posed]]:
@@ -136,37 +144,37 @@ class Pipeline:
 
     def _number(self, poses: Iterable[tuple[Subject, Posed]]) -> list[Person]:
         return [
-            self._person(number, posed, posed.joints, subject.body)
+            self._person(number, posed, subject.seen, subject.body.cut_out)
             for number, (subject, posed) in enumerate(islice(poses, self.max_people), 1)
         ]
 
     def _follow(self, poses: Iterable[tuple[Subject, Posed]], video: Video) -> list[Person]:
-        people, bodies, now = [], [], video.clock.now
-        for (body, _, observation, track), posed in poses:
-            assert observation
-            if (track := track or video.tracks.begin(observation, now)) is None:
+        people, bodies, tracks, now = [], [], video.tracks, video.clock.now
+        for (body, seen, _, track), posed in poses:
+            if (track := track or tracks.begin(seen, now)) is None:
                 continue
-            estimate = posed.estimate
-            pose = Pose(video.to_fixed(posed.joints), estimate.confidence, estimate.facing)
-            joints = video.to_optical(track.update(observation, pose, now)).astype(np.float32)
-            if track.is_turned and (twins := self.skeleton.mirrored) is not None:
-                posed = Posed(posed.patch, estimate.reordered(twins))
-            people.append(self._person(track.id, posed, joints, body))
+            estimate, joints = posed.estimate, video.to_fixed(posed.joints)
+            tracks.update(track, seen, Pose(joints, estimate.confidence, estimate.facing), now)
             bodies.append(body)
+            if track.id:
+                if track.is_turned:
+                    posed = Posed(posed.patch, estimate.reordered(self._anatomy.twins))
+                people.append(track.person(self._evidence(posed, body.cut_out), video.placement))
             if len(people) == self.max_people:
                 break
-        if len(people) == len(video.tracks.alive):  # else someone unseen may come back anywhere
+        # Whoever has just gone missing is searched for everywhere; later a change gives them away.
+        if len(bodies) == len(tracks.present(now)):
             video.last = bodies
         return people
 
-    def _person(
-        self, number: int, posed: Posed, joints: np.ndarray, body: Body | None = None
-    ) -> Person:
-        estimate, view, parts = posed.estimate, posed.patch.view, self.poser.parts(posed.patch)
-        cut_out, score = (body.cut_out, body.score) if body else (all_readings, 1.0)
-        evidence = Evidence(view, estimate.paths, estimate.hypotheses, cut_out, parts)
-        orientations = orient(joints, self._orientation_plan, view)
-        return Person(joints, estimate.confidence, orientations, number, evidence, score)
+    def _person(self, number: int, posed: Posed, seen: Observation, cut_out: Callable) -> Person:
+        figure = Figure(self._anatomy)
+        figure.update(posed.joints.astype(np.float64), posed.estimate.confidence, seen)
+        return figure.person(number, seen.score, self._evidence(posed, cut_out))
+
+    def _evidence(self, posed: Posed, cut_out: Callable) -> Evidence:
+        (patch, estimate), parts = posed, self.poser.parts(posed.patch)
+        return Evidence(patch.view, estimate.paths, estimate.hypotheses, cut_out, parts)
 
 
 class PoseEstimator:

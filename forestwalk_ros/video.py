@@ -7,13 +7,12 @@ import numpy as np
 
 from .core.camera import K1, Camera
 from .core.frame import Frame
-from .core.patch import DOWN
-from .detection.scene import Body
+from .core.rigid import inverse, moved_plane, moved_points
+from .detection.scene import Body, Scene
 from .tracking.clock import Clock
-from .tracking.track import Observation
+from .tracking.observation import Observation
 from .tracking.tracks import Tracks
 
-_AT_REST = np.eye(3), np.zeros(3)
 # As shares of the focal length: a change of calibration that is not worth new grids, since it moves
 # a joint by a millimetre, and one from which it is another camera.
 _JITTER, _ANOTHER_CAMERA = 0.0005, 0.005
@@ -30,14 +29,18 @@ class Video:
         """Forget everyone, the camera and the time."""
         self.clock, self.tracks.alive = Clock(), []
         self.last: Sequence[Body] | None = None  # everyone's, if all were in the frame before
+        self.scene: Scene | None = None  # of the frame before
+        self.placement: np.ndarray | None = (
+            None  # (4, 4) to the optical frame, unless that is fixed
+        )
         self._camera: Camera | None = None
-        self._is_at_rest, (self._rotation, self._shift) = True, _AT_REST
+        self._pose: np.ndarray | None = None  # and back
 
     def continues_with(self, frame: Frame) -> bool:
         """False after a jump back in time, and for another camera or fixed frame."""
         return self._camera is None or (
             not self.clock.goes_back(frame.stamp)
-            and self._is_at_rest == (frame.camera_pose is None)
+            and (self._pose is None) == (frame.camera_pose is None)
             and _difference(self._camera, frame.camera) < _ANOTHER_CAMERA
         )
 
@@ -47,26 +50,30 @@ class Video:
             self._camera = frame.camera
         elif self._camera is not frame.camera:
             frame = frame._replace(camera=self._camera)
-        pose, last, self.last = frame.camera_pose, self.last, None
-        self._is_at_rest = pose is None
-        self._rotation, self._shift = _AT_REST if pose is None else (pose[:3, :3], pose[:3, 3])
+        self._pose, last, self.last = frame.camera_pose, self.last, None
+        self.placement = None if self._pose is None else inverse(self._pose)
         return frame, self.clock.advance(frame.stamp), last
 
-    def observe(self, body: Body) -> Observation:
-        """Where a body is in the fixed frame."""
-        down = body.patch.view[DOWN]
-        down = down if self._is_at_rest else self._rotation @ down
-        return Observation(self.to_fixed(body.patch.centre), down, body.score, body.is_distinct)
+    def observe(self, seen: Observation) -> Observation:
+        """In the fixed frame, from the optical one."""
+        if (pose := self._pose) is None:
+            return seen
+        return Observation(
+            moved_points(seen.centre, pose),
+            pose[:3, :3] @ seen.up,
+            seen.score,
+            seen.is_distinct,
+            None if seen.floor is None else moved_plane(seen.floor, pose),
+            pose[:3, 3].copy(),
+        )
 
     def to_fixed(self, points: np.ndarray) -> np.ndarray:
         """float64 points (..., 3), from the optical frame."""
-        if self._is_at_rest:
-            return points.astype(np.float64)
-        return points @ self._rotation.T + self._shift
+        return points.astype(np.float64) if self._pose is None else moved_points(points, self._pose)
 
     def to_optical(self, points: np.ndarray) -> np.ndarray:
         """Points (..., 3), from the fixed frame."""
-        return points if self._is_at_rest else (points - self._shift) @ self._rotation
+        return points if self.placement is None else moved_points(points, self.placement)
 
 
 def _difference(one: Camera, other: Camera) -> float:

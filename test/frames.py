@@ -7,6 +7,10 @@ import numpy as np
 from forestwalk_ros import JOINTS, Camera
 from forestwalk_ros.core.depth import millimetres
 from forestwalk_ros.core.patch import make_patch
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.tracking.anatomy import Anatomy
+from forestwalk_ros.tracking.description import Figure
+from forestwalk_ros.tracking.observation import Observation
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 from forestwalk_ros.training.settings import TrainSettings
 
@@ -27,6 +31,13 @@ def cut_out(camera=VGA, **actor):
 
 def patch_of(depth, camera=VGA):
     return make_patch(millimetres(depth), camera.lens, camera.up, 2.56)
+
+
+def described(joints):
+    """The person of sure joints before a level camera."""
+    figure, seen = Figure(Anatomy.of(BODY)), Observation(np.zeros(3), np.array([0.0, -1, 0]))
+    figure.update(joints.astype(float), np.ones(15, np.float32), seen)
+    return figure.person(1, 1.0)
 
 
 def errors(person, truth):

@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import yaml
-from frames import VGA, cut_out, patch_of
+from frames import described, VGA, cut_out, patch_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import Camera
 from forestwalk_ros.core.body_parts import nearest_parts
-from forestwalk_ros.core.orientation import orient, orientation_plan
 from forestwalk_ros.core.patch import BACKGROUND, to_camera, to_patch
 from forestwalk_ros.core.skeleton import BODY, Skeleton, load_skeleton
 from forestwalk_ros.detection.grid import grid_for
@@ -97,16 +96,15 @@ def test_the_grid_is_upright_and_leads_back_to_the_image(tens):
 @given(seeds)
 def test_orientations_turn_with_the_body(seed):
     rotation, joints = Rotation.random(random_state=seed), cut_out(pose="right_arm_up")[1]
-    plan, view = orientation_plan(BODY), np.eye(4)[:, :3].copy()
-    before = Rotation.from_quat(orient(joints, plan, view))
-    after = Rotation.from_quat(orient(rotation.apply(joints).astype(np.float32), plan, view))
+    before = Rotation.from_quat(described(joints).orientations)
+    after = Rotation.from_quat(described(rotation.apply(joints)).orientations)
     assert (after * (rotation * before).inv()).magnitude().max() < 1e-3
 
 
 @given(seeds, st.booleans())
 def test_orientations_are_unit_even_for_joints_that_coincide_or_line_up(seed, on_a_line):
     joints = np.random.default_rng(seed).integers(0, 2, (15, 3)) * (0, 1, not on_a_line)
-    quaternions = orient(joints.astype(np.float32), orientation_plan(BODY), np.eye(4)[:, :3].copy())
+    quaternions = described(joints).orientations
     np.testing.assert_allclose(np.linalg.norm(quaternions, axis=1), 1, atol=1e-5)
 
 

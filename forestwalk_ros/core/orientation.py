@@ -1,12 +1,14 @@
 """A frame for each joint, from the positions of the joints (docs/skeleton.md)."""
 
+import math
+
 import numpy as np
 
 from .jit import kernel
-from .patch import DOWN, RIGHT
 from .skeleton import Skeleton
+from .vectors import Vector, across, any_across, between, cross, dot, plus, put, row, towards, unit
 
-Vector = tuple[float, float, float]
+_TWIST = 12.0  # radians a second: faster than anyone but a skater spins
 
 
 def orientation_plan(skeleton: Skeleton) -> np.ndarray:
@@ -23,29 +25,44 @@ def orientation_plan(skeleton: Skeleton) -> np.ndarray:
 
 
 @kernel
-def orient(joints: np.ndarray, plan: np.ndarray, view: np.ndarray) -> np.ndarray:
-    """Unit quaternions (joints, 4), xyzw. A joint without axes of its own has its parent's."""
-    axes = np.empty((len(joints), 2, 3))
-    quaternions = np.empty((len(joints), 4), np.float32)
-    for row in range(len(plan)):
-        joint, parent, z_from, z_to, y_from, y_to = plan[row]
-        if parent < 0:  # upright and facing the camera
-            y = view[RIGHT, 0], view[RIGHT, 1], view[RIGHT, 2]
-            z = -view[DOWN, 0], -view[DOWN, 1], -view[DOWN, 2]
+def orient(
+    joints: np.ndarray,
+    plan: np.ndarray,
+    up: np.ndarray,
+    viewpoint: np.ndarray,
+    ys: np.ndarray,
+    zs: np.ndarray,
+    elapsed: float,
+) -> None:
+    """Renew each joint's axes `ys` and `zs` (J, 3), which are `elapsed` seconds old, or infinitely.
+
+    A joint without axes of its own has its parent's, and a root is upright and faces `viewpoint`.
+    """
+    for step in range(len(plan)):
+        joint, parent = plan[step, 0], plan[step, 1]
+        if parent < 0:
+            z = up[0], up[1], up[2]
+            ahead = plus((viewpoint[0], viewpoint[1], viewpoint[2]), -1.0, row(joints, joint))
+            y = cross(z, across(ahead, z, any_across(z)))
         else:
-            y = axes[parent, 0, 0], axes[parent, 0, 1], axes[parent, 0, 2]
-            z = axes[parent, 1, 0], axes[parent, 1, 1], axes[parent, 1, 2]
-        aim = _unit(_between(joints, z_from, z_to), z)
-        # The smallest turn from z to the aim; when they are opposite, a half turn about y.
-        lean = _dot(y, aim) / max(1 + _dot(z, aim), 1e-6)
-        y = _unit(_across(_minus(_minus(y, lean, z), lean, aim), aim), y)
-        y, z = _unit(_across(_between(joints, y_from, y_to), aim), y), aim
-        for axis in range(3):
-            axes[joint, 0, axis], axes[joint, 1, axis] = y[axis], z[axis]
-        x = y[1] * z[2] - y[2] * z[1], y[2] * z[0] - y[0] * z[2], y[0] * z[1] - y[1] * z[0]
-        for part, value in enumerate(quaternion(x, y, z)):
-            quaternions[joint, part] = value
-    return quaternions
+            y, z = row(ys, parent), row(zs, parent)
+        aim = unit(between(joints, plan[step, 2], plan[step, 3]), z)
+        y = across(between(joints, plan[step, 4], plan[step, 5]), aim, _carried(y, z, aim))
+        if elapsed < math.inf:
+            # Where a limb points against its parent, as an arm overhead does, a slight move would
+            # spin the parent's y around it. There the joint keeps its own.
+            most = _TWIST * elapsed * min(1 + dot(z, aim), 1.0)
+            before = _carried(row(ys, joint), row(zs, joint), aim)
+            y = towards(before, y, most, cross(aim, before))
+        put(ys, joint, y)
+        put(zs, joint, aim)
+
+
+@kernel
+def _carried(y: Vector, z: Vector, aim: Vector) -> Vector:
+    """`y` after the smallest turn from `z` to `aim`; if they are opposite, a half turn about y."""
+    lean = dot(y, aim) / max(1 + dot(z, aim), 1e-6)
+    return across(plus(plus(y, -lean, z), -lean, aim), aim, y)
 
 
 @kernel
@@ -59,36 +76,5 @@ def quaternion(x: Vector, y: Vector, z: Vector) -> tuple[float, float, float, fl
         q = y[0] + x[1], 1 - x[0] + y[1] - z[2], z[1] + y[2], z[0] - x[2]
     else:
         q = z[0] + x[2], z[1] + y[2], 1 - x[0] - y[1] + z[2], x[1] - y[0]
-    norm = np.copysign(np.sqrt(q[0] ** 2 + q[1] ** 2 + q[2] ** 2 + q[3] ** 2), q[3])
+    norm = math.copysign(math.sqrt(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3]), q[3])
     return q[0] / norm, q[1] / norm, q[2] / norm, q[3] / norm
-
-
-@kernel
-def _between(joints: np.ndarray, start: int, end: int) -> Vector:
-    """Zero where no joints are named."""
-    return (
-        np.float64(joints[end, 0] - joints[start, 0]),
-        np.float64(joints[end, 1] - joints[start, 1]),
-        np.float64(joints[end, 2] - joints[start, 2]),
-    )
-
-
-@kernel
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
-def _minus(a: Vector, times: float, b: Vector) -> Vector:
-    return a[0] - times * b[0], a[1] - times * b[1], a[2] - times * b[2]
-
-
-@kernel
-def _across(a: Vector, axis: Vector) -> Vector:
-    return _minus(a, _dot(a, axis), axis)
-
-
-@kernel
-def _unit(a: Vector, otherwise: Vector) -> Vector:
-    norm = np.sqrt(_dot(a, a))
-    return (a[0] / norm, a[1] / norm, a[2] / norm) if norm > 1e-6 else otherwise

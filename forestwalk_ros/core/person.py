@@ -68,6 +68,12 @@ class Pointing(NamedTuple):
     direction: np.ndarray  # (3) a unit vector
     on_floor: np.ndarray | None = None  # (3): where the ray meets the floor, if it does
 
+    def moved(self, matrix: np.ndarray) -> "Pointing":
+        """In another frame, to which the rigid 4×4 `matrix` leads."""
+        origin, direction = moved_points(self.origin, matrix), matrix[:3, :3] @ self.direction
+        spot = None if self.on_floor is None else moved_points(self.on_floor, matrix)
+        return Pointing(self.side, origin, direction, spot)
+
 
 @dataclass(frozen=True, eq=False)
 class Person:
@@ -106,12 +112,8 @@ class Person:
     def moved(self, matrix: np.ndarray) -> "Person":
         """The same person in another frame, to which the rigid 4×4 `matrix` leads."""
         matrix = np.array(matrix, np.float64)
-        rotation, pointing, evidence = matrix[:3, :3], self.pointing, self.evidence
+        rotation, evidence = matrix[:3, :3], self.evidence
         turned = turned_quaternions(np.vstack([self.orientations, self.box.orientation]), rotation)
-        if pointing:
-            side, origin, direction, spot = pointing
-            spot = None if spot is None else moved_points(spot, matrix)
-            pointing = Pointing(side, moved_points(origin, matrix), rotation @ direction, spot)
         if evidence:
             before = evidence.placement
             evidence = evidence._replace(placement=matrix if before is None else matrix @ before)
@@ -125,7 +127,7 @@ class Person:
             covariance=rotation @ self.covariance @ rotation.T,
             heading=rotation @ self.heading,
             box=Box(moved_points(self.box.centre, matrix), self.box.size, turned[-1]),
-            pointing=pointing,
+            pointing=self.pointing and self.pointing.moved(matrix),
             floor=None if self.floor is None else moved_plane(self.floor, matrix),
         )
 

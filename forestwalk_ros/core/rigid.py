@@ -5,6 +5,14 @@ import numpy as np
 from .orientation import quaternion
 
 
+def inverse(matrix: np.ndarray) -> np.ndarray:
+    """The 4×4 matrix that leads back."""
+    result = np.zeros((4, 4))
+    result[:3, :3] = rotation = matrix[:3, :3].T
+    result[:3, 3], result[3, 3] = -(rotation @ matrix[:3, 3]), 1
+    return result
+
+
 def moved_points(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """float64 (..., 3), which keeps millimetres also far from a map's origin."""
     return points @ matrix[:3, :3].T + matrix[:3, 3]

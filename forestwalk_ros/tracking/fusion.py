@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from copy import deepcopy
 
 import numpy as np
 
 from ..core.errors import SettingError
 from ..core.frame import checked_pose
-from ..core.orientation import orient, orientation_plan
 from ..core.person import Person
 from ..core.rigid import moved_plane
 from ..core.settings import number
@@ -16,7 +14,7 @@ from ..core.skeleton import BODY, Skeleton
 from .agreement import SURVEY_PERIOD, Agreement
 from .common_clock import CommonClock
 from .merging import Merged, Sightings, merge
-from .track import Observation, Pose
+from .observation import Observation, Pose
 from .tracks import Tracks, assignment
 from .views import Source, View
 
@@ -37,8 +35,7 @@ class Fusion:
     """
 
     def __init__(self, skeleton: Skeleton = BODY, memory: float | None = None) -> None:
-        self.skeleton, self._tracks = skeleton, Tracks(skeleton)
-        self._plan = orientation_plan(skeleton)
+        self.skeleton, self._tracks = skeleton, Tracks(skeleton, memory)
         self.reset()
 
     def update(
@@ -133,9 +130,9 @@ class Fusion:
     def _begin_step(self, now: float) -> None:
         """The tracks take one step for each moment. It is taken anew as more of its views come."""
         if now - self._began < _ONE_STEP:
-            self._tracks = deepcopy(self._before)
+            self._tracks = self._before.copy()
         else:
-            self._began, self._before = now, deepcopy(self._tracks)
+            self._began, self._before = now, self._tracks.copy()
         self._stepped = now
 
     def _sightings(self, sources: dict[str, Source], now: float) -> Sightings:
@@ -164,7 +161,7 @@ class Fusion:
     ) -> list[Person]:
         tracks, scores = self._tracks, np.concatenate([source.scores for source in sources])
         seen = [
-            Observation(joints.mean(axis=0), -self._up, scores[members].max())
+            Observation(joints.mean(axis=0), self._up, scores[members].max(), floor=self.floor)
             for joints, members in zip(merged.joints, merged.members, strict=True)
         ]
         owners, people, matches = np.full(len(seen), -1), [], tracks.associate(seen, now)
@@ -173,12 +170,10 @@ class Fusion:
         for i in np.argsort(known, kind="stable"):
             if track := matches[i] or tracks.begin(seen[i], now):
                 pose = Pose(merged.joints[i], merged.confidence[i], merged.facing[i])
-                joints, owners[i] = track.update(seen[i], pose, now).copy(), track.id
-                frames = orient(joints.astype(np.float32), self._plan, np.eye(4, 3))
-                more = {"score": seen[i].score, "velocity": track.velocity.copy()}
-                people.append(
-                    Person(joints, track.confidence, frames, track.id, floor=self.floor, **more)
-                )
+                tracks.update(track, seen[i], pose, now)
+                owners[i] = track.key
+                if track.id:
+                    people.append(track.person())
         owners, first = owners[merged.groups], 0
         for source in sources:
             source.owners = owners[first : (first := first + len(source.owners))]
