@@ -127,9 +127,9 @@ class Pipeline:
             return list(map(Subject, bodies, observations))
         now, in_turns = video.clock.now, METHODS[self.settings.method].keeps_mistakes
         observations = list(map(video.observe, observations))
+        takes_starts = not self.settings.takes_rough
         tracks, subjects = video.tracks.associate(observations, now), []
         for body, seen, track in zip(bodies, observations, tracks, strict=True):
-            takes_starts = track and not (self.settings.takes_rough and body.rough)
             joints = track.expected_joints(now, in_turns) if track and takes_starts else None
             expected = None if joints is None else video.to_optical(joints)
             subjects.append(Subject(body, seen, expected, track))
@@ -159,7 +159,8 @@ class Pipeline:
             if track.id:
                 if track.is_turned:
                     posed = Posed(posed.patch, estimate.reordered(self._anatomy.twins))
-                people.append(track.person(self._evidence(posed, body.cut_out), video.placement))
+                evidence = self._evidence(posed, body.cut_out)
+                people.append(track.person(evidence, video.placement, np.float32))
             if len(people) == self.max_people:
                 break
         # Whoever has just gone missing is searched for everywhere; later a change gives them away.
@@ -170,7 +171,7 @@ class Pipeline:
     def _person(self, number: int, posed: Posed, seen: Observation, cut_out: Callable) -> Person:
         figure = Figure(self._anatomy)
         figure.update(posed.joints.astype(np.float64), posed.estimate.confidence, seen)
-        return figure.person(number, seen.score, self._evidence(posed, cut_out))
+        return figure.person(number, seen.score, self._evidence(posed, cut_out), dtype=np.float32)
 
     def _evidence(self, posed: Posed, cut_out: Callable) -> Evidence:
         (patch, estimate), parts = posed, self.poser.parts(posed.patch)

@@ -8,10 +8,10 @@ from forestwalk_ros import JOINTS, Camera
 from forestwalk_ros.core.depth import millimetres
 from forestwalk_ros.core.patch import make_patch
 from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 from forestwalk_ros.tracking.anatomy import Anatomy
 from forestwalk_ros.tracking.description import Figure
 from forestwalk_ros.tracking.observation import Observation
-from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 from forestwalk_ros.training.settings import TrainSettings
 
 QUICK = TrainSettings(

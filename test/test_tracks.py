@@ -1,22 +1,27 @@
 """Each rule of tracking, on observations alone."""
 
+import pickle
+
 import numpy as np
 import pytest
 from frames import cut_out
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.core.skeleton import BODY, Joint, Skeleton
+from forestwalk_ros.tracking.anatomy import Anatomy
 from forestwalk_ros.tracking.clock import Clock
 from forestwalk_ros.tracking.filters import JointFilter
-from forestwalk_ros.tracking.track import Observation, Pose, Track
+from forestwalk_ros.tracking.observation import Observation, Pose
+from forestwalk_ros.tracking.track import Track
 from forestwalk_ros.tracking.tracks import Tracks
 
-SURE = np.ones(15, np.float32)
+SURE, UP = np.ones(15, np.float32), np.array([0.0, -1, 0])
+FLOOR = np.array([*UP, 1.0])
 
 
 def seen(x=0.0, y=0.0, z=0.0, **more):
-    return Observation(np.array([x, y, z]), np.array([0.0, 1, 0]), **more)
+    return Observation(np.array([x, y, z], float), UP, **more)
 
 
 def pose(swapped=False, confidence=SURE, facing=1.0):
@@ -25,29 +30,40 @@ def pose(swapped=False, confidence=SURE, facing=1.0):
     return Pose(joints[BODY.mirrored] if swapped else joints, confidence, facing)
 
 
-def ids(*frames):
-    """Of the observations in the last of the frames, each (time, observation, ...)."""
-    tracks = Tracks(BODY)
-    for time, *observations in frames:
-        found = []
-        for one, track in zip(observations, tracks.associate(observations, time), strict=True):
+def sized(share, confidence=1.0):
+    """A pose of another size, on the floor."""
+    return Pose((pose().joints + UP) * share - UP, SURE * confidence)
+
+
+def ids(*frames, memory=None, rate=None):
+    """Of the observations in the last of the frames, each (time, observation, ...). An observation
+    may come as a list with its pose. At `rate`, empty frames fill the gaps."""
+    tracks, before = Tracks(BODY, memory), frames[0][0]
+    for time, *sights in frames:
+        for between in np.arange(before, time - 1e-6, 1 / rate)[1:] if rate else ():
+            tracks.associate([], between)
+        sights, found = [one if isinstance(one, list) else [one, pose()] for one in sights], []
+        matches, before = tracks.associate([one for one, _ in sights], time), time
+        for (one, its), track in zip(sights, matches, strict=True):
             if track := track or tracks.begin(one, time):
-                track.update(one, pose(), time)
+                tracks.update(track, one, its._replace(joints=its.joints + one.centre), time)
             found.append(track and track.id)
     return found
 
 
 def followed(poses, speed=0.0):
     """The track after poses at 30 Hz, of somebody who moves along z."""
-    track = Track(1, BODY, np.zeros(3), 0.0)
+    track = Track(1, Anatomy.of(BODY), seen(), 0.0)
     for frame, one in enumerate(poses):
-        track.update(seen(z=speed * frame / 30), one, frame / 30)
+        here = seen(z=speed * frame / 30)
+        track.update(here, one._replace(joints=one.joints + here.centre), frame / 30)
     return track
 
 
 def smoothed(readings, rate=30, confidence=1.0):
     """One joint's x through the filter, from rest at 0."""
-    joint_filter, places = JointFilter(np.zeros((1, 3)), 0.02), []
+    dot = Anatomy.of(Skeleton("dot", (Joint("dot"),), BODY.size))
+    joint_filter, places = JointFilter(np.zeros((1, 3)), dot), []
     for x in readings:
         joint_filter.update(np.array([[x, 0.0, 0]]), np.float32([confidence]), 1 / rate)
         places.append(joint_filter.joints[0, 0])
@@ -60,7 +76,7 @@ def smoothed(readings, rate=30, confidence=1.0):
         (0.03, seen(0.4), 1),
         (0.03, seen(0.6), 2),
         (1.0, seen(1.0), 1),
-        (1.6, seen(), 2),
+        (10.1, seen(), 2),
         (0.03, seen(y=0.8), 1),
     ],
     ids=["in the gate", "past it", "which widens", "forgotten", "legs hidden"],
@@ -87,12 +103,78 @@ def test_a_sure_body_gets_the_id_before_a_nearer_doubtful_one():
 
 
 def test_a_fresh_track_gets_a_body_before_an_old_one():
-    assert ids((0, seen(0), seen(0.5)), (0.9, seen(0)), (1, seen(0.17))) == [1]
+    assert ids((0, seen(0), seen(0.5)), (0.26, seen(0)), (0.29, seen(0.21))) == [1]
 
 
 def test_a_piece_beside_somebody_is_nobody_unless_it_is_known_to_be():
     assert ids((0, seen(), seen(0.3))) == [1, None]
     assert ids((0, seen(), seen(0.3, is_distinct=True))) == [1, 2]
+
+
+def stay(start, x=0.0, speed=0.0, body=None, frames=30, **more):
+    """Frames at 30 Hz of somebody who ends at x."""
+    places = x + speed * np.arange(1 - frames, 1) / 30
+    return [(start + k / 30, [seen(at, **more), body or pose()]) for k, at in enumerate(places)]
+
+
+@pytest.mark.parametrize(
+    ("speed", "unseen", "x", "expected"),
+    [
+        (1.0, 4, 0.9, 1),
+        (1.0, 4, -0.2, 1),
+        (1.0, 4, 4.0, 1),
+        (1.0, 4, 2.0, 1),
+        (1.0, 4, -2.0, 2),
+        (0.0, 4, 2.0, 2),
+        (0.0, 0.4, 0.9, 2),
+        (0.0, 9, 0.3, 1),
+        (0.0, 11, 0.0, 2),
+    ],
+    ids=["pillar", "back", "walked on", "paused", "behind", "afar", "too soon", "long", "too long"],
+)
+def test_an_id_lasts_where_its_owner_can_be(speed, unseen, x, expected):
+    assert ids(*stay(0, speed=speed), *stay(1 + unseen, x), rate=30) == [expected]
+
+
+def test_how_long_an_id_lasts_is_a_setting():
+    assert ids(*stay(0), *stay(4), memory=2, rate=30) == [2]
+    assert ids(*stay(0), *stay(50), memory=60, rate=30) == [1]
+
+
+@pytest.mark.parametrize(
+    ("share", "floor", "expected"),
+    [(1.02, FLOOR, 1), (0.95, None, 1), (0.95, FLOOR, 2), (0.9, None, 2), (1.1, None, 2)],
+)
+def test_a_stranger_in_the_same_place_is_told_by_bones_and_height(share, floor, expected):
+    frames = *stay(0, floor=floor), *stay(5, body=sized(share), floor=floor)
+    assert ids(*frames, rate=30) == [expected]
+
+
+def test_of_two_who_hid_in_one_place_each_gets_their_own_id():
+    hiding = *stay(0), *stay(2, body=sized(0.85))
+    assert ids(*hiding, *stay(6), rate=30) == [1]
+    assert ids(*hiding, *stay(6), *stay(8, body=sized(0.85)), rate=30) == [2]
+
+
+def test_somebody_half_hidden_gets_no_id_until_it_is_clear_or_half_a_second_has_passed():
+    glimpse = stay(5, body=sized(0.8, confidence=0.05), frames=3)
+    assert ids(*stay(0), *glimpse, rate=30) == [0]
+    assert ids(*stay(0), *glimpse, *stay(5.1, frames=2), rate=30) == [1]
+    assert ids(*stay(0), *glimpse, *stay(5.1, body=sized(0.8), frames=2), rate=30) == [2]
+    assert ids(*stay(0), *stay(5, body=sized(1, 0.05), frames=17), rate=30) == [1]
+    assert ids(*stay(0), glimpse[0]) == [1]  # frames too far apart to wait for the next
+
+
+def test_a_copy_of_the_tracks_goes_its_own_way():
+    tracks = Tracks(BODY)
+    tracks.associate([], 0.0)
+    tracks.update(tracks.begin(seen(), 0.0), seen(), pose(), 0.0)
+    people = []
+    for one in (tracks.copy(), tracks.copy(), tracks):
+        (track,) = one.associate([seen()], 0.03)
+        one.update(track, seen(), sized(1.1), 0.03)
+        people.append(pickle.dumps(track.person()))
+    assert len(set(people)) == 1
 
 
 def test_only_confident_and_recent_joints_are_starts():
@@ -104,7 +186,8 @@ def test_only_confident_and_recent_joints_are_starts():
 
 def test_after_a_gap_joints_start_afresh():
     moved = Pose(pose().joints + 0.01, SURE)
-    assert (followed([pose()]).update(seen(), moved, 0.3) == moved.joints).all()
+    (track := followed([pose()])).update(seen(), moved, 0.3)
+    np.testing.assert_allclose(track.joints, moved.joints, atol=1e-3)
 
 
 def test_in_turns_every_joint_goes_without_a_start_once_in_three_frames():

@@ -47,8 +47,9 @@ class Figure:
         evidence: Evidence | None = None,
         placement: np.ndarray | None = None,
         velocity: np.ndarray = _ORIGIN,
+        dtype: type = np.float64,
     ) -> Person:
-        """`placement` (4, 4) leads from the fixed frame to the person's."""
+        """`placement` (4, 4) leads from the fixed frame to the person's. `dtype` is of `joints`."""
         anatomy, seen, (posture, gestures, pointing) = self._anatomy, self._seen, self._reading
         joints, orientations, table, turn, floor = _describe(
             self._joints,
@@ -65,7 +66,7 @@ class Figure:
             _SAME_FRAME if placement is None else placement,
         )
         return Person(
-            joints,
+            joints.astype(dtype, copy=False),
             self._confidence,
             orientations,
             number,
@@ -99,16 +100,14 @@ def _describe(
     placement: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
     """The joints, their quaternions, a table of vectors, the box's quaternion and the floor."""
-    places, turns = np.empty((len(joints), 3), np.float32), np.empty((len(joints), 4), np.float32)
+    places, turns = np.empty((len(joints), 3)), np.empty((len(joints), 4), np.float32)
     table, box_turn, plane = np.empty((_COVARIANCE + 3, 3)), np.empty(4), np.empty(4)
     shift = placement[0, 3], placement[1, 3], placement[2, 3]
     position, doubt = (0.0, 0.0, 0.0), 1.0
     for j in range(len(joints)):
         y, z = _turned(placement, row(ys, j)), _turned(placement, row(zs, j))
         turns[j, 0], turns[j, 1], turns[j, 2], turns[j, 3] = quaternion(cross(y, z), y, z)
-        places[j, 0], places[j, 1], places[j, 2] = plus(
-            shift, 1.0, _turned(placement, row(joints, j))
-        )
+        put(places, j, plus(shift, 1.0, _turned(placement, row(joints, j))))
         position = plus(position, middle[j], row(joints, j))
         doubt -= middle[j] * confidence[j]
 

@@ -91,7 +91,7 @@ class Track:
         self.centre, self.time, self.observations = seen.centre, time, self.observations + 1
         self.score += (seen.score - self.score) * elapsed / (elapsed + _SCORE_TIME)
         self._motion.update(joints, confidence, elapsed if self._filter else math.inf)
-        velocity = self.travel if self.observations > _SETTLED else _AT_REST
+        velocity = self.velocity if self.observations > _SETTLED else _AT_REST
         self.is_turned = self._facing.is_turned(pose, seen.up, velocity, elapsed)
         if self.is_turned:
             joints, confidence = joints[anatomy.twins], confidence[anatomy.twins]
@@ -115,10 +115,13 @@ class Track:
         self._figure.update(self.joints, self.confidence, seen, self.time)
 
     def person(
-        self, evidence: Evidence | None = None, placement: np.ndarray | None = None
+        self,
+        evidence: Evidence | None = None,
+        placement: np.ndarray | None = None,
+        dtype: type = np.float64,
     ) -> Person:
         """As last updated; in the fixed frame, or in the one to which `placement` (4, 4) leads."""
-        return self._figure.person(self.id, self.score, evidence, placement, self.velocity)
+        return self._figure.person(self.id, self.score, evidence, placement, self.velocity, dtype)
 
     def copy(self) -> "Track":
         """One that goes its own way from here."""
@@ -131,18 +134,14 @@ class Track:
 
 
 def _copied(thing: _T) -> _T:
+    """With its own arrays, and its own parts."""
     other = object.__new__(type(thing))
-    vars(other).update(
-        (
-            name,
-            part.copy()
-            if type(part) is np.ndarray
-            else _copied(part)
-            if type(part) in _PARTS
-            else part,
-        )
-        for name, part in vars(thing).items()
-    )
+    other.__dict__ = state = vars(thing).copy()
+    for name, part in vars(thing).items():
+        if type(part) is np.ndarray:
+            state[name] = part.copy()
+        elif type(part) in _PARTS:
+            state[name] = _copied(part)
     return other
 
 

@@ -30,7 +30,7 @@ _PATIENCE = 0.5  # seconds for which that may stay unclear
 
 
 class Tracks:
-    """Lasting ids for observations from any camera. They count up from 1, and go to one person each.
+    """Lasting ids for observations from any camera. They count up from 1, one per person.
 
     `alive` holds those who are present, and those who were seen in the last `memory` seconds.
     """
