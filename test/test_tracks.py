@@ -209,7 +209,7 @@ def test_a_certain_pose_overturns_a_young_facing_and_a_doubtful_one_does_not():
 
 def test_a_doubtful_pose_contradicts_less_and_still_outweighs_a_slow_drift():
     assert followed([pose()] * 9 + [pose(True, facing=1.0)] * 15).is_turned
-    shrugs = [Pose(np.zeros((15, 3)), SURE, 0.0)] * 19  # which leave no facing behind
+    shrugs = [Pose(pose().joints[[2] * 15], SURE, 0.0)] * 19  # which leave no facing behind
     assert not followed([*shrugs, pose(facing=0.0)], speed=0.43).is_turned
 
 
