@@ -62,7 +62,9 @@ class Pipeline:
         seen, time, last = video.advance(frame) if video else (frame, None, None)
         detector = self._detectors["mask" if frame.mask is not None else self.skeleton.finder]
 
-        scene = survey(seen, detector.uses_floor, self.limits, time)
+        scene = survey(seen, detector.uses_floor, self.limits, time, video.scene if video else None)
+        if video:
+            video.scene = scene
         bodies = sorted(detector.find(scene, last), key=Body.distance)
         up, floor = scene.grid.to_source @ scene.up, scene.optical_floor()
         subjects = self._associate(bodies, up, floor)
@@ -87,7 +89,8 @@ class Pipeline:
         other.reset()
         other._video = (after and after._video) or Video(Tracks(self.skeleton))
         other._video.tracks.forget_poses(self.skeleton)
-        other._video.tracks.memory, other._video.last = self._id_memory, None
+        other._video.tracks.memory = self._id_memory
+        other._video.last = other._video.scene = None
         return other
 
     def reset(self) -> None:
