@@ -77,9 +77,9 @@ $(VENV)/.has-package: setup.py requirements/ros-wheels.txt | $(VENV)/pyvenv.cfg
 	$(PIP) $(PINS) $(ROS_PACKAGES) -e .
 	touch $@
 
-$(VENV)/.has-tests: $(VENV)/.has-package
+$(VENV)/.has-tests: $(VENV)/.has-package test/build-messages
 	$(PIP) $(PINS) $(ROS_PACKAGES) $(TEST_PACKAGES)
-	$(if $(SOURCED),,test/build-tf2-msgs $(VENV) || echo "No tf2_msgs, so the TF tests will skip.")
+	$(if $(SOURCED),,test/build-messages $(VENV) || echo "The tests of TF, detections and ROS4HRI will skip.")
 	touch $@
 
 $(VENV)/.has-lint: requirements/lint.txt $(VENV)/.has-tests

@@ -18,7 +18,9 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+  <!-- hri_msgs is optional, and not released for Kilted. -->
 
   <!-- The launch files -->
   <exec_depend>launch</exec_depend>

@@ -26,6 +26,9 @@
     use_mask: false
 
     target_frame: ""
+    primary: nearest       # or raised_hand
+    primary_id: 0          # a person's id, in place of that rule
     publish_tf: false
+    publish_hri: false     # needs hri_msgs
     autostart: true
     use_sim_time: false

@@ -40,9 +40,9 @@ if __name__ == "__main__":
         frames += [(scene, {"mask": (scene < 3000).astype(kind)}) for kind in (np.uint8, np.uint16)]
         for number, (depth, hints) in enumerate(frames):
             people = tracker.update(depth, camera, number / 30, **hints)
-            result = outputs.advance(number, "eye", depth, camera, people)
-            for output in OUTPUTS.values():
-                output.build(result)
+            result = outputs.advance(number, "eye", depth, camera, people, ("map", np.eye(4)))
+            for name in set(OUTPUTS) - {"detections"}:  # which has no kernel, and needs a package
+                OUTPUTS[name].build(result)
         Diagnosis(estimator).check(np.full_like(scene, 3000), camera)
         CloudDecoder().decode(cloud(rays))
     print(*sorted(name for name, _ in prepared() - before))

@@ -162,7 +162,7 @@ def test_the_lifecycle_by_hand_beside_another_node(rig, tmp_path):
 
             assert change(other, Transition.TRANSITION_DEACTIVATE)
             other.wait(lambda: not other.images.get_subscription_count())
-            other.wait(lambda: [m.action for m in other.inbox["markers"][-1].markers] == [2] * 4)
+            other.wait(lambda: [m.action for m in other.inbox["markers"][-1].markers] == [2] * 6)
             assert change(other, Transition.TRANSITION_CLEANUP)
         assert change(other, Transition.TRANSITION_UNCONFIGURED_SHUTDOWN)
         assert state() == "finalized"

@@ -32,6 +32,7 @@ from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.recordings import Frame, open_recording
 from forestwalk_ros.ros.health import Health
 from forestwalk_ros.ros.local_graph import Peer, stay_on_localhost
+from forestwalk_ros.ros.pose_parameters import OutputOptions
 from forestwalk_ros.ros.publishers import Publishers
 from forestwalk_ros.synthetic.places.scenes import Actor
 
@@ -42,7 +43,7 @@ OPTICAL_TO_BODY = Rotation.from_matrix([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):
     with Rig(tmp_path_factory.mktemp("node")) as rig:
-        rig.ready().plug().listen(*OUTPUTS)
+        rig.ready().plug().listen(*set(OUTPUTS) - {"detections"})
         yield rig
 
 
@@ -138,7 +139,7 @@ def test_an_empty_room_is_answered_and_the_markers_go(rig):
     room = empty_room()
     assert rig.ask(room).shape == (0, 15)
     assert rig.answer("joints", rig.stamp).poses == []
-    assert set(shown(rig)) == {("joints", who), ("bones", who)}
+    assert set(shown(rig)) == {("joints", who), ("bones", who), ("label", who)}
     for marker in (*shown(rig).values(), *shown(rig, "walks").values()):
         assert (marker.action, marker.header.frame_id) == (Marker.DELETE, FRAME)
     assert [len(rig.ask(room)) for _ in range(29)] == [0] * 29
@@ -170,7 +171,9 @@ def test_someone_cut_off_by_the_edge_gives_nothing_that_rviz_rejects(rig, actor)
     np.testing.assert_allclose(np.linalg.norm(orientations(cloud), axis=-1), 1, atol=1e-4)
     for marker in (*shown(rig).values(), *shown(rig, "walks").values()):
         assert np.isfinite(points(marker)).all()
-        assert marker.points and marker.scale.x > 0 and marker.pose.orientation.w == 1
+        assert marker.text or (marker.points and marker.scale.x > 0)
+        assert marker.scale.z > 0 and marker.pose.orientation.w == 1
+        assert len(marker.colors) in (0, len(marker.points))
         assert marker.type != Marker.LINE_LIST or len(marker.points) % 2 == 0
 
 
@@ -267,7 +270,7 @@ def test_nothing_is_built_for_a_topic_without_subscribers(monkeypatch):
     stay_on_localhost()
     with closing(Peer("forestwalk", f"/unheard_{os.getpid()}")) as peer:
         publishers = Publishers(peer.node, Health(print))
-        publishers.apply(BODY, publish_tf=False)
+        publishers.apply(BODY, OutputOptions())
         frame = Frame(scene()[0], CAMERA, 1, FRAME)
         people = PoseEstimator().detect(frame.depth, CAMERA)
         publishers.publish(frame, people)

@@ -1,18 +1,16 @@
 """The output builders with the classes of bags, and the lending of TF names."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rosbags.typesys import Stores, get_typestore
 
-from forestwalk_ros import Camera, ForestwalkError, PoseEstimator
+from forestwalk_ros import Camera, ForestwalkError, Person, PoseEstimator
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.messages.body_frames import MAX_NAMES, BodyNames, link_name
 from forestwalk_ros.messages.classes import bag_classes
-from forestwalk_ros.messages.outputs import OUTPUTS, Outputs, markers, skeletons
+from forestwalk_ros.messages.outputs import OUTPUTS, TOPICS, Outputs, markers, messages, skeletons
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
@@ -21,12 +19,10 @@ SECOND = 10**9
 HUMBLE = get_typestore(Stores.ROS2_HUMBLE)
 
 
-def someone(person_id, count=15):
+def someone(person_id, count=15, speed=0):
     joints = np.arange(3 * count, dtype=np.float32).reshape(-1, 3) + person_id % 7
     turns = np.tile(np.float32([0, 0, 0, 1]), (count, 1))
-    return SimpleNamespace(
-        id=person_id, joints=joints, confidence=np.ones(count), orientations=turns
-    )
+    return Person(joints, np.ones(count), turns, person_id, velocity=np.eye(3)[0] * speed)
 
 
 @pytest.mark.parametrize("store", [Stores.ROS2_HUMBLE, Stores.ROS2_JAZZY])
@@ -36,40 +32,47 @@ def test_every_output_survives_a_bag(store, actors):
     depth, _ = render_room(actors, CAMERA)
     people = PoseEstimator().detect(depth, CAMERA)
     outputs = Outputs(bag_classes(types), BODY)
-    result = outputs.advance(5 * SECOND + 7, "eye", depth, CAMERA, people)
+    result = outputs.advance(
+        5 * SECOND + 7, "eye", depth, CAMERA, people, floor=np.array([0, -1.0, 0, 1])
+    )
     read = {
-        name: types.deserialize_cdr(types.serialize_cdr(build(result), kind), kind)
-        for name, (kind, build) in OUTPUTS.items()
+        name: types.deserialize_cdr(types.serialize_cdr(sent, sent.__msgtype__), sent.__msgtype__)
+        for name, sent in messages(result, TOPICS)
     }
+    assert all(
+        read[name].__msgtype__ == OUTPUTS[name].message_type for name in OUTPUTS & read.keys()
+    )
+    assert OUTPUTS.keys() - read.keys() == (set() if actors else {"primary"})
+    assert len([name for name in read if name.startswith("/humans/")]) == 1 + 5 * len(actors)
     cloud = read_cloud(read["skeletons"])
     assert cloud.shape == (len(actors), 15)
     assert cloud["z"].tolist() == [person.joints[:, 2].tolist() for person in people]
     assert (read["mask"].header.stamp.sec, read["mask"].header.stamp.nanosec) == (5, 7)
     assert len(read["joints"].poses) == 15 * bool(actors)
-    assert [marker.pose.orientation.w for marker in read["markers"].markers] == [1] * 2 * len(
-        actors
-    )
+    assert [one.pose.orientation.w for one in read["markers"].markers] == [1] * 3 * len(actors)
 
 
 @given(st.lists(st.lists(st.integers(1, 2**31 - 1) | st.integers(1, 4), unique=True, max_size=4)))
 def test_a_viewer_shows_exactly_who_is_there_and_the_primary_is_kept(frames):
     outputs, viewer, primary = Outputs(bag_classes(HUMBLE), BODY), set(), None
-    for ids in frames:
-        result = outputs.advance(0, "eye", None, CAMERA, [someone(who) for who in ids])
+    for number, ids in enumerate(frames):
+        people = [someone(who, speed=number % 2) for who in ids]
+        result = outputs.advance(0, "eye", None, CAMERA, people)
         sent = markers(result).markers
         assert len({(marker.ns, marker.id) for marker in sent}) == len(sent)
         for marker in sent:
             (viewer.remove if marker.action == 2 else viewer.add)((marker.ns, marker.id))
-        assert viewer == {(name, who) for name in ("joints", "bones") for who in ids}
+        names = ["joints", "bones", "label"] + ["velocity"] * (number % 2)
+        assert viewer == {(name, who) for name in names for who in ids}
         assert read_cloud(skeletons(result))["id"][:, 0].tolist() == ids
         primary = primary if primary in ids else next(iter(ids), None)
-        assert result.primary == (ids.index(primary) if ids else None)
+        assert result.featured == (ids.index(primary) if ids else None)
 
 
 def test_a_skeleton_without_bones_has_no_empty_line_marker():
     outputs = Outputs(bag_classes(HUMBLE), BODY.subset(["head"]))
     result = outputs.advance(0, "eye", None, CAMERA, [someone(1, count=1)])
-    assert [marker.ns for marker in markers(result).markers] == ["joints"]
+    assert [marker.ns for marker in markers(result).markers] == ["joints", "label"]
 
 
 def test_a_cloud_that_is_cut_short_is_refused():

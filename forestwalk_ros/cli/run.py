@@ -5,7 +5,7 @@ import sys
 import time
 
 from ..core.files import bundled, check_output
-from ..messages.outputs import OUTPUTS
+from ..messages.outputs import TOPICS
 from ..pipeline import PoseEstimator
 from ..recordings import open_recording
 from ..recordings.offline import DEFAULT_TOPICS, process_recording
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", help="a model file (default: the bundled one)")
     add("--target-frame", metavar="FRAME", help="move the skeletons there through the bag's TF")
     add("--fixed-frame", metavar="FRAME", help="a TF frame at rest with z up, for a moving camera")
-    topics = f"what a bag gets, of {', '.join(OUTPUTS)} (default: {', '.join(DEFAULT_TOPICS)})"
+    topics = f"what a bag gets, of {', '.join(TOPICS)} (default: {', '.join(DEFAULT_TOPICS)})"
     add("--topics", default=",".join(DEFAULT_TOPICS), metavar="A,B", help=topics)
     add_estimator_options(parser)
     add_source_options(parser, labels=False)

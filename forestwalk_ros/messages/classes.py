@@ -3,6 +3,7 @@
 `classes.Point(x=1.0)` is an rclpy message or a `rosbags` one; fields left out are zero or empty.
 Float fields need Python floats: rclpy sends anything else as garbage, with no error.
 Arrays go through `classes.octets` (uint8[]) or `classes.doubles` (float64[]).
+`classes.new_marker` is a quicker `classes.Marker`.
 """
 
 from collections.abc import Callable
@@ -13,26 +14,38 @@ from typing import Any
 import numpy as np
 
 from ..core.camera import Camera
+from .definitions import DEFINITIONS
 
 Classes = SimpleNamespace
 
 # The message types that this package builds, by the package that defines them.
 _NAMES = {
     "builtin_interfaces": "Duration Time",
-    "geometry_msgs": "Point Pose PoseArray Quaternion Transform TransformStamped Vector3",
+    "geometry_msgs": "Point Pose PoseArray PoseStamped PoseWithCovariance Quaternion Transform "
+    "TransformStamped Vector3",
     "sensor_msgs": "CameraInfo Image PointCloud2 PointField",
     "std_msgs": "ColorRGBA Header String",
+    "tf2_msgs": "TFMessage",
     "visualization_msgs": "Marker MarkerArray",
+    **{package: " ".join(messages) for package, messages in DEFINITIONS.items()},
 }
 PACKAGES = {name: package for package, names in _NAMES.items() for name in names.split()}
 _ZEROS = {"bool": False, "string": "", "float32": 0.0, "float64": 0.0}
 
 
 def bag_classes(typestore: Any) -> Classes:
-    """The classes of a `rosbags` type store."""
+    """The classes of a `rosbags` type store, which learns those of `DEFINITIONS`."""
+    from rosbags.typesys import get_types_from_msg  # slow to import, and the node needs none
+
+    types: dict[str, Any] = {}
+    for package, messages in DEFINITIONS.items():
+        for name, lines in messages.items():
+            types |= get_types_from_msg("\n".join(lines), f"{package}/msg/{name}")
+    typestore.register(types)
     makers = {name: _with_defaults(typestore, f"{PACKAGES[name]}/msg/{name}") for name in PACKAGES}
     return Classes(
         **makers,
+        new_marker=makers["Marker"],
         octets=lambda array: np.frombuffer(array.tobytes(), np.uint8),
         doubles=lambda array: np.asarray(array, float).ravel(),
     )

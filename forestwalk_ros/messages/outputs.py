@@ -1,9 +1,9 @@
 """Every message that a processed frame gives, for the live node and for bags alike."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,75 +11,116 @@ import numpy as np
 from ..core.camera import Camera
 from ..core.drawing import draw_people, person_colour
 from ..core.person import Person, id_mask, part_mask
+from ..core.rigid import moved_plane
 from ..core.skeleton import Skeleton
-from .classes import Classes, header, image
-from .markers import marker_array, marker_points
+from ..tracking.primary import Primary, PrimaryOptions
+from . import humans
+from .body_frames import BodyNames, body_transforms
+from .classes import Classes, depth_image, header, image, info_message
+from .markers import marker_array, namespaces, skeleton_layers, walk_layers
+from .people_cloud import people_message
+from .poses import detection, floor_pose, person_pose, pose
+from .removal import Window, bounds, without_people
 from .skeleton_cloud import ORIENTATION, POSITION, cloud_message, cloud_rows
-from .transforms import transform_points
 
 _PART_COLOURS = np.array([(0, 0, 0), *map(person_colour, range(1, 256))], np.uint8)
+HUMANS = "humans"  # one name for all of ROS4HRI's topics
+BODIES, TRACKED_TOPIC = "/humans/bodies", "/humans/bodies/tracked"
+_UNCHOSEN = PrimaryOptions()
 
 
 @dataclass
 class Result:
-    """One processed frame. `header` and `rows` are in the target frame, if there is one."""
+    """One processed frame. `people` are in the image's frame, and `header`, `placed`, `rows` and
+    `floor` in the target frame, if there is one. Fused people have no `depth` and no `camera`."""
 
     classes: Classes
     skeleton: Skeleton
     stamp_ns: int
     header: Any
     image_header: Any
-    depth: np.ndarray
-    camera: Camera
+    depth: Any
+    camera: Any
     people: Sequence[Person]
-    rows: np.ndarray  # of `cloud_rows`
-    primary: int | None  # an index into `people`
-    gone: Sequence[int]  # the ids that the frame before had, and this one has not
+    before: Sequence[Person]  # the people of the frame before
     to_target: np.ndarray | None
+    floor: np.ndarray | None
+    primary: int | None  # an index into `people`
+    primary_status: str
+    featured: int | None  # the index of the person on `joints`
+    body_ids: dict[int, str]  # by a person's id, their name in TF and ROS4HRI
+
+    @cached_property
+    def placed(self) -> Sequence[Person]:
+        """The people in the frame of `header`."""
+        matrix = self.to_target
+        return self.people if matrix is None else [one.moved(matrix) for one in self.people]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Their `cloud_rows`."""
+        return cloud_rows(self.placed, len(self.skeleton.joints))
 
 
 class Output(NamedTuple):
-    """A topic's type, and the function that builds its message."""
+    """A topic's type, and the function that builds its message, or None if a frame has none."""
 
     message_type: str
-    build: Callable[[Result], Any]
+    build: Callable[..., Any]
+    needs_image: bool = False
 
 
 OUTPUTS: dict[str, Output] = {}  # by the topic's name under the node's, in the order of sending
+BODY_OUTPUTS: dict[str, Output] = {}  # by the name under BODIES/<id>; of a result and a person
 
 
 class Outputs:
-    """Remembers what a `Result` needs of the frames before it. Call `advance` for every frame."""
+    """Remembers what a `Result` needs of the frames before it. Call `advance` for every frame.
 
-    def __init__(self, classes: Classes, skeleton: Skeleton) -> None:
-        self.skeleton = skeleton
-        self._classes = classes
-        self._ids: list[int] = []
-        self._primary_id: int | None = None
+    `skeleton` and `primary` may be replaced between frames. Bodies are named `prefix` and a number.
+    """
+
+    def __init__(
+        self,
+        classes: Classes,
+        skeleton: Skeleton,
+        primary: Primary | None = None,
+        prefix: str = "p",
+    ) -> None:
+        self.skeleton, self.primary = skeleton, primary or Primary()
+        self._classes, self._prefix, self._names = classes, prefix, BodyNames()
+        self._before: Sequence[Person] = ()
+        self._nearest: int | None = None
 
     def advance(
         self,
         stamp_ns: int,
         frame_id: str,
-        depth: np.ndarray,
-        camera: Camera,
+        depth: np.ndarray | None,
+        camera: Camera | None,
         people: Sequence[Person],
         target: tuple[str, np.ndarray] | None = None,
+        floor: np.ndarray | None = None,
     ) -> Result:
         """Take a frame's people, nearest first. `target` is a frame's name and the 4×4 into it."""
+        before, self._before = self._before, people
         ids = [person.id for person in people]
-        gone, self._ids = [who for who in self._ids if who not in ids], ids
-        if self._primary_id not in ids:
-            self._primary_id = ids[0] if ids else None
-        primary = None if self._primary_id is None else ids.index(self._primary_id)
-        rows = cloud_rows(people, len(self.skeleton.joints))
+        chosen = self.primary.update(people, stamp_ns / 1e9)
+        primary = featured = None if chosen is None else ids.index(chosen.id)
+        if self._nearest not in ids:
+            self._nearest = ids[0] if ids else None
+        if self.primary.options == _UNCHOSEN and self._nearest is not None:
+            featured = ids.index(self._nearest)  # `joints` does not wait for someone hidden
+        numbers = self._names.assign(ids, stamp_ns)
+        names = {who: f"{self._prefix}{number}" for who, number in numbers.items()}
         own = moved = header(self._classes, stamp_ns, frame_id)
         to_target = None
         if target is not None:
             moved, to_target = header(self._classes, stamp_ns, target[0]), target[1]
-            _move(rows.reshape(-1, rows.shape[-1]), to_target)
-        seen = (depth, camera, people, rows, primary, gone, to_target)
-        return Result(self._classes, self.skeleton, stamp_ns, moved, own, *seen)
+            floor = None if floor is None else moved_plane(floor, to_target)
+        seen = depth, camera, people, before, to_target, floor
+        roles = primary, self.primary.status, featured, names
+        return Result(self._classes, self.skeleton, stamp_ns, moved, own, *seen, *roles)
 
 
 def description(classes: Classes, skeleton: Skeleton) -> Any:
@@ -87,11 +128,39 @@ def description(classes: Classes, skeleton: Skeleton) -> Any:
     return classes.String(data=json.dumps(skeleton.to_dict()))
 
 
-def output(message_type: str) -> Callable[[Callable[[Result], Any]], Callable[[Result], Any]]:
+def messages(result: Result, names: Collection[str]) -> Iterator[tuple[str, Any]]:
+    """The topics and the messages that a frame has for some of `TOPICS`.
+
+    A topic is under the node's name, unless it starts with a slash.
+    """
+    chosen = {name: OUTPUTS[name] for name in names if name != HUMANS}
+    if "depth_without_people" in names:  # of no use without it
+        chosen = {"camera_info": OUTPUTS["camera_info"], **chosen}
+    if HUMANS in names:
+        chosen |= {"/tf": TF, **human_outputs(result)}
+    for topic, (_, build, needs_image) in chosen.items():
+        if (result.depth is not None or not needs_image) and (message := build(result)) is not None:
+            yield topic, message
+
+
+def human_outputs(result: Result) -> dict[str, Output]:
+    """ROS4HRI's topics for the bodies of this frame, by their full names."""
+    topics = {TRACKED_TOPIC: TRACKED}
+    for person in result.people:
+        if body_id := result.body_ids.get(person.id):
+            for name, one in BODY_OUTPUTS.items():
+                build = partial(one.build, person=person)
+                topics[f"{BODIES}/{body_id}/{name}"] = one._replace(build=build)
+    return topics
+
+
+def output(
+    message_type: str, needs_image: bool = False, group: dict[str, Output] = OUTPUTS
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Register a function of the result under its own name, as a live topic and one for bags."""
 
-    def register(build: Callable[[Result], Any]) -> Callable[[Result], Any]:
-        OUTPUTS[build.__name__] = Output(message_type, build)
+    def register(build: Callable[..., Any]) -> Callable[..., Any]:
+        group[build.__name__] = Output(message_type, build, needs_image)
         return build
 
     return register
@@ -103,72 +172,155 @@ def skeletons(result: Result) -> Any:
     return cloud_message(result.classes, result.header, result.rows)
 
 
+@output("sensor_msgs/msg/PointCloud2")
+def people(result: Result) -> Any:
+    """Everybody: a point per person, with all that is known of them."""
+    chosen = None if result.primary is None else result.people[result.primary].id
+    count = len(result.skeleton.joints)
+    return people_message(result.classes, result.header, result.placed, count, chosen)
+
+
+@output("geometry_msgs/msg/PoseStamped")
+def primary(result: Result) -> Any:
+    """The primary person, while they are seen: Nav2's following server times out on silence."""
+    if result.primary is None:
+        return None
+    place = person_pose(result.classes, result.placed[result.primary])
+    return result.classes.PoseStamped(header=result.header, pose=place)
+
+
+@output("std_msgs/msg/String")
+def primary_status(result: Result) -> Any:
+    """As `Primary.status`."""
+    return result.classes.String(data=result.primary_status)
+
+
+@output("vision_msgs/msg/Detection3DArray")
+def detections(result: Result) -> Any:
+    """Everybody's box, position and score."""
+    found = [detection(result.classes, result.header, person) for person in result.placed]
+    return result.classes.Detection3DArray(header=result.header, detections=found)
+
+
 @output("geometry_msgs/msg/PoseArray")
 def joints(result: Result) -> Any:
-    """The primary person; empty with nobody in view."""
-    classes = result.classes
-    points = [] if result.primary is None else result.rows[result.primary].tolist()
-    poses = [
-        classes.Pose(
-            position=classes.Point(x=x, y=y, z=z),
-            orientation=classes.Quaternion(x=qx, y=qy, z=qz, w=qw),
-        )
-        for x, y, z, _, _, qx, qy, qz, qw in points
-    ]
-    return classes.PoseArray(header=result.header, poses=poses)
+    """One person's joints; empty while there is no such person."""
+    points = [] if result.featured is None else result.rows[result.featured].tolist()
+    poses = [pose(result.classes, point[POSITION], point[ORIENTATION]) for point in points]
+    return result.classes.PoseArray(header=result.header, poses=poses)
+
+
+@output("geometry_msgs/msg/PoseStamped")
+def floor(result: Result) -> Any:
+    """The floor, in frames that have one."""
+    if result.floor is None:
+        return None
+    place = floor_pose(result.classes, result.floor)
+    return result.classes.PoseStamped(header=result.header, pose=place)
 
 
 @output("visualization_msgs/msg/MarkerArray")
 def markers(result: Result) -> Any:
-    """Joints and bones."""
+    """Joints, bones, a label, the velocity and a pointing arm's ray."""
     classes, skeleton = result.classes, result.skeleton
-    rows = zip(result.people, result.rows, strict=True)
-    layers = {"joints": {who.id: marker_points(classes, row[:, POSITION]) for who, row in rows}}
-    if ends := [joint for bone in skeleton.bones for joint in bone]:
-        layers["bones"] = {who: [at[j] for j in ends] for who, at in layers["joints"].items()}
-    return marker_array(classes, skeleton.size, result.header, result.gone, **layers)
+    before = [(name, one.id) for one in result.before for name in namespaces(skeleton, one)]
+    layers = partial(skeleton_layers, classes, skeleton)
+    return marker_array(classes, skeleton.size, result.header, result.placed, layers, before)
 
 
-@output("sensor_msgs/msg/Image")
+@output("sensor_msgs/msg/CameraInfo", needs_image=True)
+def camera_info(result: Result) -> Any:
+    """The camera of the images that follow, where image_transport looks for it."""
+    return info_message(result.classes, result.image_header, result.camera)
+
+
+@output("sensor_msgs/msg/Image", needs_image=True)
+def depth_without_people(result: Result) -> Any:
+    """The depth, with no readings on people."""
+    pixels = without_people(result.depth, result.camera, result.people, result.skeleton)
+    return depth_image(result.classes, result.image_header, pixels)
+
+
+@output("sensor_msgs/msg/Image", needs_image=True)
 def mask(result: Result) -> Any:
     """A person's id for each pixel; 0 for nobody."""
     pixels = id_mask(result.people, result.depth)
     return image(result.classes, result.image_header, pixels, "mono16")
 
 
-@output("sensor_msgs/msg/Image")
+@output("sensor_msgs/msg/Image", needs_image=True)
 def parts(result: Result) -> Any:
     """A colour for each pixel's body part; black for nobody."""
     labels = part_mask(result.people, result.depth, result.camera)
     return image(result.classes, result.image_header, _PART_COLOURS.take(labels, axis=0), "rgb8")
 
 
-@output("sensor_msgs/msg/Image")
+@output("sensor_msgs/msg/Image", needs_image=True)
 def debug_image(result: Result) -> Any:
     """The skeletons over the depth."""
     pixels = draw_people(result.depth, result.camera, result.people, result.skeleton)
     return image(result.classes, result.image_header, pixels, "rgb8")
 
 
-@output("visualization_msgs/msg/MarkerArray")
+@output("visualization_msgs/msg/MarkerArray", needs_image=True)
 def walks(result: Result) -> Any:
     """The path that each walker took to its joint."""
-    classes, lines = result.classes, {}
-    for person in result.people:
-        paths = person.paths
-        if result.to_target is not None:
-            paths = transform_points(result.to_target, paths)
-        steps = [step for path in paths for step in pairwise(marker_points(classes, path))]
-        if steps:  # RViz flags an empty marker
-            lines[person.id] = [end for step in steps for end in step]
-    return marker_array(classes, result.skeleton.size, result.header, result.gone, walks=lines)
+    before, size = [("walks", one.id) for one in result.before], result.skeleton.size
+    layers = partial(walk_layers, result.classes)
+    return marker_array(result.classes, size, result.header, result.placed, layers, before)
 
 
-def _move(points: np.ndarray, matrix: np.ndarray) -> None:
-    """Move cloud points (N, 9) by a 4×4 transform, in place."""
-    from scipy.spatial.transform import Rotation  # slow to import, and most users never need it
+TOPICS = (*OUTPUTS, HUMANS)
 
-    if len(points):
-        points[:, POSITION] = transform_points(matrix, points[:, POSITION])
-        turned = Rotation.from_matrix(matrix[:3, :3]) * Rotation.from_quat(points[:, ORIENTATION])
-        points[:, ORIENTATION] = turned.as_quat()
+
+def _body_frames(result: Result) -> Any:
+    frames = []
+    for person, row in zip(result.people, result.rows, strict=True):
+        if body_id := result.body_ids.get(person.id):
+            frames += body_transforms(result.classes, result.skeleton, result.header, body_id, row)
+    return result.classes.TFMessage(transforms=frames) if frames else None
+
+
+def _tracked(result: Result) -> Any:
+    return result.classes.IdsList(header=result.image_header, ids=list(result.body_ids.values()))
+
+
+TF = Output("tf2_msgs/msg/TFMessage", _body_frames)
+TRACKED = Output("hri_msgs/msg/IdsList", _tracked)
+
+
+def _window(result: Result, person: Person) -> Window:
+    return bounds(id_mask([person], result.depth))
+
+
+@output("hri_msgs/msg/NormalizedRegionOfInterest2D", True, BODY_OUTPUTS)
+def roi(result: Result, person: Person) -> Any:
+    """The bounds of the person's pixels."""
+    seen = result.camera, _window(result, person), person.score
+    return humans.region(result.classes, result.image_header, *seen)
+
+
+@output("sensor_msgs/msg/Image", True, BODY_OUTPUTS)
+def cropped(result: Result, person: Person) -> Any:
+    """The depth within those."""
+    pixels = result.depth[_window(result, person)]
+    return depth_image(result.classes, result.image_header, pixels) if pixels.size else None
+
+
+@output("hri_msgs/msg/Skeleton2D", True, BODY_OUTPUTS)
+def skeleton2d(result: Result, person: Person) -> Any:
+    """The joints in the image."""
+    seen = result.camera, result.skeleton, person
+    return humans.skeleton_2d(result.classes, result.image_header, *seen)
+
+
+@output("hri_msgs/msg/BodyPosture", False, BODY_OUTPUTS)
+def posture(result: Result, person: Person) -> Any:
+    """The person's posture."""
+    return humans.posture(result.classes, result.image_header, person)
+
+
+@output("hri_msgs/msg/Gesture", False, BODY_OUTPUTS)
+def gesture(result: Result, person: Person) -> Any:
+    """The foremost of their gestures."""
+    return humans.gesture(result.classes, result.image_header, person)

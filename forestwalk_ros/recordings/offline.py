@@ -7,7 +7,7 @@ from pathlib import Path
 from ..core.errors import OutputError, SettingError
 from ..core.files import PathLike, check_output
 from ..core.progress import Progress, silent
-from ..messages.outputs import OUTPUTS, Outputs, Result
+from ..messages.outputs import TOPICS, Outputs, Result
 from ..pipeline import PoseEstimator
 from .bag_writer import classes
 from .checkup import Checkup
@@ -42,16 +42,16 @@ def process_recording(
     check_output(output, overwrite, [recording.path, recording.options.calibration])
     if storage_suffix(output) and output.resolve().parent == recording.path.resolve():
         raise OutputError(f"{output} would be read as a part of the input; choose another name")
-    if unknown := [name for name in topics if name not in OUTPUTS]:
-        raise SettingError(f"the topics are {', '.join(OUTPUTS)}, not {unknown[0]!r}")
+    if unknown := [name for name in topics if name not in TOPICS]:
+        raise SettingError(f"the topics are {', '.join(TOPICS)}, not {unknown[0]!r}")
     pipeline, outputs = estimator.pipeline.for_video(), Outputs(classes(), estimator.skeleton)
     checkup, counts = Checkup(recording, estimator), Counts()
 
     def results() -> Iterator[Result]:
         for frame in recording:
-            people = pipeline.process(frame.for_pipeline()).people
+            _, people, floor = pipeline.process(frame.for_pipeline())
             seen = frame.depth, frame.camera, people
-            yield outputs.advance(frame.stamp_ns, frame.frame_id, *seen, frame.target)
+            yield outputs.advance(frame.stamp_ns, frame.frame_id, *seen, frame.target, floor)
             counts.frames += 1
             counts.with_people += bool(people)
             counts.people = max([counts.people, *(person.id for person in people)])

@@ -1,6 +1,8 @@
 """rclpy's message classes, in the form that the builders in `messages` take."""
 
 from array import array
+from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -9,22 +11,57 @@ import numpy as np
 from ..core.errors import SettingError
 from ..messages.classes import PACKAGES, Classes
 
+# The packages that only some users need, and what to say when one is missing.
+_OPTIONAL = {
+    "tf2_msgs": "TF needs the tf2_msgs package; see docs/install.md",
+    "vision_msgs": "this needs the vision_msgs package: apt install ros-$ROS_DISTRO-vision-msgs",
+    "hri_msgs": "ROS4HRI's topics need version 2 of the hri_msgs package: "
+    "apt install ros-$ROS_DISTRO-hri-msgs, or on Kilted build github.com/ros4hri/hri_msgs",
+}
+
+
+def _installed() -> dict[str, Any]:
+    found = {}
+    for name, package in PACKAGES.items():
+        with suppress(*(ImportError, AttributeError) * (package in _OPTIONAL)):
+            found[name] = getattr(import_module(f"{package}.msg"), name)
+    return found
+
+
+def _from_blank(kind: Any) -> Callable[..., Any]:
+    """As `kind`, but fields that are left out share one blank's values, and must stay as they are.
+
+    The constructor builds each nested default anew, even for the fields that it is given.
+    """
+    blank = kind()
+    defaults = [(slot, getattr(blank, slot)) for slot in kind.__slots__]
+
+    def make(**fields: Any) -> Any:
+        message = kind.__new__(kind)
+        for name, value in (*defaults, *fields.items()):
+            setattr(message, name, value)
+        return message
+
+    return make
+
+
 # rclpy checks bytes one by one, but takes an array as it is.
 CLASSES = Classes(
     octets=lambda values: array("B", values.tobytes()),
     doubles=lambda values: np.asarray(values, float).ravel().tolist(),
-    **{name: getattr(import_module(f"{package}.msg"), name) for name, package in PACKAGES.items()},
+    **_installed(),
 )
+CLASSES.new_marker = _from_blank(CLASSES.Marker)
 
 
 def message_class(message_type: str) -> Any:
-    """The class of a type such as `sensor_msgs/msg/Image`."""
-    return vars(CLASSES)[message_type.rpartition("/")[2]]
+    """The class of a type such as `sensor_msgs/msg/Image`, or an error that says how to get it."""
+    package, _, name = message_type.split("/")
+    if name not in vars(CLASSES):
+        raise SettingError(_OPTIONAL[package])
+    return vars(CLASSES)[name]
 
 
 def tf_message_class() -> Any:
     """tf2_msgs/TFMessage, which the rclpy wheels lack, so that only TF's users need it."""
-    try:
-        return import_module("tf2_msgs.msg").TFMessage
-    except ImportError as error:
-        raise SettingError("TF needs the tf2_msgs package; see docs/install.md") from error
+    return message_class("tf2_msgs/msg/TFMessage")

@@ -26,7 +26,7 @@ from .launch_plan import READY
 from .live_classes import tf_message_class
 from .parameters import declare
 from .pose_parameters import ESTIMATOR_PARAMETERS, PARAMETERS, Settings, build_estimator
-from .publishers import Publishers
+from .publishers import Publishers, check_outputs
 
 _TICK_SECONDS = 0.2  # also how soon a signal is noticed
 _TICKS_PER_REPORT = 5
@@ -89,12 +89,12 @@ class PoseNode(LifecycleNode):
 
     def _configure(self) -> None:
         self.get_logger().info("loading the model; the first start also compiles the kernels")
-        _prepare_tf(self.settings)
+        _check_packages(self.settings)
         self._estimator = build_estimator(self.settings)
         self._pipeline = self._estimator.pipeline.for_video()
         rvl.warm_up()
         self._output = Publishers(self, self.health)
-        self._output.apply(self._estimator.skeleton, self.settings.publish_tf)
+        self._output.apply(self._estimator.skeleton, self.settings)
 
     def _activate(self) -> None:
         self._pipeline.reset()
@@ -116,12 +116,12 @@ class PoseNode(LifecycleNode):
 
     def _on_frame(self, frame: Frame, began: float) -> None:
         try:
-            people = self._pipeline.process(frame.for_pipeline()).people
+            found = self._pipeline.process(frame.for_pipeline())
         except ForestwalkError as error:
             self.health.reject(str(error))
             return
-        self._output.publish(frame, people)
-        self.health.answered(time.monotonic() - began, len(people))
+        self._output.publish(frame, found.people, found.floor)
+        self.health.answered(time.monotonic() - began, len(found.people))
         self._unchecked = frame
         self._senders = self._input.images.publisher_ids if self._input else set()
         if not frame.frame_id:
@@ -133,7 +133,7 @@ class PoseNode(LifecycleNode):
             ours = (p for p in parameters if p.name in _SPECS)
             changes = {p.name: _SPECS[p.name].checked(p.value) for p in ours}
             settings = Settings(**vars(self.settings) | changes)
-            _prepare_tf(settings)
+            _check_packages(settings)
             estimator = self._estimator
             if not ESTIMATOR_PARAMETERS.isdisjoint(changes):
                 model = estimator.model if estimator and "model" not in changes else None
@@ -146,7 +146,7 @@ class PoseNode(LifecycleNode):
                 self._pipeline.reset()
             self._estimator = estimator
             self._pipeline = estimator.pipeline.for_video(after=self._pipeline)
-            self._output.apply(estimator.skeleton, settings.publish_tf)
+            self._output.apply(estimator.skeleton, settings, changes)
         if self._input is not None:
             self._input.apply(settings)
         self.settings = settings
@@ -169,8 +169,7 @@ class PoseNode(LifecycleNode):
         level, message, values = self.health.report(self._input.why_silent)
         values["method"] = self._method()
         values["reliability"] = "reliable" if self._input.images.reliable else "best_effort"
-        if self.settings.publish_tf:
-            values["body_ids"] = ", ".join(f"{k}: {v}" for k, v in self._output.body_ids.items())
+        values |= self._output.report
         self._diagnostics.publish(level, message, values)
 
     def _diagnose(self, frame: Frame, inputs: DepthInput) -> str:
@@ -196,11 +195,11 @@ def _tracking_frame(settings: Settings) -> str:
     return settings.fixed_frame or settings.target_frame
 
 
-def _prepare_tf(settings: Settings) -> None:
-    """Fail now if TF cannot work, and spare the first frame a slow import."""
-    if settings.publish_tf or _tracking_frame(settings):
+def _check_packages(settings: Settings) -> None:
+    """Fail now if a message package is missing."""
+    check_outputs(settings)
+    if _tracking_frame(settings):
         tf_message_class()
-        import scipy.spatial.transform  # noqa: F401
 
 
 def _refusing_invalid(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

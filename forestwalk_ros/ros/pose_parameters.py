@@ -11,10 +11,19 @@ from ..modelfile.model import Model
 from ..pipeline import PoseEstimator
 from ..pose.settings import IgnoredSettingError, Options
 from ..recordings.frames import SourceOptions
+from ..tracking.primary import PrimaryOptions
 from .parameters import Spec
 
 Settings = SimpleNamespace  # the values of all PARAMETERS, as attributes
 _QOS = ("auto", "reliable", "best_effort")
+
+
+@dataclass(frozen=True)
+class OutputOptions(PrimaryOptions):
+    """The settings of a node's `Publishers`."""
+
+    publish_tf: bool = setting(False, "publish each person's joints on /tf, with REP 155's names")
+    publish_hri: bool = setting(False, "publish ROS4HRI's topics under /humans/bodies, and /tf")
 
 
 @dataclass(frozen=True)
@@ -28,14 +37,13 @@ class NodeOptions:
     target_frame: str | None = setting(None, "the outputs' TF frame, in place of the camera's")
     fixed_frame: str | None = setting(None, "a TF frame at rest with z up, for a moving camera")
     use_mask: bool = setting(False, "take the people from the topic people_mask")
-    publish_tf: bool = setting(False, "publish each person's joints on /tf, with REP 155's names")
     autostart: bool = setting(True, "configure and activate at the start")
 
 
 _OF_THE_CAMERA = ("depth_scale", "roll", "radial", "optical_frame")  # as for a recording
 PARAMETERS = tuple(
     Spec.of(one, read_only=one.name in ("image_transport", "autostart"))
-    for group in (Options, SourceOptions, NodeOptions)
+    for group in (Options, SourceOptions, OutputOptions, NodeOptions)
     for one in declared(group)
     if group is not SourceOptions or one.name in _OF_THE_CAMERA
 )

@@ -14,6 +14,7 @@ from .posture import POSTURES, read_posture, steady_posture
 
 GESTURES = ("left_hand_raised", "right_hand_raised", "waving")
 _LYING = POSTURES.index("lying")
+_UNSETTLED = 5  # frames, in which a first wrong reading is not held on to
 _FARTHEST_SPOT = 15.0  # metres along a ray; from there on, a degree moves the spot by 3 m
 # By a bit for each of GESTURES.
 _COMBINATIONS = [tuple(g for k, g in enumerate(GESTURES) if bits >> k & 1) for bits in range(8)]
@@ -85,7 +86,8 @@ def _read(
 ) -> tuple[int, int, int]:
     """The posture, a bit for each of GESTURES, and the side that points or -1."""
     marks = level_landmarks(joints, confidence, rows, up)
-    posture = steady_posture(shares, held, read_posture(marks, floor_level), elapsed, frames)
+    seen = read_posture(marks, floor_level, held if frames > _UNSETTLED else -1)
+    posture = steady_posture(shares, held, seen, elapsed, frames)
     read_arms(marks, arms, elapsed, posture != _LYING)
     left, right = arms[0].doing, arms[1].doing
     bits = (left & RAISED > 0) + 2 * (right & RAISED > 0) + 4 * ((left | right) & WAVING > 0)

@@ -5,7 +5,20 @@ import math
 import numpy as np
 
 from ..core.jit import kernel
-from .landmarks import ELBOW, HEAD, HIP, KNEE, LEFT, SHOULDER, TRUST, UP, WRIST, incline, span
+from .landmarks import (
+    ELBOW,
+    HEAD,
+    HIP,
+    KNEE,
+    LEFT,
+    MIDDLE,
+    SHOULDER,
+    TRUST,
+    UP,
+    WRIST,
+    incline,
+    span,
+)
 
 # What an arm does, as bits.
 RAISED, WAVING, POINTING = 1, 2, 4
@@ -19,7 +32,7 @@ ARM = np.dtype(
 _SEEN = 0.3  # the confidence from which a joint is more often right than wrong
 _SETTLING_TIME, _BEGIN, _END = 0.2, 0.7, 0.3  # a gesture begins and ends after 0.25 s
 _RAISED_BY, _STEEP = 0.25, 55.0  # the wrist above the shoulder; the forearm's degrees from up
-_TOUCHING = 0.33  # a wrist so near the head's centre holds a telephone, or scratches
+_TOUCHING = 0.8  # of the way from the head to the shoulders: a nearer hand scratches, or phones
 _WAVE_HEIGHT, _WAVE_SLANT = -0.2, 65.0  # as for a raised hand; people clap below this
 _LOWERED = -0.4  # a wave ends here at once
 _SWING, _SLOWEST_SWING, _SWINGS = 0.16, 0.8, 3  # its least width, its most seconds, and how many
@@ -35,13 +48,14 @@ def read_arms(marks: np.ndarray, arms: np.ndarray, elapsed: float, may_point: bo
     """Bring the left and the right ARM up to date. At first, `elapsed` is infinite."""
     gain = 1 - math.exp(-elapsed / _SETTLING_TIME)
     inclines = _pointing_incline(marks, 0), _pointing_incline(marks, 1)
+    neck = span(marks, SHOULDER + MIDDLE, HEAD)
     for side in range(2):
         arm, shoulder, elbow, wrist = arms[side], SHOULDER + side, ELBOW + side, WRIST + side
         length = span(marks, shoulder, elbow) + span(marks, elbow, wrist)
         lift = (marks[wrist, UP] - marks[shoulder, UP]) / length
         slant, is_seen = incline(marks, elbow, wrist), marks[wrist, TRUST] >= _SEEN
         if is_seen:
-            is_free = not span(marks, wrist, HEAD) < _TOUCHING * length
+            is_free = not span(marks, wrist, HEAD) < _TOUCHING * neck
             is_raised = lift > _RAISED_BY and slant < _STEEP and is_free
         else:  # the hand may have left the top of the image
             is_high = incline(marks, shoulder, elbow) < _STEEP

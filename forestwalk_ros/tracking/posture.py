@@ -23,8 +23,8 @@ from .landmarks import (
     span,
 )
 
-POSTURES = ("standing", "sitting", "crouching", "lying", "other")
-_STANDING, _SITTING, _CROUCHING, _LYING, _OTHER = range(len(POSTURES))
+POSTURES = ("other", "standing", "sitting", "crouching", "lying")  # as hri_msgs numbers them
+_OTHER, _STANDING, _SITTING, _CROUCHING, _LYING = range(len(POSTURES))
 
 # The measures:
 #   trunk   degrees between the trunk and straight up
@@ -36,24 +36,29 @@ _STANDING, _SITTING, _CROUCHING, _LYING, _OTHER = range(len(POSTURES))
 _TRUNK, _THIGH, _FOLD, _RISE, _BEHIND, _HEIGHT = range(6)
 _TOLERANCES = np.array([12, 15, 25, 0.12, 0.1, 0.1])  # a miss by so much costs 1
 _ANY = -999, 999
-# Of two that fit alike the first wins, so the usual ones come first and lying comes last.
+# Rare stances start with a cost, or guessed legs would take them. Of two that fit alike the first
+# wins, so lying comes last.
 _STANCES = (
-    #            trunk      thigh      fold        rise          behind      height
-    (_STANDING,  (0, 50),   (0, 35),   _ANY,       (0.82, 9),    _ANY,       (0.85, 9)),
-    (_SITTING,   (0, 60),   (50, 150), _ANY,       (-0.6, 0.8),  (0.11, 9),  (0, 0.85)),
-    (_SITTING,   (0, 55),   (60, 170), _ANY,       (-0.3, 0.1),  _ANY,       (0, 0.25)),  # floor
-    (_CROUCHING, (0, 65),   (45, 165), _ANY,       (0.1, 0.78),  (-9, 0.06), (0.25, 0.8)),
-    (_CROUCHING, (0, 45),   (0, 45),   _ANY,       (0.2, 0.6),   _ANY,       (0.3, 0.65)),  # knees
-    (_SITTING,   (0, 40),   (60, 120), _ANY,       (0.25, 0.6),  _ANY,       (0.85, 2)),  # stool
-    (_OTHER,     (60, 180), (0, 55),   _ANY,       (0.35, 9),    _ANY,       (0.4, 9)),  # bent over
-    (_OTHER,     (65, 180), _ANY,      (0, 70),    (0.25, 9),    _ANY,       (0.3, 9)),  # doubled
-    (_LYING,     (65, 115), (60, 180), (60, 180),  (-0.7, 0.2),  _ANY,       (0, 2)),
-    (_LYING,     (70, 110), (70, 120), (140, 180), (0, 0.5),     _ANY,       (0, 2)),  # shins hang
+    #            cost trunk      thigh      fold        rise          behind      height
+    (_STANDING,  0,   (0, 50),   (0, 35),   _ANY,       (0.82, 9),    _ANY,       (0.85, 9)),
+    (_SITTING,   0,   (0, 60),   (50, 150), _ANY,       (-0.6, 0.8),  (0.11, 9),  (0, 0.85)),
+    (_SITTING,   0,   (0, 55),   (60, 170), _ANY,       (-0.3, 0.1),  _ANY,       (0, 0.25)),
+    (_CROUCHING, 0.1, (0, 65),   (45, 165), _ANY,       (0.1, 0.78),  (-9, 0.06), (0.25, 0.8)),
+    # kneeling, and on a high stool with the feet drawn under it
+    (_CROUCHING, 0.4, (0, 45),   (0, 45),   _ANY,       (0.2, 0.6),   _ANY,       (0.3, 0.65)),
+    (_SITTING,   0.5, (0, 25),   (60, 120), _ANY,       (0.25, 0.6),  _ANY,       (0.85, 2)),
+    # bent over, and doubled up
+    (_OTHER,     0,   (60, 180), (0, 55),   _ANY,       (0.35, 9),    _ANY,       (0.4, 9)),
+    (_OTHER,     0,   (65, 180), _ANY,      (0, 70),    (0.25, 9),    _ANY,       (0.3, 9)),
+    # flat, and with the shins over a bed's edge
+    (_LYING,     0,   (65, 115), (60, 180), (60, 180),  (-0.7, 0.2),  _ANY,       (0, 2)),
+    (_LYING,     0,   (70, 110), (70, 120), (140, 180), (0, 0.5),     _ANY,       (0, 2)),
 )  # fmt: skip
-_POSTURE_OF = np.array([stance[0] for stance in _STANCES])
-_RANGES = np.array([stance[1:] for stance in _STANCES], float)
+_POSTURE_OF, _COSTS = (np.array([stance[k] for stance in _STANCES]) for k in (0, 1))
+_RANGES = np.array([stance[2:] for stance in _STANCES], float)
 _WORST_FIT = 2.5  # a cost; a body that fits no stance better is `other`
-_GUESS = 0.04  # the weight of a measure of hidden joints: it decides only if nothing else does
+_HYSTERESIS = 0.4  # the cost by which a new posture must fit better than the last
+_GUESS = 0.01  # the weight of a measure of hidden joints: it decides only if nothing else does
 _LEGS_PER_TRUNK, _LEGS_SHARE = 1.65, 0.62  # from hips to ankles, against hips to shoulders or both
 _ON_THE_FLOOR = 0.4  # hips and shoulders below this height lie, whatever the limbs seem to do
 _BENEATH = 0.4  # a plane with a leg so far under it is a table or a bed, not this person's floor
@@ -61,8 +66,9 @@ _SETTLING_TIME, _LEAD = 0.25, 0.4  # a new posture is reported after it has held
 
 
 @kernel
-def read_posture(marks: np.ndarray, floor_level: float) -> int:
-    """An index into POSTURES. `floor_level` is the floor's UP among the landmarks, or NaN."""
+def read_posture(marks: np.ndarray, floor_level: float, held: int) -> int:
+    """An index into POSTURES, as is `held` unless it is -1. `floor_level` is the floor's UP among
+    the landmarks, or NaN."""
     hips, shoulders, knees, ankles = HIP + MIDDLE, SHOULDER + MIDDLE, KNEE + MIDDLE, ANKLE + MIDDLE
     trunk = span(marks, hips, shoulders)
     legs = 0.0
@@ -97,7 +103,7 @@ def read_posture(marks: np.ndarray, floor_level: float) -> int:
 
     best, least = _OTHER, _WORST_FIT
     for stance in range(len(_RANGES)):
-        cost = 0.0
+        cost = _COSTS[stance] - _HYSTERESIS * (_POSTURE_OF[stance] == held)
         for k in range(6):
             low, high = _RANGES[stance, k, 0], _RANGES[stance, k, 1]
             miss = (abs(measures[k] - (low + high) / 2) - (high - low) / 2) / _TOLERANCES[k]

@@ -1,9 +1,10 @@
 """Results as the node's topics."""
 
+import posixpath
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ...messages.outputs import OUTPUTS, Result, description
+from ...messages.outputs import Result, description, messages
 from ..bag_writer import check_stamp, new_bag
 
 NAMESPACE = "/forestwalk"
@@ -13,7 +14,7 @@ _USUAL_PERIOD_NS = 33_333_333
 def write_topics(
     path: Path, results: Iterator[Result], topics: Collection[str], overwrite: bool
 ) -> None:
-    """Each result's message on each of `topics`, named as in `OUTPUTS`."""
+    """Each result's message on each of `topics`, named as in `TOPICS`."""
     with new_bag(path, overwrite, compress=True) as bag:
         logged: int | None = None
         for result in results:
@@ -23,5 +24,5 @@ def write_topics(
                 bag.write(f"{NAMESPACE}/skeleton_description", logged, message, latched=True)
             else:  # players go by this time, and would send frames of one stamp in a burst
                 logged = stamp if stamp > logged else logged + _USUAL_PERIOD_NS
-            for name in topics:
-                bag.write(f"{NAMESPACE}/{name}", logged, OUTPUTS[name].build(result))
+            for topic, message in messages(result, topics):
+                bag.write(posixpath.join(NAMESPACE, topic), logged, message)
