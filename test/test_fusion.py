@@ -77,6 +77,45 @@ def test_a_later_view_of_the_same_moment_changes_no_id():
     assert [error(p, STANDING) < 0.01 for p in people if p.id == first.id] == [True]
 
 
+def test_a_double_that_heals_leaves_the_first_id():
+    fusion, ids = Fusion(), []
+    for frame in range(30):
+        show(fusion, "a", [STANDING], frame / 30, confidence=0.5)
+        off = STANDING + np.array([max(0.9 - 0.03 * frame, 0.2), 0, 0])
+        ids.append([person.id for person in show(fusion, "b", [off] * (frame > 2), frame / 30)])
+    assert ids[5] == [1, 2] and ids[-1] == [1]
+
+
+def test_two_people_side_by_side_stay_two_when_each_camera_sees_one():
+    fusion, pair = Fusion(), [STANDING, STANDING + np.array([0.42, 0, 0])]
+    for frame in range(10):
+        for number, name in enumerate("ab"):
+            seen = [reported(joints, POSES[name], k) for k, joints in enumerate(pair)]
+            seen = seen if frame < 3 else [seen[number]]
+            people = fusion.update(name, seen, POSES[name], frame / 30)
+    assert len(people) == 2 and max(map(error, people, pair)) < 0.005
+
+
+def test_a_far_origin_changes_nothing():
+    far, found = np.eye(4), []
+    far[:3, 3] = 5e5, 4e6, 300
+    for shift in (np.eye(4), far):
+        found += Fusion().update("a", [reported(STANDING, A, floor=A[2])], shift @ A, 0.0)
+    assert error(found[1], found[0].joints + far[:3, 3]) < 1e-3
+    assert np.allclose(found[0].covariance, found[1].covariance)
+    assert [person.posture for person in found] == ["standing"] * 2
+
+
+def test_cameras_past_the_limit_wait_for_others_to_stop():
+    fusion = Fusion()
+    for number in range(64):
+        fusion.update(str(number), [], A, 0.0)
+    with pytest.raises(ForestwalkError, match="limit of 64"):
+        show(fusion, "a", [STANDING], 0.0)
+    fusion.update("0", [], A, 0.9)
+    assert len(show(fusion, "a", [STANDING], 0.9)) == 1
+
+
 @pytest.mark.parametrize("gap", [-0.5, 0.0, 1.0])
 def test_a_walker_is_handed_over(gap):
     fusion, ids = Fusion(), set()

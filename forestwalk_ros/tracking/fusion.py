@@ -24,6 +24,7 @@ MAX_CAMERAS = 64
 _ONE_STEP = 0.015  # seconds within which views are of one moment: half a frame at 30 Hz
 _HALF_TRUST = 0.06  # seconds of age at which a view has half its weight
 _MISPLACED_TRUST = 0.01
+_DOUBLE = 17.0  # patch pixels from a person, within which a second track is theirs too
 _Z = np.array([0.0, 0.0, 1.0])
 
 
@@ -35,6 +36,7 @@ class Fusion:
     """
 
     def __init__(self, skeleton: Skeleton = BODY, memory: float | None = None) -> None:
+        memory = None if memory is None else number("memory", memory, 0, math.inf)
         self.skeleton, self._tracks = skeleton, Tracks(skeleton, memory)
         self.reset()
 
@@ -52,10 +54,11 @@ class Fusion:
     def observe(self, name: str, view: View, camera_pose: np.ndarray, stamp: float) -> None:
         """The cheap half of `update`. A view that is refused changes nothing."""
         view, stamp = view.checked(len(self.skeleton.names)), number("stamp", stamp, -1e12, 1e12)
-        source, pose = self._sources.get(name), _pose(camera_pose, self._sources.get(name))
-        if source is None and len(self._live(self.now)) >= MAX_CAMERAS:
-            raise SettingError(f"{name!r} is one more than the limit of {MAX_CAMERAS} cameras")
-        before = self.now
+        pose, before = _pose(camera_pose, self._sources.get(name)), self.now
+        if name not in self._sources and len(self._sources) == MAX_CAMERAS:
+            self._sources = self._live(before)
+            if len(self._sources) == MAX_CAMERAS:
+                raise SettingError(f"{name!r} is one more than the limit of {MAX_CAMERAS} cameras")
         if not self._clock.admits(name, stamp, lambda: self._live(before)):
             return
         if self.now < before:
@@ -147,27 +150,41 @@ class Fusion:
 
     def _find_floor(self) -> None:
         """Without one, z is up; unless a camera looks along it, as in its own optical frame."""
-        sources = self._sources.values()
-        if floors := [moved_plane(s.floor, s.pose) for s in sources if s.floor is not None]:
-            floors = np.array(floors)
-            eye = np.r_[next(iter(sources)).pose[:3, 3], 1]  # the origin may be far away
-            floor = floors[np.argsort(floors @ eye)[len(floors) // 2]]
-            self.floor, self._up = floor, floor[:3]
-        else:
-            self._up = next((-s.pose[:3, 1] for s in sources if s.pose[2, 2] > 0.99), _Z)
+        sources, misplaced = self._sources, self._agreement.misplaced
+        sound = [one for name, one in sources.items() if name not in misplaced]
+        if floors := [moved_plane(one.floor, one.pose) for one in sound if one.floor is not None]:
+            floors.sort(key=lambda floor: floor @ sound[0].pose[:, 3])  # the origin may be far away
+            self.floor = floors[len(floors) // 2]
+            self._up = self.floor[:3].copy()
+        elif self.floor is None:
+            self._up = next((-s.pose[:3, 1] for s in sources.values() if s.pose[2, 2] > 0.99), _Z)
+
+    def _observations(
+        self, sources: list[Source], sightings: Sightings, merged: Merged
+    ) -> list[Observation]:
+        """Each from the nearest camera that saw them. Whom two saw is no piece of somebody else."""
+        centres, scores = merged.joints.mean(axis=1), np.zeros(len(merged.joints))
+        np.maximum.at(scores, merged.groups, np.concatenate([one.scores for one in sources]))
+        eyes = np.array([one.pose[:3, 3] for one in sources])[sightings.cameras]
+        distances = np.square(centres[merged.groups] - eyes).sum(axis=1).tolist()
+        nearest = [min(members, key=distances.__getitem__) for members in merged.members]
+        return [
+            Observation(centre, self._up, score, len(members) > 1, self.floor, eyes[eye])
+            for centre, score, members, eye in zip(
+                centres, scores.tolist(), merged.members, nearest, strict=True
+            )
+        ]
 
     def _follow(
         self, sources: list[Source], sightings: Sightings, merged: Merged, now: float
     ) -> list[Person]:
-        tracks, scores = self._tracks, np.concatenate([source.scores for source in sources])
-        seen = [
-            Observation(joints.mean(axis=0), self._up, scores[members].max(), floor=self.floor)
-            for joints, members in zip(merged.joints, merged.members, strict=True)
-        ]
+        tracks, seen = self._tracks, self._observations(sources, sightings, merged)
+        before = sightings.owners.tolist()
+        keys = [{before[i] for i in members} - {-1} for members in merged.members]
+        self._drop_doubles(keys, seen, now)
         owners, people, matches = np.full(len(seen), -1), [], tracks.associate(seen, now)
         # Those who had a track come first, so that a step taken anew gives out the same ids.
-        known = [sightings.owners[members].astype(np.uint64).min() for members in merged.members]
-        for i in np.argsort(known, kind="stable"):
+        for i in sorted(range(len(seen)), key=lambda i: min(keys[i], default=math.inf)):
             if track := matches[i] or tracks.begin(seen[i], now):
                 pose = Pose(merged.joints[i], merged.confidence[i], merged.facing[i])
                 tracks.update(track, seen[i], pose, now)
@@ -178,6 +195,15 @@ class Fusion:
         for source in sources:
             source.owners = owners[first : (first := first + len(source.owners))]
         return sorted(people, key=lambda person: person.id)
+
+    def _drop_doubles(self, keys: list[set[int]], seen: list[Observation], now: float) -> None:
+        """Where the sightings of two tracks have become one person, the older track goes on."""
+        for own, one in zip(keys, seen, strict=True):
+            if len(own) > 1:
+                own = own.difference(*(others for others in keys if others is not own))
+                doubles = [t for t in self._tracks.present(now) if t.key in own]
+                for track in [t for t in doubles if t.strayed(one, now) < _DOUBLE][1:]:
+                    self._tracks.alive.remove(track)
 
 
 def _pose(camera_pose: np.ndarray, source: Source | None) -> np.ndarray:

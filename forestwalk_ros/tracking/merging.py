@@ -36,7 +36,7 @@ class Merged(NamedTuple):
     joints: np.ndarray  # (P, J, 3)
     confidence: np.ndarray  # (P, J) float32
     facing: np.ndarray  # (P): the logit that left and right are the right way round
-    members: list[np.ndarray]  # each one's sightings
+    members: list[list[int]]  # each one's sightings
     groups: np.ndarray  # (M): each sighting's person
     gaps: np.ndarray  # (M, M): metres between different cameras' sightings; infinite if far
 
@@ -60,7 +60,7 @@ def merge(sightings: Sightings, skeleton: Skeleton) -> Merged:
     weights = joint_weights(own[..., 3]) * trust[order, None]
     _settle_sides(own, weights, bounds, twins, facing)
     _blend(own, weights, bounds, _SPREAD * scale, fused, confidence)
-    members = [order[first:last] for first, last in pairwise(bounds.tolist())]
+    members = [order[first:last].tolist() for first, last in pairwise(bounds.tolist())]
     return Merged(fused, confidence, facing, members, groups, gaps)
 
 
