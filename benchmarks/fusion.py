@@ -159,12 +159,16 @@ def _wandering(args, number):
     return stations, film
 
 
-def _fused(stations, frames):
-    """Per frame: the true joints, and the fused people."""
+def _fused(stations, frames, is_ragged=False):
+    """Per frame: the true joints, and the fused people. If `is_ragged`, the second camera is a
+    frame late, and the third has half the rate and a clock that is 50 ms behind."""
     fusion = Fusion()
-    for time, truth, views in frames:
-        for one, view in zip(stations, views, strict=True):
-            fusion.observe(one.name, view, one.pose, time)
+    for number, (_, truth, _) in enumerate(frames):
+        for k, one in enumerate(stations):
+            fault = k * is_ragged
+            time, _, views = frames[max(number - (fault == 1), 0)]
+            if fault < 2 or number % 2 == 0:
+                fusion.observe(one.name, views[k], one.pose, time - 0.05 * (fault == 2))
         yield truth, fusion.people()
 
 
@@ -198,37 +202,33 @@ def _id_changes(stations, frames):
     return changes
 
 
+def _alone(camera, pose, frames):
+    """Per frame: the true joints, and one camera's skeletons."""
+    return [
+        (t, moved_points(views[camera].joints.reshape(-1, 15, 3), pose)) for _, t, views in frames
+    ]
+
+
 def joints(args):
     """Three cameras, four people. The best camera is chosen afterwards, for each room."""
-    best, fused, doubled, phantoms, changes = [], [], [], [], 0
+    runs, rows, changes = {"the best camera": [], "fused": [], "fused, ragged": []}, [], 0
     for number in range(args.rooms):
         stations, frames = _party(args, number)
-        singles = [
-            [
-                _hits(truth, moved_points(views[k].joints.reshape(-1, 15, 3), one.pose))
-                for _, truth, views in frames
-            ]
-            for k, one in enumerate(stations)
-        ]
-        best += max(singles, key=np.nansum)
-        for truth, people in _fused(stations, frames):
-            whose = _whose(truth, skeletons := [person.joints for person in people])
-            fused.append(_hits(truth, skeletons))
-            doubled.append(np.bincount(whose + 1, minlength=2)[1:].max() > 1)
-            phantoms.append(-1 in whose)
+        singles = [_alone(k, one.pose, frames) for k, one in enumerate(stations)]
+        runs["the best camera"] += max(singles, key=lambda run: np.nansum([_hits(*f) for f in run]))
+        for name in ("fused", "fused, ragged"):
+            fused = _fused(stations, frames, is_ragged=name != "fused")
+            runs[name] += [(truth, [one.joints for one in people]) for truth, people in fused]
         changes += _id_changes(stations, frames)
-    rows = [
-        [
-            name,
-            float(np.isfinite(hits).mean()),
-            float(np.nan_to_num(hits).mean()),
-            float(np.nanmean(hits)),
-        ]
-        for name, hits in (("the best camera", best), ("fused", fused))
-    ]
-    print_table(["", "people found", "joints within 10 cm", "of those found"], rows)
-    row = [len(fused), int(sum(doubled)), int(sum(phantoms)), changes]
-    print_table(["frames", "with a doubled person", "with one who is nobody", "id changes"], [row])
+    for name, run in runs.items():
+        hits = np.array([_hits(*frame) for frame in run])
+        counts = np.array([np.bincount(_whose(*frame) + 1, minlength=5) for frame in run])
+        shares = np.isfinite(hits).mean(), np.nan_to_num(hits).mean(), np.nanmean(hits)
+        faults = (counts[:, 1:] > 1).any(axis=1).mean(), (counts[:, 0] > 0).mean()
+        rows.append([name, *map(float, shares + faults)])
+    header = ["", "people found", "joints within 10 cm", "of those found"]
+    print_table([*header, "frames with a double", "with a false person"], rows)
+    print(f"{len(run)} frames; {changes} id changes when fused\n")
 
 
 def ids(args):
@@ -267,24 +267,32 @@ def _pose_errors(found, true):
     return worst(onto @ found) + worst(true[0] @ np.linalg.inv(found[0]) @ found)
 
 
+def _spoilt(film, rig, leads, bias):
+    """The film of a rig whose clocks are ahead by `leads`, with joints moved along their rays."""
+
+    def spoilt(camera, up):
+        for time, view in film(rig[camera], up):
+            joints = view.joints.reshape(-1, 15, 3)
+            joints = joints * (1 + bias / np.linalg.norm(joints, axis=2, keepdims=True))
+            yield time + leads[rig[camera]], view._replace(joints=joints)
+
+    return spoilt
+
+
 def calibration(args):
     """The worst camera of any room. The cameras' clocks are up to 50 ms apart."""
-    errors = {(name, people): [] for people in (1, 2) for name in RIGS}
+    errors = {(name, people): [] for name in RIGS for people in (1, 2)}
     for number in range(args.rooms):
         stations, film = _wandering(args, number)
         leads = np.random.default_rng(number).uniform(-0.025, 0.025, len(stations))
         for name, rig in RIGS.items():
-            found = calibrate(
-                [stations[k].name for k in rig],
-                lambda k, up: [(t + leads[rig[k]], view) for t, view in film(rig[k], up)],  # noqa: B023
-            )
+            found = calibrate([stations[k].name for k in rig], _spoilt(film, rig, leads, args.bias))
             poses = np.array([one.pose for one in found]), np.array([stations[k].pose for k in rig])
             errors[name, 1 + number % 2].append(_pose_errors(*poses))
     rows = [
         [*key, *(f"{e:.2f}" for e in np.max(own, axis=0))] for key, own in errors.items() if own
     ]
-    header = ["cameras", "people", "cm", "degrees", "from the first: cm", "degrees"]
-    print_table(header, rows)
+    print_table(["cameras", "people", "cm", "degrees", "from the first: cm", "degrees"], rows)
 
 
 def speed(args):
@@ -322,6 +330,12 @@ def options(add):
     add("--motions", help="the folder of BVH files")
     add("--cache", help="a folder for what the trackers found")
     add("--rooms", type=int, default=4)
+    add(
+        "--bias",
+        type=float,
+        default=0.0,
+        help="metres added to calibration's joints, along the ray",
+    )
     add("--clips", type=int, default=50)
 
 

@@ -33,7 +33,7 @@ def plan_view(cameras: Mapping[str, Placement]) -> Image.Image:
         pen.line([pixel(low[0], y), pixel(high[0], y)], _GRID)
         pen.text((3, pixel(0, y)[1] - 13), f"y {y} m", _TEXT)
     for number, ((name, one), trace) in enumerate(zip(cameras.items(), traces, strict=True), 1):
-        colour = person_colour(number)
+        colour = tuple((2 * part + 255) // 3 for part in person_colour(number))  # blue is too dark
         for column, row in (pixel(x, y) for x, y in trace):
             pen.ellipse([column - 1.5, row - 1.5, column + 1.5, row + 1.5], colour)
         # A pyramid of view, so that a camera on the ceiling shows as a rectangle.
