@@ -46,7 +46,7 @@ def main():
             began = time.process_time()
             if who == "ours":
                 grown = grow(crops, places, targets, LIMITS._replace(features=features), 0)
-                means = grown.leaf_sums(targets) / np.diff(grown.leaf_spans)
+                means = grown.sums(targets)[~grown.tree.is_split] / np.diff(grown.leaf_spans)
                 taken = time.process_time() - began
                 guess = means[route(test_crops, test_places, grown.tree).leaf_of_each]
             else:

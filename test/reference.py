@@ -36,7 +36,7 @@ def walk(model, settings, picture, draws):
     table = "offsets" if jumps else "directions"
     for joint in (joint for level in model.skeleton.levels for joint in level):
         forest = [model.walks.tree(joint, index) for index in range(settings.trees)]
-        path = [joints.get(model.skeleton.parents[joint], np.full(3, SIDE / 2))]
+        path = [joints.get(model.skeleton.parents[joint], model.walks.origins[joint])]
         for step in range(settings.steps):
             x, y, z = path[-1]
             leaves = [t.leaves[table][leaf(t, picture, int(x), int(y), int(2 * z))] for t in forest]

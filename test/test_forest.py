@@ -19,7 +19,7 @@ from forestwalk_ros.training.forests.patches import Labelled, pack
 from forestwalk_ros.training.forests.vote_trees import RESERVOIR, reservoir
 from forestwalk_ros.training.forests.walk_trees import (
     JOINT_RADII,
-    START_RADII,
+    WAY_RADII,
     cluster_leaves,
     draw_samples,
 )
@@ -87,7 +87,7 @@ def test_a_tree_keeps_its_limits_and_sends_samples_where_the_plain_descent_does(
     grown.tree.check()
     assert grown.tree.leaf_count == 100 and grown.tree.depth() <= 9
     assert np.diff(grown.leaf_spans).min() >= 12
-    means = grown.leaf_sums(targets) / np.diff(grown.leaf_spans)
+    means = grown.sums(targets)[~grown.tree.is_split] / np.diff(grown.leaf_spans)
     assert np.var(targets - means[grown.leaf_of_each]) < 0.6 * np.var(targets)
     assert (
         route(patches.crops, samples.places, grown.tree).leaf_of_each == grown.leaf_of_each
@@ -98,15 +98,24 @@ def test_a_tree_keeps_its_limits_and_sends_samples_where_the_plain_descent_does(
         assert reference.leaf(grown.tree, patches.crops.picture(image), *place) == leaf
 
 
-def test_points_lie_around_the_joint_or_its_parent_and_differ_between_trees(patches):
-    one, other = (
-        draw_samples(patches.joints, 7, 5, 2000, np.random.default_rng(s)) for s in (0, 1)
-    )
-    from_parent = patches.joints[0, 7] - one.offsets - patches.joints[0, 5]
+def test_points_lie_around_the_joint_or_the_way_to_it_and_differ_between_trees():
+    joints = np.array([[[20.0, 64, 64], [100, 64, 64]]])
+    one, other = (draw_samples(joints, 1, 0, 4000, np.random.default_rng(s)) for s in (0, 1))
+    points = joints[0, 1] - one.offsets
+    aside = np.linalg.norm(points - points.clip(*joints[0]), axis=1)
     near_joint = np.linalg.norm(one.offsets, axis=1) <= max(JOINT_RADII) + 1e-3
-    near_parent = np.linalg.norm(from_parent, axis=1) <= max(START_RADII) + 1e-3
-    assert (near_joint | near_parent).all() and near_parent.mean() > 0.15
+    assert (near_joint | (aside <= max(WAY_RADII) + 1e-3)).all() and near_joint.mean() > 0.6
+    assert np.histogram(points[:, 0], range(15, 105, 10))[0].min() > 80
     assert (one.places != other.places).any()
+
+
+def test_a_rare_place_gets_more_than_its_share_of_points_and_an_unlabelled_frame_none():
+    joints = np.full((102, 2, 3), 64.0)
+    joints[:, 0], joints[100, 1], joints[101, 1] = np.nan, (30, 30, 500), np.nan
+    samples = draw_samples(joints, 1, 0, 11_000, np.random.default_rng(0))
+    counts = np.bincount(samples.places[:, 0], minlength=102)
+    assert counts[100] == pytest.approx(1000, rel=0.1) and counts[101] == 0
+    assert np.isfinite(samples.offsets).all()
 
 
 def test_a_leaf_holds_its_clusters_their_weights_and_so_its_mean():

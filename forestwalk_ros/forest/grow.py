@@ -44,10 +44,6 @@ class Sorted(NamedTuple):
         leaves[self.order] = np.repeat(by_start, np.diff(spans)[by_start, 0])
         return leaves
 
-    def leaf_sums(self, values: np.ndarray) -> np.ndarray:
-        """`sums`, of the leaves alone."""
-        return self.sums(values)[~self.tree.is_split]
-
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Per node, the sum of its samples' values."""
         running = np.cumsum(np.insert(values[self.order], 0, 0, axis=0), axis=0, dtype=np.float64)

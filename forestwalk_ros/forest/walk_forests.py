@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.errors import ModelError
+from ..core.patch import MIDDLE, SIDE
 from .layout import Layout, lay_out
 from .tree import Tree, check_array
 
@@ -21,9 +22,17 @@ DIRECTION_UNIT = 32  # the stored length of a unit direction
 
 
 class WalkForests:
-    """`trees` lists them joint by joint. Run-time tables are derived when first needed."""
+    """`trees` lists them joint by joint. Run-time tables are derived when first needed.
 
-    def __init__(self, trees: Sequence[Tree], joints: int) -> None:
+    A joint without a parent starts from its row of `origins` (joints, 3), in patch coordinates; by
+    default from the body's centre.
+    """
+
+    def __init__(
+        self, trees: Sequence[Tree], joints: int, origins: np.ndarray | None = None
+    ) -> None:
+        self.origins = np.full((joints, 3), float(MIDDLE)) if origins is None else origins
+        check_array("walks' origins", self.origins, (joints, 3), np.float64, 0, SIDE)
         self.trees, self.per_joint = trees, len(trees) // joints
         if len(trees) % joints or not 1 <= self.per_joint <= MAX_TREES:
             raise ModelError(f"it has {len(trees)} trees for {joints} joints")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.jit import kernel
-from ..core.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
+from ..core.patch import LEVELS_PER_PIXEL, SIDE
 from ..core.skeleton import Skeleton
 from ..forest.layout import LANE, descend, leaf_of, place
 from ..forest.walk_forests import DIRECTION_UNIT, WEIGHT_SUM, WalkForests
@@ -46,6 +46,7 @@ class Walker(Method):
             np.array([joint for level in skeleton.levels for joint in level]),
             np.array([(len(level), depths[list(level)].max()) for level in skeleton.levels]),
             np.array(skeleton.parents),
+            np.ascontiguousarray(forests.origins),
             self.draws,
             greedy,
             guided,
@@ -53,7 +54,7 @@ class Walker(Method):
         )
 
     def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
-        """A joint whose row of `start` is NaN starts from its parent."""
+        """A joint whose row of `start` is NaN starts from its parent, or else its origin."""
         return Estimate(*_walk(pixels, self._no_starts if start is None else start, *self._plan))
 
 
@@ -68,6 +69,7 @@ def _walk(
     order: np.ndarray,
     levels: np.ndarray,
     parents: np.ndarray,
+    origins: np.ndarray,
     draws: np.ndarray,
     greedy: bool,
     guided: bool,
@@ -88,7 +90,7 @@ def _walk(
             for axis in range(3):
                 start = starts[joint, axis]
                 if np.isnan(start):
-                    start = joints[parents[joint], axis] if level else MIDDLE
+                    start = joints[parents[joint], axis] if level else origins[joint, axis]
                 elif guided and level:
                     start += _FOLLOW * (joints[parents[joint], axis] - starts[parents[joint], axis])
                 paths[joint, 0, axis] = min(max(start, 0.0), LAST_PLACE)

@@ -1,11 +1,11 @@
-"""Growing the trees of walks and jumps, on points around a joint and the start of its walk."""
+"""Growing the trees of walks and jumps, on points around a joint and on the way to it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.jit import kernel
-from ...core.patch import LEVELS_PER_PIXEL, MIDDLE
+from ...core.patch import LEVELS_PER_PIXEL, SIDE
 from ...forest.features import Crops
 from ...forest.grow import Limits, grow
 from ...forest.tree import Tree
@@ -14,9 +14,10 @@ from ...pose.walks import LAST_PLACE
 
 _ROUNDS = 5  # of k-means
 # Radii in patch pixels, drawn evenly: precision needs points near the joint, recovery far ones.
-JOINT_RADII = (4.0, 7.0, 11.0, 17.0)
-START_RADII = (4.0, 10.0)
-AROUND_START = 0.22  # share of the points
+JOINT_RADII = (4.0, 7.0, 10.0, 14.0)
+WAY_RADII = (5.0, 10.0)
+_AT_START, _ON_THE_WAY = 0.1, 0.25  # shares of the points; the rest are around the joint
+_CELL = 5  # patch pixels: a joint is in the same place while it stays in a cube this wide
 
 
 class Samples(NamedTuple):
@@ -38,15 +39,23 @@ def draw_samples(
 ) -> Samples:
     """From the patches in which `joint` is labelled; `joints` is (patches, J, 3)."""
     usable = np.flatnonzero(np.isfinite(joints[:, joint]).all(axis=1))
-    frames = usable[np.sort(rng.integers(0, len(usable), count))]
+    labels = joints[usable, joint]
+    frames = np.repeat(usable, rng.multinomial(count, _by_rarity(labels)))
     goals = joints[frames, joint]
-    starts = joints[frames, parent] if parent >= 0 else np.full_like(goals, MIDDLE)
-    at_start = (rng.random(count) < AROUND_START) & np.isfinite(starts).all(axis=1)
-    radii = np.where(at_start, rng.choice(START_RADII, count), rng.choice(JOINT_RADII, count))
-    points = np.where(at_start[:, None], starts, goals) + _in_ball(count, rng) * radii[:, None]
+    starts = joints[frames, parent] if parent >= 0 else usual_places(labels)
+    # How far along the way a point is: those drawn before the start or past the joint are at it.
+    along = ((rng.random(count, np.float32) - _AT_START) / _ON_THE_WAY).clip(0, 1)
+    centres = goals + np.nan_to_num(starts - goals) * (1 - along[:, None])
+    radii = np.where(along < 1, rng.choice(WAY_RADII, count), rng.choice(JOINT_RADII, count))
+    points = centres + _in_ball(count, rng) * radii[:, None]
     points = points.clip(0, LAST_PLACE)
     places = np.column_stack([frames, points * (1, 1, LEVELS_PER_PIXEL)]).astype(np.int32)
     return Samples(places, (goals - points).astype(np.float32))
+
+
+def usual_places(joints: np.ndarray) -> np.ndarray:
+    """The median of the patches' `joints`, where a walk starts that has no parent."""
+    return np.nanmedian(joints, axis=0).astype(np.float64).clip(0, LAST_PLACE)
 
 
 def train_walk_tree(crops: Crops, samples: Samples, limits: Limits, seed: int) -> Tree:
@@ -58,6 +67,16 @@ def train_walk_tree(crops: Crops, samples: Samples, limits: Limits, seed: int) -
         for name, vectors in targets.items()
     }
     return grown.tree._replace(leaves=leaves)
+
+
+def _by_rarity(places: np.ndarray) -> np.ndarray:
+    """Each frame's chance. Recordings are mostly plain standing, which would take most leaves.
+
+    A place that is four times as common gets twice the points; evening out fully scores lower.
+    """
+    cells = (places.clip(0, LAST_PLACE) // _CELL).astype(np.int64) @ (1, SIDE, SIDE**2)
+    weights = np.bincount(cells)[cells] ** -0.5
+    return weights / weights.sum()
 
 
 def _in_ball(count: int, rng: np.random.Generator) -> np.ndarray:
