@@ -47,8 +47,7 @@ def _changes(values):
 
 def postures(args):
     """The first and the last frame of sitting down and standing up, with no floor in view."""
-    estimator, rows = PoseEstimator(), []
-    right, changes, squats = Counter(), [], []
+    estimator, right, changes, squats = PoseEstimator(), Counter(), [], []
     for path in real_paths("utd_mhad", "*_a2[457]"):
         seen = [person and person.posture for person in _tracked(path, estimator)]
         if _action(path) == SQUAT:
@@ -88,7 +87,9 @@ def _filmed(movement, number, args):
     eye = station("eye", (0, -distance, height), (0, 0, 0.7), QVGA)
     body = load_bodies().draw(rng, 1, held_out=True, children=number % 10 == 9)
     room = {"size": (7.0, 8.4, 3.0), "props": props, "seconds": 3, "sensor": random_sensor(rng)}
-    studio = Studio([eye], [act], bodies=body, seed=args.seed + number, **room)
+    # Furniture keeps away from cameras, so these keep the view of the person clear.
+    clearers = [station("unused", (0, -share * distance, 1), (0, 1, 1)) for share in (0, 0.3, 0.6)]
+    studio = Studio([eye, *clearers], [act], bodies=body, seed=args.seed + number, **room)
     tracker, seen = Tracker(args.estimator), []
     for time in np.arange(0, end + 1, 1 / RATE):
         people = tracker.update(depth := studio.depth(eye, time), QVGA, time)
@@ -102,10 +103,15 @@ def _filmed(movement, number, args):
 
 
 def falls(args):
-    """Held-out bodies, a tenth of them children, in furnished rooms. The camera is 2.6 to 4 m away
-    and 0.8 to 2.4 m high, and is given no `up`. A clip ends a second after the movement."""
+    """Held-out bodies, a tenth of them children, in clear view in furnished rooms. The
+    camera is 2.6 to 4 m away and 0.8 to 2.4 m high, and is given no `up`. A clip ends a second
+    after the movement."""
     args.estimator, rows = PoseEstimator(), []
-    for movement, count in ((fall, 50), (sit_down, 25), (bend, 25)):
+    for movement, count in (
+        (fall, args.falls),
+        (sit_down, args.falls // 2),
+        (bend, args.falls // 2),
+    ):
         ends, lying, same = Counter(), 0, 0
         for number in range(count):
             seen = _filmed(movement, number, args)
@@ -128,7 +134,7 @@ def _composites(name):
             gaps = np.nanmin(np.linalg.norm(points[:, :, None] - labels, axis=-1), axis=-1)
             frame = frame._replace(depth=frame.depth * (gaps < ON_THE_BODY))
             depth = _set_into(backdrops[number % len(backdrops)], frame)
-            yield depth, frame.camera, (frame.depth > 0).astype(np.uint8)
+            yield depth, (frame.depth > 0).astype(np.uint8), frame.camera
 
 
 def removal(args):
@@ -136,10 +142,9 @@ def removal(args):
     estimator, rows = PoseEstimator(), []
     rooms = random_rooms(np.random.default_rng(SEED), 300, QVGA, None, True, World(crowds=FEW))
     sets = {name: _composites(name) for name in ("eval", "utd_mhad")}
-    for name, scenes in {**sets, "synthetic": (room[:3] for room in rooms)}.items():
+    for name, scenes in {**sets, "synthetic": rooms}.items():
         counts, taken, everyone = [], 0, np.zeros(2)
-        for scene in scenes:
-            depth, camera, owners = (scene[0], scene[2], scene[1]) if name == "synthetic" else scene
+        for depth, owners, camera, *_ in scenes:
             people = estimator.detect(depth, camera)
             mask, remains = id_mask(people, depth), without_people(depth, camera, people, BODY) > 0
             found = {np.bincount(owners[mask == p.id], minlength=1).argmax() for p in people} - {0}
@@ -157,6 +162,7 @@ def removal(args):
 
 def options(add):
     add("--pictures", type=Path, help="a folder for the last frame of each of `falls`")
+    add("--falls", type=int, default=50)
     add("--seed", type=int, default=SEED, help="of `falls`")
 
 

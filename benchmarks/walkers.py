@@ -63,7 +63,9 @@ def walk(motions, number, speed=0.0, rate=30) -> Iterator[Shot]:
     bodies = load_bodies().draw(rng, 1, held_out=True)
     studio = Studio(stations, [act], bodies=bodies, size=HALL, furniture=12, seconds=3, seed=number)
     for frame, one in enumerate(stations):
-        yield Shot(frame / rate, studio.depth(one, frame / rate), one.pose, studio.joints(frame / rate))
+        yield Shot(
+            frame / rate, studio.depth(one, frame / rate), one.pose, studio.joints(frame / rate)
+        )
 
 
 def hide(case, number, rate=15) -> Iterator[Shot]:

@@ -1,4 +1,4 @@
-"""Posture, gestures and the primary person, on true joints."""
+"""Posture, gestures and the primary person, mostly on true joints."""
 
 from dataclasses import replace
 from functools import cache
@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.transform import Rotation
 
-from forestwalk_ros import JOINTS, Person
+from forestwalk_ros import JOINTS, Person, PoseEstimator, Tracker
 from forestwalk_ros.core.errors import SettingError
 from forestwalk_ros.core.skeleton import BODY, load_skeleton
+from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.people.bodies import load_bodies
 from forestwalk_ros.synthetic.people.poses import arm, leg, upright
 from forestwalk_ros.synthetic.places.movements import bend, fall, sit_down
@@ -101,6 +102,7 @@ def test_a_trunk_on_the_floor_lies_whatever_the_legs_seem_to_do():
     joints = posed(-90).copy()
     joints[LEGS] = joints[9] + posed()[9] - posed()[LEGS]  # straight up
     assert read(joints).posture == "lying"
+    assert read(posed(0, 88, 88) / 4).posture == "lying"  # a heap, where no pose was found
 
 
 def test_a_table_that_was_taken_for_the_floor_is_ignored():
@@ -161,6 +163,17 @@ def test_falls_end_as_lying_and_what_is_like_them_never_does(movement):
         seen = [reading.posture for reading in watch(frames, 10, 0.02, Z, floor)]
         assert seen[0] == "standing"
         assert seen[-1] == "lying" if movement is fall else "lying" not in seen
+
+
+def test_real_people_stand_up_and_sit_down(shared):
+    estimator, right = PoseEstimator(), []
+    for path in sorted(shared.glob("data/utd_mhad/*_a2[45].npz")):
+        tracker = Tracker(estimator)
+        seen = [tracker.update(one.depth, one.camera, one.stamp) for one in Clip(path)]
+        ends = ["sitting", "standing"][:: 1 if path.stem.endswith("24") else -1]
+        for people, true in zip((seen[0], seen[-1]), ends, strict=True):
+            right.append([person.posture for person in people] == [true])
+    assert len(right) == 16 and sum(right) >= 15
 
 
 @pytest.mark.parametrize("body", [ADULT, CHILD])

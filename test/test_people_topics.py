@@ -8,17 +8,19 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from rosbags.highlevel import AnyReader
 from scipy.ndimage import binary_dilation
 from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import JOINTS, Camera, ForestwalkError, Person, PoseEstimator, id_mask
+from forestwalk_ros.cli.main import main
 from forestwalk_ros.core.person import Pointing
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.messages.outputs import TOPICS, Outputs, messages
 from forestwalk_ros.messages.people_cloud import read_people
 from forestwalk_ros.messages.removal import without_people
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
-from forestwalk_ros.recordings.bag_writer import classes
+from forestwalk_ros.recordings.bag_writer import classes, write_depth_bag
 from forestwalk_ros.recordings.storage import typestore
 from forestwalk_ros.synthetic.places.scenes import Actor, Box, render_room
 from forestwalk_ros.tracking.primary import Primary
@@ -250,3 +252,21 @@ def test_an_overlooked_forearm_and_flying_pixels_go_too():
     result = without_people(np.where(is_flying, 3550, depth), CAMERA, [person], BODY)
     assert is_forearm.sum() > 100 and is_flying.sum() > 100
     assert not result[is_forearm | is_flying].any()
+
+
+def test_run_writes_them_all_into_a_bag_that_describes_itself(tmp_path):
+    depth = room()[0]
+    write_depth_bag(tmp_path / "in", [(depth, CAMERA, 10**9 + k * 10**8) for k in range(2)])
+    names = "people,detections,primary,primary_status,floor,depth_without_people,humans"
+    options = ["-o", str(tmp_path / "out"), "--topics", names, "--primary-id", "2"]
+    assert main(["run", str(tmp_path / "in"), *options]) == 0
+    with AnyReader([tmp_path / "out"]) as bag:
+        last = {on.topic: bag.deserialize(data, on.msgtype) for on, _, data in bag.messages()}
+    assert [person.posture for person in read_people(last["/forestwalk/people"])] == [
+        "standing"
+    ] * 2
+    assert last["/forestwalk/primary"].pose.position.x == pytest.approx(0.6, abs=0.1)
+    assert last["/forestwalk/floor"].pose.position.y == pytest.approx(1, abs=0.03)
+    assert [one.id for one in last["/forestwalk/detections"].detections] == ["1", "2"]
+    assert last["/humans/bodies/p0/gesture"].gesture == 4
+    assert {"/tf", "/forestwalk/camera_info", "/forestwalk/depth_without_people"} <= set(last)

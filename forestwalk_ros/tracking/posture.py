@@ -60,7 +60,9 @@ _WORST_FIT = 2.5  # a cost; a body that fits no stance better is `other`
 _HYSTERESIS = 0.4  # the cost by which a new posture must fit better than the last
 _GUESS = 0.01  # the weight of a measure of hidden joints: it decides only if nothing else does
 _LEGS_PER_TRUNK, _LEGS_SHARE = 1.65, 0.62  # from hips to ankles, against hips to shoulders or both
-_ON_THE_FLOOR = 0.4  # hips and shoulders below this height lie, whatever the limbs seem to do
+# Hips and shoulders below this height lie, whatever the limbs seem to do. The second is in metres,
+# for a skeleton that has come out too small: a small child who sits on the floor reaches above it.
+_ON_THE_FLOOR = 0.48, 0.28
 _BENEATH = 0.4  # a plane with a leg so far under it is a table or a bed, not this person's floor
 _SETTLING_TIME, _LEAD = 0.25, 0.4  # a new posture is reported after it has held for 0.3 s
 
@@ -80,7 +82,8 @@ def read_posture(marks: np.ndarray, floor_level: float, held: int) -> int:
     height = (marks[hips, UP] - floor_level) / leg
     if not trunk > 0 or (math.isnan(height) and math.isnan(marks[knees, UP])):
         return _OTHER
-    if height < _ON_THE_FLOOR and (marks[shoulders, UP] - floor_level) / leg < _ON_THE_FLOOR:
+    top = max(marks[hips, UP], marks[shoulders, UP]) - floor_level
+    if top < max(_ON_THE_FLOOR[0] * leg, _ON_THE_FLOOR[1]):
         return _LYING
 
     measures, trusts = np.empty(6), np.empty(6)
