@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -23,8 +22,11 @@ _OPTIONAL = {
 def _installed() -> dict[str, Any]:
     found = {}
     for name, package in PACKAGES.items():
-        with suppress(*(ImportError, AttributeError) * (package in _OPTIONAL)):
+        try:
             found[name] = getattr(import_module(f"{package}.msg"), name)
+        except (ImportError, AttributeError):
+            if package not in _OPTIONAL:
+                raise
     return found
 
 

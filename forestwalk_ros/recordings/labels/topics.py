@@ -33,7 +33,8 @@ def label_topics(bag: Bag) -> list[str]:
         if {"x", "y", "z", "id"} <= {field.name for field in cloud.fields}
     ]
     # Our node's other topics only repeat its cloud.
-    repeats = {f"{_namespace(c)}/{name}" for c in clouds for name in ("joints", "markers", "walks")}
+    ours = "joints", "markers", "people", "walks"
+    repeats = {f"{_namespace(cloud)}/{name}" for cloud in clouds for name in ours}
     return sorted({*clouds, *bag.topics_of("PoseArray", "MarkerArray")} - repeats)
 
 
