@@ -1,6 +1,6 @@
 """What `forestwalk run` adds to the tracker, and how it grows with the recording.
 
-    python benchmarks/run.py [--frames 300]
+    python benchmarks/run.py [--frames 300] [--rounds 5]
 
 The bag is uncompressed mcap, 640×480, and shows one person who walks about a room.
 """
@@ -14,17 +14,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 from forestwalk_ros import Camera, PoseEstimator, Tracker
-from forestwalk_ros.recordings import Frame, open_recording
-from forestwalk_ros.recordings.bag_writer import write_depth_bag
+from forestwalk_ros.messages.classes import header
+from forestwalk_ros.recordings import Frame
+from forestwalk_ros.recordings.bag_writer import classes, new_bag, write_depth_bag
+from forestwalk_ros.recordings.cameras import open_cameras
 from forestwalk_ros.recordings.offline import process_recording
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 CAMERA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
-ROUNDS = 5
 CHILD = """
 import sys, time
 from forestwalk_ros.cli.main import main
@@ -42,7 +43,7 @@ def scene(count: int) -> list[Frame]:
     return [Frame(depth, CAMERA, 10**18 + i * 33_333_333) for i, depth in enumerate(there_and_back)]
 
 
-def in_process(frames: list[Frame], bag: Path) -> None:
+def in_process(frames: list[Frame], bag: Path, rounds: int) -> None:
     estimator = PoseEstimator()
 
     def track() -> None:
@@ -50,15 +51,25 @@ def in_process(frames: list[Frame], bag: Path) -> None:
         for frame in frames:
             tracker.update(frame.depth, frame.camera, frame.stamp)
 
-    def run_to(name: str) -> Callable[[], object]:
-        output = bag.with_name(name)
-        return lambda: process_recording(open_recording(bag), output, estimator, overwrite=True)
+    def run_to(name: str, source: Path = bag, **options: object) -> Callable[[], object]:
+        def job() -> None:
+            (cameras := open_cameras(source)).place()
+            process_recording(cameras, bag.with_name(name), estimator, overwrite=True, **options)
 
-    jobs = {"Tracker.update": track} | {
-        f"run to {n}": run_to(n) for n in ("o.npz", "o.csv", "o.mcap")
+        return job
+
+    pair = two_cameras(frames[: len(frames) // 2], bag.with_name("pair"))
+    jobs = {
+        "Tracker.update": track,
+        **{name: run_to(f"o{name}") for name in (".npz", ".csv", ".bvh", ".trc", ".mcap")},
+        ".csv --rows people": run_to("o.csv", rows="people"),
+        ".mcap --topics people": run_to("o.mcap", topics=["people"]),
+        ".mcap --scene": run_to("o.mcap", scene=True),
+        ".npz --smooth": run_to("o.npz", smooth=True),
+        ".npz of two cameras": run_to("o.npz", pair),
     }
     times: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(ROUNDS + 1):  # in turns, so that a busy spell hits all; the first warms up
+    for _ in range(rounds + 1):  # in turns, so that a busy spell hits all; the first warms up
         for name, job in jobs.items():
             began = time.process_time()
             job()
@@ -66,7 +77,22 @@ def in_process(frames: list[Frame], bag: Path) -> None:
     medians = {name: statistics.median(values[1:]) for name, values in times.items()}
     for name, seconds in medians.items():
         ratio = seconds / medians["Tracker.update"]
-        print(f"{name:<16} {seconds * 1e3:6.3f} ms a frame  {ratio:.2f}x")
+        print(f"{name:<24} {seconds * 1e3:6.3f} ms an image  {ratio:.2f}x")
+
+
+def two_cameras(frames: list[Frame], path: Path) -> Path:
+    """The same images twice, from places that TF just tells apart."""
+    own, links = classes(), []
+    with new_bag(path) as bag:
+        for name, x in (("a", 0.0), ("b", 0.101)):
+            level = own.Quaternion(x=-0.5, y=0.5, z=-0.5, w=0.5)
+            pose = own.Transform(translation=own.Vector3(x=x, z=1.0), rotation=level)
+            at = header(own, 0, "room")
+            links.append(own.TransformStamped(header=at, child_frame_id=name, transform=pose))
+        bag.write("/tf_static", frames[0].stamp_ns, own.TFMessage(transforms=links))
+        for frame, name in product(frames, "ab"):
+            bag.write_frame(f"/{name}/depth", frame.stamp_ns, frame._replace(frame_id=name))
+    return path
 
 
 def as_command(bag: Path, warm_up: Path, frames: int) -> float:
@@ -83,7 +109,9 @@ def main() -> None:
     parser.add_argument(
         "--frames", type=int, default=300, help="the long bag has ten times as many"
     )
-    count = parser.parse_args().frames
+    parser.add_argument("--rounds", type=int, default=5)
+    args = parser.parse_args()
+    count = args.frames
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(f"CPU time on one core, {platform.machine()}, Python {platform.python_version()}")
     frames = scene(10 * count)
@@ -91,7 +119,7 @@ def main() -> None:
         bags = {n: Path(folder, f"bag_{n}") for n in (1, count, 10 * count)}
         for length, bag in bags.items():
             write_depth_bag(bag, frames[:length], compress=False)
-        in_process(frames[:count], bags[count])
+        in_process(frames[:count], bags[count], args.rounds)
         short, long = (as_command(bags[n], bags[1], n) for n in (count, 10 * count))
     print(f"ten times the frames take {long / short:.1f} times as long")
 

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from ..core.camera import Camera
-from ..core.errors import RecordingError
 from ..core.settings import whole_number
 from ..detection.finder import find_bodies
 from ..pipeline import PoseEstimator, Tracker
-from ..recordings import open_recording
+from ..recordings.cameras import open_cameras
+from ..recordings.checkup import Checkup
 from ..synthetic.places.scenes import strolling_frames
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
+from .verdict import verdict
 
 _FRAMES, _ROUNDS, _RATE = 30, 7, 30
 
@@ -35,13 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_options(parser, labels=False)
 
 
-def run(args: argparse.Namespace) -> None:
-    """Time the pipeline, and print the figures."""
-    estimator = PoseEstimator(args.model, **estimator_settings(args))
+def run(args: argparse.Namespace) -> int:
+    """Time the pipeline, print the figures, and return the exit status."""
+    estimator, fault = PoseEstimator(args.model, **estimator_settings(args)), ""
     if args.input:
-        frames = list(islice(open_recording(args.input, source_options(args)), _FRAMES))
-        if not frames:
-            raise RecordingError(f"{args.input} holds no depth image")
+        recording = open_cameras(args.input, source_options(args)).first
+        frames = list(islice(recording, _FRAMES))
+        *_, fault = map(Checkup(recording, estimator, len(frames)).see, frames)
         camera = frames[0].camera
         images = [frame.depth for frame in frames if frame.camera == camera]
     else:
@@ -52,11 +53,12 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         size = {"width": camera.width, "height": camera.height}
         print(json.dumps(size | {"people": people, "milliseconds": times}, indent=2))
-        return
+        return verdict(fault)
     print(f"{camera.width}x{camera.height}, {people:.1f} people found; milliseconds per frame:")
     for stage, taken in times.items():
         print(f"  {stage:<16}{taken:7.3f}")
     print(f"Tracking at {_RATE} Hz takes {times['Tracker.update'] * _RATE / 1000:.1%} of one core.")
+    return verdict(fault)
 
 
 def room_camera(width: int, height: int) -> Camera:

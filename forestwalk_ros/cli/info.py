@@ -13,7 +13,7 @@ from ..modelfile.model import load_model
 from ..recordings import find_recordings, open_recording
 from ..recordings.kinds import archive_kind
 from ..recordings.survey import survey
-from .options import add_source_options, source_options
+from .options import add_rig_option, add_source_options, bundled_names, rig_of, source_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     kinds = "a recording, a folder of them, a model, or 'bundled'"
     add("paths", nargs="+", metavar="PATH", help=kinds)
-    add("--skeleton", default="body", help="whose labels to look for: a name or a YAML file")
+    skeletons = f"whose labels to look for: a YAML file, or one of {bundled_names('skeleton')}"
+    add("--skeleton", default="body", help=f"{skeletons} (default: body)")
     add("--json", action="store_true", help="print the facts as JSON")
+    add_rig_option(parser)
     add_source_options(parser)
 
 
@@ -53,7 +55,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _facts(path: Path | None, args: argparse.Namespace) -> dict[str, Any]:
     if path is not None and archive_kind(path) != "model":
-        return survey(open_recording(path, source_options(args)), load_skeleton(args.skeleton))
+        recording = open_recording(path, source_options(args))
+        return survey(recording, load_skeleton(args.skeleton), rig_of(args))
     model = load_model(path)
     return {
         "kind": "model",
@@ -83,6 +86,8 @@ def _model_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _recording_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for index, (name, topic) in enumerate(facts.get("topics", {}).items()):
         yield "" if index else "topics", f"{name}  {topic['type']}  {topic['messages']}"
+    for index, (name, count) in enumerate(facts.get("cameras", {}).items()):
+        yield "" if index else "cameras", f"{name}  {count}"
     if "images" in facts:
         rate = f" at {facts['rate']:.3g} Hz" if facts.get("rate") else ""
         topic = f" on {facts['depth_topic']}" if "depth_topic" in facts else ""

@@ -4,9 +4,13 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
+from ..core.files import bundled
+from ..core.rig import Rig, load_rig
 from ..core.settings import Setting, declared
 from ..pose.settings import Options
 from ..recordings import SourceOptions
+
+_BUNDLED = {"skeleton": "config/skeletons", "label_map": "config/labels"}  # a name, or a file
 
 
 def add_options(group: Any, settings: Iterable[Setting]) -> None:
@@ -19,8 +23,22 @@ def add_options(group: Any, settings: Iterable[Setting]) -> None:
             kind = str.lower if one.choices else one.kind if one.kind in (int, float) else str
             listed = "{" + ",".join(one.choices) + "}" if one.choices else one.metavar
             how |= {"type": kind, "metavar": listed}
+            how["help"] += f": {bundled_names(one.name)}" if one.name in _BUNDLED else ""
+            how["action"] = _Joined if one.name == "depth_topic" else "store"
             how["help"] += f" (default: {one.default})" if one.default else ""
         group.add_argument(flag, **how)
+
+
+def bundled_names(setting: str) -> str:
+    """The names that a setting takes in place of a file, for its help."""
+    return ", ".join(sorted(path.stem for path in bundled(_BUNDLED[setting]).glob("*.yaml")))
+
+
+class _Joined(argparse.Action):
+    """An option that is repeated adds to a list with commas."""
+
+    def __call__(self, _: Any, args: argparse.Namespace, value: Any, flag: Any = None) -> None:
+        setattr(args, self.dest, ",".join(filter(None, [getattr(args, self.dest), value])))
 
 
 def given(args: argparse.Namespace, settings: type) -> dict[str, Any]:
@@ -50,3 +68,16 @@ def add_estimator_options(parser: argparse.ArgumentParser) -> None:
 def estimator_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for `PoseEstimator` that the user gave."""
     return given(args, Options)
+
+
+def add_rig_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--cameras`."""
+    text = (
+        "which cameras to fuse and where they are, as calibrate writes it (default: the bag's TF)"
+    )
+    parser.add_argument("--cameras", metavar="YAML", help=text)
+
+
+def rig_of(args: argparse.Namespace) -> Rig | None:
+    """The file that `--cameras` names, if it does."""
+    return load_rig(args.cameras) if args.cameras else None

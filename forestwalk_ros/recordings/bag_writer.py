@@ -58,6 +58,15 @@ class BagWriter:
         data = typestore().serialize_cdr(message, kind)
         self._writer.write(self._connections[topic], max(logged_ns, 0), data)
 
+    def write_frame(self, topic: str, logged_ns: int, frame: Frame) -> None:
+        """Add an Image, and a CameraInfo beside it, as a driver would."""
+        check_depth(frame.depth, frame.camera)
+        check_stamp(frame.stamp_ns)
+        depth, camera = along_axis(frame.depth, frame.camera)  # a CameraInfo cannot say "radial"
+        stamped = header(classes(), frame.stamp_ns, frame.frame_id)
+        self.write(info_topic(topic), logged_ns, info_message(classes(), stamped, camera))
+        self.write(topic, logged_ns, depth_image(classes(), stamped, depth))
+
 
 @contextmanager
 def new_bag(path: PathLike, overwrite: bool = False, compress: bool = False) -> Iterator[BagWriter]:
@@ -99,10 +108,5 @@ def write_depth_bag(
 ) -> None:
     """Write (depth, camera, stamp_ns[, frame_id]) as Image and CameraInfo, as a driver would."""
     with new_bag(path, overwrite, compress) as bag:
-        for depth, camera, stamp_ns, frame_id, *_ in starmap(Frame, frames):
-            check_depth(depth, camera)
-            check_stamp(stamp_ns)
-            depth, camera = along_axis(depth, camera)  # a CameraInfo cannot say "radial"
-            stamped = header(classes(), stamp_ns, frame_id)
-            bag.write(info_topic(topic), stamp_ns, info_message(classes(), stamped, camera))
-            bag.write(topic, stamp_ns, depth_image(classes(), stamped, depth))
+        for frame in starmap(Frame, frames):
+            bag.write_frame(topic, frame.stamp_ns, frame)

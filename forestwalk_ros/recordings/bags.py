@@ -26,7 +26,7 @@ from .storage import Bag, deserialize
 
 _IMAGES = ("Image", "CompressedImage")
 _CLOUD = "PointCloud2"
-_OUR_OWN = "/mask", "/depth_without_people"  # outputs that would pass for depth
+_OUR_OWN = "/mask", "/depth_without_people", "/cropped"  # outputs that would pass for depth
 _TRIES = 30  # images of a topic to look at: a driver's first ones may be empty
 
 
@@ -103,7 +103,7 @@ class BagRecording(Recording):
     @cached_property
     def info_topic(self) -> str | None:
         """The CameraInfo topic; None when a calibration file or a cloud takes its place."""
-        if self.options.calibration or self._is_cloud:
+        if self.options.calibration or self.is_cloud:
             return None
         if self.options.info_topic:
             return self.named_topic(self.options.info_topic, "CameraInfo", "CameraInfo")
@@ -130,7 +130,7 @@ class BagRecording(Recording):
         """The first sound calibration, which also serves the images that came before it."""
         if self.options.calibration:
             return self._calibrate(self.options.calibration, is_rectified(self.depth_topic))
-        if self._is_cloud:
+        if self.is_cloud:
             return next(iter(self)).camera
         fault: object = "its messages are damaged"
         for _, info in self.bag.messages(str(self.info_topic)):
@@ -174,7 +174,8 @@ class BagRecording(Recording):
         return [stamp for _, stamp in self._first_times[:2]] in ([], [0, 0])
 
     @cached_property
-    def _is_cloud(self) -> bool:
+    def is_cloud(self) -> bool:
+        """Whether the depth comes from a PointCloud2."""
         return self.depth_topic in self.bag.topics_of(_CLOUD)
 
     @cached_property
@@ -189,7 +190,7 @@ class BagRecording(Recording):
 
     def _read(self) -> Iterator[Frame | ForestwalkError]:
         tf = TfReplay(self.bag) if any(self._tf_frames) else None
-        for item in self._read_clouds() if self._is_cloud else self._read_images():
+        for item in self._read_clouds() if self.is_cloud else self._read_images():
             if tf and isinstance(item, Frame):
                 try:
                     item = item.placed(tf.at(self.logged_ns), self.tf_stamp(item), *self._tf_frames)

@@ -61,6 +61,7 @@ class BagCameras(Cameras):
     def __init__(self, source: BagRecording, rig: Rig | None = None) -> None:
         self.path, self.bag, self.images_read = source.path, source.bag, 0
         self.mounts: dict[str, Mount] = {}  # of the cameras that the rig places
+        self.logged_ns = 0  # when the recorder got the frame that was yielded last
         self._source, self._frames = source, ("", "")
         self.bags: dict[str, BagRecording] = {}
         for topic, entry in self._chosen(rig).items():
@@ -88,7 +89,7 @@ class BagCameras(Cameras):
         counts = dict.fromkeys(self.bags, 0)
         for _, name, frame, time_ns in heapq.merge(*streams, key=itemgetter(0)):
             recording = self.bags[name]
-            counts[name] = recording.index + 1
+            counts[name], self.logged_ns = recording.index + 1, recording.logged_ns
             self.images_read = sum(counts.values())
             try:
                 if tf:
@@ -147,11 +148,12 @@ class BagCameras(Cameras):
                 return self._source.of_topic(entry.depth_topic).depth_topic
             except RecordingError:
                 return ""
-        by_frame = [t for t in topics if self._describe(t).frame_id == entry.optical_frame != ""]
+        by_frame = [t for t in topics if self.describe(t).frame_id == entry.optical_frame != ""]
         matches = by_frame or [t for t in topics if entry.name in base_topic(t).split("/")]
         return matches[0] if len(matches) == 1 else ""
 
-    def _describe(self, topic: str) -> DepthTopic:
+    def describe(self, topic: str) -> DepthTopic:
+        """What tells a depth topic's camera from others."""
         described = self.bags.get(topic, self._source).describe(topic)
         if isinstance(described, DepthTopic):
             return described
@@ -159,7 +161,7 @@ class BagCameras(Cameras):
 
     def _shared_frames(self) -> tuple[TransformBuffer, list[str]]:
         """The TF frames that all cameras hang under, from the nearest to the root."""
-        loose = [self._describe(topic) for topic in self.bags if topic not in self.mounts]
+        loose = [self.describe(topic) for topic in self.bags if topic not in self.mounts]
         frames = [*(topic.frame_id for topic in loose), *(m.frame for m in self.mounts.values())]
 
         def shared(tf: TransformBuffer) -> list[str]:
@@ -184,7 +186,7 @@ class BagCameras(Cameras):
         return tf, shared(tf)
 
     def _is_own_link(self, frame: str, tf: TransformBuffer) -> bool:
-        poses = (tf.lookup(frame, self._describe(topic).frame_id, 0) for topic in self.bags)
+        poses = (tf.lookup(frame, self.describe(topic).frame_id, 0) for topic in self.bags)
         is_near = any(np.linalg.norm(pose[:3, 3]) < _OWN_LINK_METRES for pose in poses)
         return is_near and frame not in ("odom", "map")
 
@@ -226,7 +228,11 @@ def open_cameras(
 
     `rig` says which cameras to read, and its poses take the place of TF's.
     """
-    recording = open_recording(path, options)
+    return cameras_of(open_recording(path, options), rig)
+
+
+def cameras_of(recording: Recording, rig: Rig | None = None) -> Cameras:
+    """As `open_cameras`, for a recording that is open."""
     if isinstance(recording, BagRecording):
         return BagCameras(recording, rig)
     if rig:

@@ -9,11 +9,13 @@ from .recording import Recording
 
 
 class Checkup:
-    """Diagnoses a few of the frames that it is shown."""
+    """Diagnoses a few of the frames that it is shown: all the recording's, or `count`."""
 
-    def __init__(self, recording: Recording, estimator: PoseEstimator) -> None:
+    def __init__(self, recording: Recording, estimator: PoseEstimator, count: int = 0) -> None:
         self._recording, self._diagnosis = recording, Diagnosis(estimator)
-        self._stride = min(len(recording) // 8 + 1, 30)  # each second, or often in a short one
+        self._stride = min(
+            (count or len(recording)) // 8 + 1, 30
+        )  # each second, or often in a short one
         self._count, self._fault = 0, ""
 
     def see(self, frame: Frame) -> str:
@@ -29,4 +31,6 @@ class Checkup:
         names = re.findall(r"depth_scale|roll|fixed_frame|m.._depth", fault)
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in names)
         self._fault = f"{fault} (see {flags})" if flags else fault
+        if fault and (where := self._recording.where.strip()):
+            self._fault = f"{where} {self._fault}"
         return self._fault

@@ -68,7 +68,11 @@ class Frame(NamedTuple):
 class SourceOptions:
     """What a recording may leave unsaid. Each field is also an option of the commands."""
 
-    depth_topic: str | None = setting(None, "the depth topic, where a bag has several", "TOPIC")
+    depth_topic: str | None = setting(
+        None,
+        "the depth topic, where a bag has several; to fuse some, list them with commas",
+        "TOPIC",
+    )
     info_topic: str | None = setting(None, "the depth's CameraInfo topic", "TOPIC")
     calibration: str | Path | None = setting(
         None, "a camera calibration file, used in place of the recording's own", "YAML"

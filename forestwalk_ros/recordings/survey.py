@@ -7,9 +7,11 @@ import numpy as np
 
 from ..core.depth import SATURATED, millimetres
 from ..core.errors import ForestwalkError
+from ..core.rig import Rig
 from ..core.skeleton import Skeleton
 from ..pipeline import PoseEstimator
 from .bags import BagRecording
+from .cameras import cameras_of
 from .checkup import Checkup
 from .clips import Clip
 from .labels import LabelledRecording
@@ -18,7 +20,7 @@ from .recording import Recording
 _CHECKED_FRAMES = 300  # ten seconds, so that a long recording is not read for this alone
 
 
-def survey(recording: Recording, skeleton: Skeleton) -> dict[str, Any]:
+def survey(recording: Recording, skeleton: Skeleton, rig: Rig | None = None) -> dict[str, Any]:
     """Plain facts. `missing_for_running` and `missing_for_training` are None if nothing is."""
     facts: dict[str, Any] = {"kind": "clip" if isinstance(recording, Clip) else "images"}
     listing = ""
@@ -28,12 +30,17 @@ def survey(recording: Recording, skeleton: Skeleton) -> dict[str, Any]:
     purpose = "running"
     missing: dict[str, str | None] = {"missing_for_running": None, "missing_for_training": None}
     try:
-        _depth(recording, facts)
+        cameras = cameras_of(recording, rig)
+        _depth(cameras.first, facts)
+        if len(cameras.recordings) > 1:
+            facts["cameras"] = {name: len(one) for name, one in cameras.recordings.items()}
+        cameras.place()
         if skeleton.finder == "people":  # the bundled model says nothing about a hand's camera
-            checkup = Checkup(recording, PoseEstimator())
-            for frame in islice(recording, _CHECKED_FRAMES):
-                fault = checkup.see(frame)
-            missing = dict.fromkeys(missing, fault or None)
+            faults, estimator = [], PoseEstimator()
+            for one in cameras.recordings.values():
+                *_, fault = map(Checkup(one, estimator).see, islice(one, _CHECKED_FRAMES))
+                faults.append(fault)
+            missing = dict.fromkeys(missing, "; ".join(filter(None, faults)) or None)
         purpose = "training"
         _labels(recording, skeleton, facts)
     except ForestwalkError as error:

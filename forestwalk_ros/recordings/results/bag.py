@@ -6,13 +6,18 @@ from pathlib import Path
 
 from ...messages.outputs import Result, description, messages
 from ..bag_writer import check_stamp, new_bag
+from .scene import SceneCopy
 
 NAMESPACE = "/forestwalk"
 _USUAL_PERIOD_NS = 33_333_333
 
 
 def write_topics(
-    path: Path, results: Iterator[Result], topics: Collection[str], overwrite: bool
+    path: Path,
+    results: Iterator[Result],
+    topics: Collection[str],
+    overwrite: bool,
+    scene: SceneCopy | None = None,
 ) -> None:
     """Each result's message on each of `topics`, named as in `TOPICS`."""
     with new_bag(path, overwrite, compress=True) as bag:
@@ -24,5 +29,7 @@ def write_topics(
                 bag.write(f"{NAMESPACE}/skeleton_description", logged, message, latched=True)
             else:  # players go by this time, and would send frames of one stamp in a burst
                 logged = stamp if stamp > logged else logged + _USUAL_PERIOD_NS
+            if scene:
+                scene.write(bag, logged)
             for topic, message in messages(result, topics):
                 bag.write(posixpath.join(NAMESPACE, topic), logged, message)
