@@ -2,6 +2,7 @@
 
 python benchmarks/node.py delivery   the share of frames answered, beside a bare subscriber
 python benchmarks/node.py latency    image out to skeletons in, beside a node that only echoes
+python benchmarks/node.py cpu        CPU time beyond that node's, and memory, beside c49b692's
 python benchmarks/node.py soak       resident memory and load over ten minutes
 python benchmarks/node.py oversize   how soon an image over the size limit is out of the way
 """
@@ -9,7 +10,6 @@ python benchmarks/node.py oversize   how soon an image over the size limit is ou
 import argparse
 import itertools
 import os
-import re
 import sys
 import tempfile
 import time
@@ -18,6 +18,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import released
+from processes import usage
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from forestwalk_ros import Camera
@@ -47,7 +49,7 @@ def images():
 
 
 class Graph(ExitStack):
-    """A camera in this process, and `nodes` ("pose", "echo" or both) in processes of their own."""
+    """A camera in this process, and `nodes` ("echo", "pose" or "released") in their own."""
 
     def __init__(self, nodes, reliability="reliable", large_images=True):
         super().__init__()
@@ -58,25 +60,32 @@ class Graph(ExitStack):
         folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         echo = [sys.executable, Path(__file__).with_name("echo_node.py"), namespace, reliability]
         commands = {"pose": node_command("pose_node", namespace), "echo": echo}
-        self.processes = {n: self.enter_context(running(commands[n], folder / n)) for n in nodes}
+        self.processes = {}
+        for name in nodes:
+            options = released.process_options() if name == "released" else {}
+            started = running(commands.get(name, commands["pose"]), folder / name, **options)
+            self.processes[name] = self.enter_context(started)
         self.log = folder / "pose"
         self.peer = self.enter_context(closing(Peer("camera", namespace)))
         self.sent, self.answered = {}, {name: {} for name in nodes}
         self._stamps = itertools.count(10**9, 10**9 // RATE)
         self._images = itertools.cycle(images())
 
-        node = self.peer.node
+        node, pose = self.peer.node, "released" if "released" in nodes else "pose"
         qos = QoSProfile(depth=5, reliability=ReliabilityPolicy[reliability.upper()])
         self._depth = node.create_publisher(CLASSES.Image, "depth/image", qos)
         self._info = node.create_publisher(CLASSES.CameraInfo, "depth/camera_info", qos)
         for kind, topic, callback in [
             (CLASSES.Header, "echo", lambda stamped: self._note("echo", stamped)),
-            (CLASSES.PointCloud2, "forestwalk/skeletons", lambda c: self._note("pose", c.header)),
+            (CLASSES.PointCloud2, "forestwalk/skeletons", lambda c: self._note(pose, c.header)),
             (CLASSES.MarkerArray, "forestwalk/markers", lambda _: None),
         ]:
             node.create_subscription(kind, topic, callback, 100)
-        if not self.peer.wait(lambda: self._depth.get_subscription_count() == len(nodes), 600):
-            raise SystemExit("the nodes did not start")
+        while self._depth.get_subscription_count() < len(nodes):
+            self.peer.idle(0.1)
+            for name, process in self.processes.items():
+                if process.poll() is not None:
+                    raise SystemExit(f"{name} did not start:\n{(folder / name).read_text()}")
         self.stream(2)
 
     def _note(self, name, stamped):
@@ -105,16 +114,6 @@ class Graph(ExitStack):
             for name, answers in self.answered.items()
         }
 
-    def usage(self):
-        """pose_node's resident megabytes, those of them that no file backs, and CPU seconds."""
-        process = Path(f"/proc/{self.processes['pose'].pid}")
-        status = (process / "status").read_text()
-        resident, files = (
-            int(re.findall(rf"{k}:\s+(\d+)", status)[0]) for k in ("VmRSS", "RssFile")
-        )
-        ticks = sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:13]))
-        return resident * 1024e-6, (resident - files) * 1024e-6, ticks / os.sysconf("SC_CLK_TCK")
-
 
 def delivery(args):
     # Fast DDS reads its setting once in a process, so the two cases are two runs.
@@ -139,16 +138,38 @@ def latency(args):
     print("ratio: {:.1f} and {:.1f}".format(*figures["pose"] / figures["echo"]))
 
 
+def cpu(args):
+    names, rounds = ("echo", "released", "pose"), 3
+    for name in names[1:]:  # a start that compiles the kernels holds more memory
+        Graph([name]).close()
+    times, memory = {name: [] for name in names}, {}
+    for name in names * rounds:
+        with Graph([name], large_images=not args.default_dds) as graph:
+            before = usage(graph.processes[name])
+            answered = len(graph.stream((args.seconds or 60) / rounds)[name])
+            after = usage(graph.processes[name])
+        times[name].append(1000 * (after.seconds - before.seconds) / answered)
+        memory[name] = after.resident
+    medians = {name: np.median(times[name]) for name in names}
+    for name, median in medians.items():
+        print(
+            f"{name}: {median:.2f} ms of CPU a frame ({min(times[name]):.2f} to "
+            f"{max(times[name]):.2f}), {median * RATE / 1000:.1%} of one core, {memory[name]:.0f} MB"
+        )
+    then, now = (medians[name] - medians["echo"] for name in names[1:])
+    print(f"beyond the echo: {now:.2f} ms, which is {now / then:.2f} of c49b692's {then:.2f} ms")
+
+
 def soak(args):
     with Graph(["pose"], large_images=not args.default_dds) as graph:
-        memory, answered, sent = [], 0, 0
-        began, cpu_before = time.monotonic(), graph.usage()[2]
+        node, memory, answered, sent = graph.processes["pose"], [], 0, 0
+        began, cpu_before = time.monotonic(), usage(node).seconds
         for minute in range(1, max(round((args.seconds or 600) / 60), 1) + 1):
             answered += len(graph.stream(60)["pose"])
             sent += len(graph.sent)
-            memory.append(graph.usage()[:2])
+            memory.append(usage(node)[:2])
             print(f"minute {minute}: {memory[-1][0]:.1f} MB resident", flush=True)
-        load = (graph.usage()[2] - cpu_before) / (time.monotonic() - began)
+        load = (usage(node).seconds - cpu_before) / (time.monotonic() - began)
     # The kernel takes back the idle pages of libraries as it likes, so the total can fall.
     resident, own = np.transpose(memory)
     print(f"after the first minute it grows by at most {resident.max() - resident[0]:.1f} MB")
@@ -170,7 +191,7 @@ def oversize(args):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (delivery, latency, soak, oversize)}
+    cases = {case.__name__: case for case in (delivery, latency, cpu, soak, oversize)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -22,13 +22,17 @@ def checkout():
     return folder
 
 
+def process_options(root=None):
+    """The arguments of Popen under which Python imports that commit's package, or `root`'s."""
+    root = root or checkout()
+    return {"cwd": root, "env": os.environ | {"PYTHONPATH": str(root)}}
+
+
 def call(source, *arguments, root=None):
     """The result of the function `main` that `source` defines, run with that commit's package, or
     with the one in the folder `root`."""
     script = f"""{source}
 import pickle, sys
 sys.stdout.buffer.write(pickle.dumps(main(*pickle.load(sys.stdin.buffer))))"""
-    root = root or checkout()
-    environment = os.environ | {"PYTHONPATH": str(root)}
     command, given = [sys.executable, "-c", script], pickle.dumps(arguments)
-    return pickle.loads(subprocess.check_output(command, input=given, cwd=root, env=environment))
+    return pickle.loads(subprocess.check_output(command, input=given, **process_options(root)))

@@ -14,7 +14,7 @@ from sensor_msgs.msg import CompressedImage, PointCloud2, PointField, RegionOfIn
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
 from forestwalk_ros.ros.launch_plan import FRAME_PATTERN
-from forestwalk_ros.ros.subscription import PASSES_MESSAGE_INFO
+from forestwalk_ros.ros.spinning import PASSES_MESSAGE_INFO
 from forestwalk_ros.synthetic.places.scenes import Actor
 
 OK, WARN, ERROR = range(3)

@@ -11,7 +11,6 @@ import rclpy
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from ..core.errors import ForestwalkError
@@ -27,6 +26,7 @@ from .live_classes import tf_message_class
 from .parameters import declare
 from .pose_parameters import ESTIMATOR_PARAMETERS, PARAMETERS, Settings, build_estimator
 from .publishers import Publishers, check_outputs
+from .spinning import Spinner
 
 _TICK_SECONDS = 0.2  # also how soon a signal is noticed
 _TICKS_PER_REPORT = 5
@@ -224,11 +224,10 @@ def run(stop: threading.Event) -> int:
                 if trigger() != _SUCCESS:
                     return 1
         gc.freeze()  # a full collection of numba's objects would take longer than a frame
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
+        spinner = Spinner(node)
         while rclpy.ok() and not stop.is_set():
             try:
-                executor.spin_once()
+                spinner.spin_once()
             except Exception:  # a robot is better served by the next frame than by a dead node
                 node.health.reject(f"internal error:\n{traceback.format_exc(limit=-3)}")
         node.on_shutdown(None)

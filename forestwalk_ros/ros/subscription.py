@@ -6,12 +6,11 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
 
 from .endpoints import subscribe
+from .spinning import PASSES_MESSAGE_INFO, take
 
 _QUEUE = 5  # DDS keeps the memory of as many images as ever waited, so this stays small
-PASSES_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # not on Humble
 
 
 class MatchedSubscription:
@@ -88,12 +87,10 @@ class MatchedSubscription:
 
     def _receive(self, message: Any, info: dict[str, Any]) -> None:
         messages = [message]
-        # The executor hands over one message a turn, the oldest, so a slow node would lag.
-        with self._subscription.handle:
-            take = self._subscription.handle.take_message
-            while len(messages) <= _QUEUE and (taken := take(self._type, False)):
-                messages.append(taken[0])
-                info = taken[1]
+        # The main loop hands over one message a turn, the oldest, so a slow node would lag.
+        while len(messages) <= _QUEUE and (taken := take(self._subscription)):
+            messages.append(taken[0])
+            info = taken[1]
         number = info.get("publication_sequence_number") or 0  # not every DDS gives one
         known = self._sequence_number and len(self.publishers) == 1
         lost = max(number - self._sequence_number - len(messages), 0) if known else 0

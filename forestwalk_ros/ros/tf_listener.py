@@ -7,21 +7,21 @@ from rclpy.node import Node
 
 from ..messages.transforms import TransformBuffer, TransformError
 from ..recordings import Frame
-from .endpoints import latched
+from .endpoints import latched, subscribe
 from .live_classes import tf_message_class
 
 
 class TransformListener:
     """Calls `on_update` after each message, so that a waiting image can be tried again."""
 
-    def __init__(self, node: Node, on_update: Callable[[], None]) -> None:
-        # No extrapolation: an image can wait a moment for the transform that was measured.
-        self.buffer = TransformBuffer(reach=0.0)
+    def __init__(self, node: Node, on_update: Callable[[], None], reach: float = 0.0) -> None:
+        # By default no extrapolation: an image can wait for the transform that was measured.
+        self.buffer = TransformBuffer(reach=reach)
         self._node, self._on_update = node, on_update
         kind, static = tf_message_class(), latched(100)
         self._subscriptions = [
-            node.create_subscription(kind, "/tf", lambda tf: self._add(tf, False), 100),
-            node.create_subscription(kind, "/tf_static", lambda tf: self._add(tf, True), static),
+            subscribe(node, kind, "/tf", lambda tf: self._add(tf, False), 100),
+            subscribe(node, kind, "/tf_static", lambda tf: self._add(tf, True), static),
         ]
 
     def place(self, frame: Frame, target_frame: str, fixed_frame: str) -> Frame:
