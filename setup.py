@@ -31,6 +31,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/examples", glob("examples/*.py")),
     ],
     install_requires=[
         "apsw",
@@ -51,11 +52,12 @@ setup(
         "dask": ["distributed"],
         "networks": ["onnx", "torch"],  # to train networks; running them needs neither
         "video": ["av"],
-        "test": ["av", "distributed", "hypothesis", "pytest"],
+        "test": ["av", "bvhio", "distributed", "hypothesis", "pytest", "trc-data-reader"],
     },
     entry_points={
         "console_scripts": [
             f"forestwalk = {NAME}.cli.main:main",
+            f"fusion_node = {NAME}.ros.main:fusion_node",
             f"pose_node = {NAME}.ros.main:pose_node",
             f"train_node = {NAME}.ros.main:train_node",
         ]

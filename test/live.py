@@ -13,8 +13,7 @@ import pytest
 pytest.importorskip("rclpy", reason="rclpy is not installed")
 
 from diagnostic_msgs.msg import DiagnosticArray
-from lifecycle_msgs.srv import GetState
-from rcl_interfaces.srv import SetParametersAtomically
+from rcl_interfaces.srv import ListParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
@@ -66,6 +65,8 @@ def as_array(vector, fields="xyz"):
 class Rig(ExitStack):
     """Use as a context. FORESTWALK_EXECUTABLES names a folder of installed nodes to run instead."""
 
+    name = "forestwalk"
+
     def __init__(self, folder, parameters={}, remappings={}, executable="pose_node", **options):  # noqa: B006
         super().__init__()
         stay_on_localhost()
@@ -104,7 +105,7 @@ class Rig(ExitStack):
         """Subscribe to outputs, and wait until the node knows of it."""
         for name in set(names) - set(self._subscriptions):
             kind = message_class(OUTPUTS[name].message_type)
-            self.subscribe(kind, f"forestwalk/{name}", name)
+            self.subscribe(kind, f"{self.name}/{name}", name)
 
     def subscribe(self, kind, topic, name, qos=RELIABLE):
         if name in self._subscriptions:
@@ -118,9 +119,9 @@ class Rig(ExitStack):
 
     def _settle(self):
         """Wait until the node has discovered all that we have: it answers a client made later."""
-        client = self.node.create_client(GetState, "forestwalk/get_state")
+        client = self.node.create_client(ListParameters, f"{self.name}/list_parameters")
         self.wait(client.service_is_ready, COMPILING)
-        self.wait(lambda: self.peer.wait(client.call_async(GetState.Request()).done, 1))
+        self.wait(lambda: self.peer.wait(client.call_async(ListParameters.Request()).done, 1))
         self.node.destroy_client(client)
 
     def plug(self, qos=RELIABLE, info_qos=None, kind=CLASSES.Image, suffix="", info="camera_info"):
@@ -194,7 +195,7 @@ class Rig(ExitStack):
         return next(filter(condition, self.statuses))
 
     def call(self, kind, service, **fields):
-        client = self.node.create_client(kind, f"forestwalk/{service}")
+        client = self.node.create_client(kind, f"{self.name}/{service}")
         self.wait(client.service_is_ready, COMPILING)
         self._settle()
         future = client.call_async(kind.Request(**fields))

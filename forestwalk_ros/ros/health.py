@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from .diagnostics import ERROR, OK, WARN
 
-_SILENCE_SECONDS = 2.0  # without an image, or without an answer, before that is an error
+SILENCE_SECONDS = 2.0  # without an image, or without an answer, before that is an error
 _REPEAT_SECONDS = 10.0  # between two log lines about one kind of fault
 _MOST_LINES = 20  # in that time, of all kinds together
 _STAMPS_KEPT = 6  # stamps stand still if at most half of these differ; one repeat is a hiccup
@@ -73,7 +73,7 @@ class Health:
         now, durations = time.monotonic(), self._durations or [0.0]
         is_stalled = len(self._stamps) - len(set(self._stamps)) >= _STAMPS_KEPT / 2
         suspicions = [*filter(None, (self._suspicion, _STALLED * is_stalled))]
-        if now - self._heard_at > _SILENCE_SECONDS and not self._fault_is_new:
+        if now - self._heard_at > SILENCE_SECONDS and not self._fault_is_new:
             level, message, self._people = ERROR, why_silent(), 0
             self._log(message)
         elif self._fault and not (self._durations or self._answering):

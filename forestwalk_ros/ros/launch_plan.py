@@ -80,7 +80,7 @@ def node_plan(executable: str, given: Arguments, defaults: Mapping[str, Any] = {
 
 def pose_plan(given: Arguments) -> NodePlan:
     """`pose_node` on the chosen camera."""
-    preset = _preset(given)
+    preset = preset_of(given)
     plan = node_plan("pose_node", given, preset.get("parameters", {}))
     topics = {
         "depth/image": given.get("depth_topic") or preset.get("depth_topic"),
@@ -91,9 +91,9 @@ def pose_plan(given: Arguments) -> NodePlan:
     return plan
 
 
-def rviz_arguments(frame: str) -> list[str]:
+def rviz_arguments(frame: str, config: str = "forestwalk") -> list[str]:
     """RViz's command line, for a fixed frame."""
-    return ["-d", str(bundled("config/forestwalk.rviz")), *(["-f", frame] if frame else [])]
+    return ["-d", str(bundled(f"config/{config}.rviz")), *(["-f", frame] if frame else [])]
 
 
 def once_logged(pattern: str, start: Callable[..., Any]) -> Callable[[Any], Any]:
@@ -118,7 +118,7 @@ def replay_arguments(given: Arguments) -> dict[str, str]:
     from ..recordings import SourceOptions, open_recording
 
     options = SourceOptions(
-        depth_topic=given.get("depth_topic") or _preset(given).get("depth_topic"),
+        depth_topic=given.get("depth_topic") or preset_of(given).get("depth_topic"),
         info_topic=given.get("info_topic") or None,
         optical_frame=given.get("optical_frame") or None,
     )
@@ -144,20 +144,20 @@ def play_command(given: Arguments) -> list[str]:
 
 def record_command(given: Arguments) -> list[str]:
     """`ros2 bag record` of all that tracking and training need."""
-    depth = given.get("depth_topic") or _preset(given).get("depth_topic")
+    depth = given.get("depth_topic") or preset_of(given).get("depth_topic")
     if not depth:
         raise SettingError("say what to record: camera:=NAME or depth_topic:=TOPIC")
     if (transport := given.get("image_transport") or "raw") != "raw":
         depth += f"/{transport}"
     topics = [depth, given.get("info_topic") or info_topic(depth), "/tf", "/tf_static"]
-    topics += _words(given.get("topics", ""))
+    topics += words(given.get("topics", ""))
     # Of the ways to name topics, only the pattern is the same in every distribution.
     pattern = "|".join(re.escape("/" + topic.lstrip("/")) for topic in topics)
     output = ["--output", os.path.expanduser(given["bag"])] if given.get("bag") else []
     return ["ros2", "bag", "record", *output, "--regex", f"^({pattern})$"]
 
 
-def _preset(given: Arguments) -> dict[str, Any]:
+def preset_of(given: Arguments) -> dict[str, Any]:
     name = given.get("camera", "").strip().lower().replace("-", "_")
     if name and name not in CAMERAS:
         raise SettingError(f"camera is one of {', '.join(CAMERAS)}, not {given['camera']!r}")
@@ -169,14 +169,14 @@ def _typed(given: Arguments, name: str, default: Any) -> Any:
     if isinstance(default, bool):
         return is_true(given, name)
     if isinstance(default, list):
-        return _words(text)
+        return words(text)
     try:
         return type(default)(text)
     except ValueError as error:
         raise SettingError(f"{name} takes a number such as {default}, not {text!r}") from error
 
 
-def _words(text: str) -> list[str]:
+def words(text: str) -> list[str]:
     """The items of `a,b` or of `[a, 'b']`."""
     text = text.strip()
     text = text[1:-1] if text[:1] + text[-1:] == "[]" else text

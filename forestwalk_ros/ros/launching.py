@@ -36,18 +36,23 @@ def pose_actions(given: plan.Arguments, needed: bool = False) -> list[Any]:
     action = Node(**vars(node), on_exit=Shutdown() if needed else None)
 
     def rviz(frame: str) -> Any:
-        return Node(
-            package="rviz2",
-            executable="rviz2",
-            namespace=node.namespace,
-            arguments=plan.rviz_arguments(frame),
-            parameters=node.parameters,  # for use_sim_time, wherever that was given
-        )
+        return viewer(node, plan.rviz_arguments(frame))
 
     if not plan.is_true(given, "rviz"):
         return [action]
     frame = given.get("rviz_frame")
     return [action, rviz(frame) if frame else when_logged(action, plan.FRAME_PATTERN, rviz)]
+
+
+def viewer(node: plan.NodePlan, arguments: list[str]) -> Any:
+    """RViz, beside a node."""
+    return Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=node.namespace,
+        arguments=arguments,
+        parameters=node.parameters,  # for use_sim_time, wherever that was given
+    )
 
 
 def when_logged(node: Any, pattern: str, start: Callable[..., Any]) -> Any:

@@ -20,6 +20,11 @@ def pose_node() -> int:
     return _run("pose_node", status_when_stopped=0)
 
 
+def fusion_node() -> int:
+    """Join the cameras' people until Ctrl-C or SIGTERM."""
+    return _run("fusion_node", status_when_stopped=0)
+
+
 def train_node() -> int:
     """Train one model, then end. The status is 0 only if the model was written."""
     sys.addaudithook(lambda name, path: _scratch.extend(path if name == "tempfile.mkdtemp" else ()))

@@ -17,7 +17,7 @@ _KINDS = {
     int: "a whole number",
     float: "a number",
     str: "text",
-    list: "a list of paths",
+    list: "a list of texts",
 }
 _UNITS = {"METRES": ", in metres", "DEGREES": ", in degrees"}  # by a setting's metavar
 _LARGEST = sys.float_info.max
@@ -92,6 +92,12 @@ class Spec:
     @property
     def _choice_text(self) -> str:
         return f"one of {', '.join(self.choices)}" if self.choices else ""
+
+
+def changes_to(specs: Sequence[Spec], parameters: Sequence[Any]) -> dict[str, Any]:
+    """The checked values by name, of those parameters that have a spec."""
+    named = {spec.name: spec for spec in specs}
+    return {one.name: named[one.name].checked(one.value) for one in parameters if one.name in named}
 
 
 def declare(node: Node, specs: Sequence[Spec]) -> dict[str, Any]:

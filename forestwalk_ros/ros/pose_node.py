@@ -1,13 +1,11 @@
 """The live node: depth images in, skeletons out."""
 
-import gc
 import threading
 import time
 import traceback
 from collections.abc import Callable
 from typing import Any
 
-import rclpy
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
@@ -23,14 +21,13 @@ from .diagnostics import WARN, Diagnostics
 from .health import Health
 from .launch_plan import READY
 from .live_classes import tf_message_class
-from .parameters import declare
+from .parameters import changes_to, declare
 from .pose_parameters import ESTIMATOR_PARAMETERS, PARAMETERS, Settings, build_estimator
 from .publishers import Publishers, check_outputs
-from .spinning import Spinner
+from .spinning import spin
 
 _TICK_SECONDS = 0.2  # also how soon a signal is noticed
 _TICKS_PER_REPORT = 5
-_SPECS = {spec.name: spec for spec in PARAMETERS}
 _SUCCESS, _FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
@@ -130,8 +127,7 @@ class PoseNode(LifecycleNode):
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
         """All that can fail comes first, so that a refused change leaves the node as it was."""
         try:
-            ours = (p for p in parameters if p.name in _SPECS)
-            changes = {p.name: _SPECS[p.name].checked(p.value) for p in ours}
+            changes = changes_to(PARAMETERS, parameters)
             settings = Settings(**vars(self.settings) | changes)
             _check_packages(settings)
             estimator = self._estimator
@@ -223,13 +219,7 @@ def run(stop: threading.Event) -> int:
             for trigger in (node.trigger_configure, node.trigger_activate):
                 if trigger() != _SUCCESS:
                     return 1
-        gc.freeze()  # a full collection of numba's objects would take longer than a frame
-        spinner = Spinner(node)
-        while rclpy.ok() and not stop.is_set():
-            try:
-                spinner.spin_once()
-            except Exception:  # a robot is better served by the next frame than by a dead node
-                node.health.reject(f"internal error:\n{traceback.format_exc(limit=-3)}")
+        spin(node, stop, node.health.reject)
         node.on_shutdown(None)
         return 0
     finally:

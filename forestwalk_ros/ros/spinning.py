@@ -1,8 +1,15 @@
 """The nodes' main loop. rclpy's executor costs more per image than finding the people in it."""
 
+import gc
+import threading
+import traceback
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import Any
 
+import rclpy
 from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
@@ -10,6 +17,22 @@ from rclpy.node import Node
 from rclpy.subscription import Subscription
 
 PASSES_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # not on Humble
+
+
+def spin(
+    node: Node,
+    stop: threading.Event,
+    on_error: Callable[[str], object],
+    between: Callable[[], float | None] = lambda: None,
+) -> None:
+    """Until `stop` is set. `between` runs before each wait, and may say how long that is to be."""
+    gc.freeze()  # a full collection of numba's objects would take longer than a frame
+    spinner = Spinner(node)
+    while rclpy.ok() and not stop.is_set():
+        try:
+            spinner.spin_once(between())
+        except Exception:  # a robot is better served by the next frame than by a dead node
+            on_error(f"internal error:\n{traceback.format_exc(limit=-3)}")
 
 
 class Spinner:
@@ -42,7 +65,11 @@ class Spinner:
             self._executor.spin_once(0)
 
     def _wait(
-        self, subscriptions: list[Any], timers: list[Any], services: list[Any], seconds: float | None
+        self,
+        subscriptions: list[Any],
+        timers: list[Any],
+        services: list[Any],
+        seconds: float | None,
     ) -> Any:
         counts = len(subscriptions), 0, len(timers), 0, len(services), 0
         if counts != self._counts:
@@ -60,14 +87,18 @@ class Spinner:
         return wait_set.get_ready_entities
 
 
-def take(subscription: Any) -> tuple[Any, Any] | None:
-    """The oldest waiting message and its info, if there is one and the subscription still exists."""
-    with suppress(InvalidHandle), subscription.handle:
+def take_all(subscription: Any, most: int) -> list[tuple[Any, Any]]:
+    """Up to so many waiting messages with their infos, the oldest first."""
+    return list(islice(iter(partial(_take, subscription), None), most))
+
+
+def _take(subscription: Any) -> tuple[Any, Any] | None:
+    with suppress(InvalidHandle), subscription.handle:  # an earlier callback may have destroyed it
         return subscription.handle.take_message(subscription.msg_type, subscription.raw)
     return None
 
 
 def _deliver(subscription: Any) -> None:
-    if taken := take(subscription):
-        wants_info = PASSES_MESSAGE_INFO and subscription._callback_type.name == "WithMessageInfo"
+    wants_info = PASSES_MESSAGE_INFO and subscription._callback_type.name == "WithMessageInfo"
+    for taken in take_all(subscription, 1):
         subscription.callback(*taken[: 1 + wants_info])

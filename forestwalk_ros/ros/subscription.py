@@ -8,7 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from .endpoints import subscribe
-from .spinning import PASSES_MESSAGE_INFO, take
+from .spinning import PASSES_MESSAGE_INFO, take_all
 
 _QUEUE = 5  # DDS keeps the memory of as many images as ever waited, so this stays small
 
@@ -86,11 +86,9 @@ class MatchedSubscription:
         self._subscription = subscribe(self._node, self._type, self.topic, receive, qos)
 
     def _receive(self, message: Any, info: dict[str, Any]) -> None:
-        messages = [message]
         # The main loop hands over one message a turn, the oldest, so a slow node would lag.
-        while len(messages) <= _QUEUE and (taken := take(self._subscription)):
-            messages.append(taken[0])
-            info = taken[1]
+        taken = [(message, info), *take_all(self._subscription, _QUEUE)]
+        messages, info = [one for one, _ in taken], taken[-1][1]
         number = info.get("publication_sequence_number") or 0  # not every DDS gives one
         known = self._sequence_number and len(self.publishers) == 1
         lost = max(number - self._sequence_number - len(messages), 0) if known else 0

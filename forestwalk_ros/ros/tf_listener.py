@@ -9,19 +9,22 @@ from ..messages.transforms import TransformBuffer, TransformError
 from ..recordings import Frame
 from .endpoints import latched, subscribe
 from .live_classes import tf_message_class
+from .spinning import take_all
+
+_QUEUE = 100
 
 
 class TransformListener:
-    """Calls `on_update` after each message, so that a waiting image can be tried again."""
+    """Calls `on_update` after new transforms, so that a waiting image can be tried again."""
 
     def __init__(self, node: Node, on_update: Callable[[], None], reach: float = 0.0) -> None:
         # By default no extrapolation: an image can wait for the transform that was measured.
         self.buffer = TransformBuffer(reach=reach)
         self._node, self._on_update = node, on_update
-        kind, static = tf_message_class(), latched(100)
+        kind = tf_message_class()
         self._subscriptions = [
-            subscribe(node, kind, "/tf", lambda tf: self._add(tf, False), 100),
-            subscribe(node, kind, "/tf_static", lambda tf: self._add(tf, True), static),
+            subscribe(node, kind, "/tf", lambda tf: self._add(tf, False), _QUEUE),
+            subscribe(node, kind, "/tf_static", lambda tf: self._add(tf, True), latched(_QUEUE)),
         ]
 
     def place(self, frame: Frame, target_frame: str, fixed_frame: str) -> Frame:
@@ -38,5 +41,6 @@ class TransformListener:
             self._node.destroy_subscription(subscription)
 
     def _add(self, message: Any, static: bool) -> None:
-        self.buffer.add(message, static)
+        for one, _ in [(message, None), *take_all(self._subscriptions[static], _QUEUE)]:
+            self.buffer.add(one, static)
         self._on_update()
