@@ -154,7 +154,7 @@ def cpu(args):
     for name, median in medians.items():
         print(
             f"{name}: {median:.2f} ms of CPU a frame ({min(times[name]):.2f} to "
-            f"{max(times[name]):.2f}), {median * RATE / 1000:.1%} of one core, {memory[name]:.0f} MB"
+            f"{max(times[name]):.2f}), {median * RATE / 1000:.1%} of a core, {memory[name]:.0f} MB"
         )
     then, now = (medians[name] - medians["echo"] for name in names[1:])
     print(f"beyond the echo: {now:.2f} ms, which is {now / then:.2f} of c49b692's {then:.2f} ms")
