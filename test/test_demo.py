@@ -27,9 +27,7 @@ def bag(tmp_path):
     return tmp_path / "mine"
 
 
-def test_the_demo_draws_two_people_and_replaces_its_files_only_when_told(
-    tmp_path, bag, monkeypatch
-):
+def test_the_demo_draws_people_and_replaces_its_files_only_when_told(tmp_path, bag, monkeypatch):
     monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_zenoh_cpp")  # and there is no router
     result = demo(tmp_path, "--frames", "10")
     assert result.returncode == 0, result.stderr
@@ -46,6 +44,18 @@ def test_the_demo_draws_two_people_and_replaces_its_files_only_when_told(
     refused = demo(tmp_path, bag)
     assert refused.returncode == 1 and "pass --overwrite" in refused.stderr
     assert "3 frames answered, 3 with people" in demo(tmp_path, bag, "--overwrite").stdout
+
+
+def test_three_cameras_are_fused_and_drawn_from_above(tmp_path, bag):
+    result = demo(tmp_path, "--cameras", "3", "--frames", "5")
+    assert result.returncode == 0, result.stderr
+    assert "15 frames answered" in result.stdout and "Fused, they show 3 people" in result.stdout
+    with Image.open(tmp_path / "demo.gif") as animation:
+        animation.seek(4)
+        right_half = animation.width // 2, 0, *animation.size
+        colours = {colour for _, colour in animation.convert("RGB").crop(right_half).getcolors()}
+    assert colours >= set(map(person_colour, (1, 2, 3)))
+    assert "for the synthetic room" in demo(tmp_path, bag, "--cameras", "3").stderr
 
 
 def test_the_demo_passes_on_what_the_node_finds_wrong(tmp_path, bag):

@@ -19,7 +19,7 @@ _GOLDEN = 0.618034  # hues this far apart never repeat, and neighbours differ mo
 
 def person_colour(person_id: int) -> Colour:
     """A bright colour (red, green, blue; 0 to 255) that depends on the id alone."""
-    red, green, blue = colorsys.hsv_to_rgb((0.08 + _GOLDEN * (person_id - 1)) % 1, 0.85, 1.0)
+    red, green, blue = colorsys.hsv_to_rgb((0.08 + _GOLDEN * (person_id - 1)) % 1, 0.7, 1.0)
     return round(255 * red), round(255 * green), round(255 * blue)
 
 

@@ -1,15 +1,15 @@
-"""Plays frames into a `pose_node` of its own over DDS, and collects the answers."""
+"""Plays frames into nodes of its own over DDS, and collects the answers."""
 
 import json
 import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
-from dataclasses import dataclass, field
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from pathlib import Path
-from subprocess import Popen
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +17,12 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from ..core.errors import ForestwalkError
+from ..core.person import Person
+from ..core.rig import Rig, rig_text
 from ..core.skeleton import Skeleton
 from ..messages.classes import depth_image, header, info_message
-from ..messages.skeleton_cloud import read_cloud
+from ..messages.people_cloud import read_people
+from ..messages.transforms import stamp_nanoseconds
 from ..recordings import Frame
 from .diagnostics import OK
 from .endpoints import latched
@@ -29,7 +32,6 @@ from .local_graph import Peer, node_command, running, stay_on_localhost, use_lar
 
 _START_SECONDS = 600  # a first start compiles the kernels, perhaps on a small board
 _ANSWER_SECONDS = 30
-_DESCRIPTION = "forestwalk/skeleton_description"
 _LONGEST_PAUSE = 0.5  # seconds; a longer gap in the recording is cut
 
 
@@ -37,94 +39,175 @@ class Answer(NamedTuple):
     """A frame, and the people whom the node found in it."""
 
     frame: Frame
-    people: np.ndarray  # as `read_cloud` gives them
-    round_trip: float  # seconds from publishing the image to receiving the skeletons
+    people: list[Person]
+    steps: np.ndarray  # (N, 2, 3): the ends of each step of the walkers' paths
+    round_trip: float  # seconds from publishing the image to receiving the people
 
 
 @dataclass
 class Playback:
-    """All that the node said."""
+    """All that the nodes said."""
 
     skeleton: Skeleton
-    answers: list[Answer] = field(default_factory=list)
-    node_seconds: float = 0.0  # per frame, by the node's own diagnostics
-    fault: str = ""  # what its last diagnostics warn of
+    answers: dict[str, list[Answer]]  # by camera
+    fused: list[list[Person]]  # for each instant, if there was a fusion_node
+    node_seconds: float  # per frame, by the pose_nodes' own diagnostics
+    fault: str  # what the last diagnostics warn of
 
 
-def play(frames: Iterable[Frame], parameters: Mapping[str, object] = {}) -> Playback:
-    """Send the frames at the pace of their stamps, each once the one before is answered."""
+def play(
+    instants: Iterable[Sequence[Frame]],
+    parameters: Mapping[str, object] = {},
+    rig: Rig | None = None,
+) -> Playback:
+    """Send the frames at the pace of their stamps, each once the one before is answered.
+
+    An instant has one frame; or with a `rig` one for each of its cameras, which are then fused.
+    """
     stay_on_localhost()
     use_large_images()
-    namespace = f"/forestwalk_demo_{os.getpid()}"
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder) / "node.log"
-        with (
-            running(node_command("pose_node", namespace, parameters), log) as process,
-            closing(Peer("player", namespace)) as peer,
-        ):
-            return _Player(peer, process, log).play(frames)
+    with _Player(parameters, rig) as player:
+        return player.play(instants)
 
 
-class _Player:
-    def __init__(self, peer: Peer, process: Popen, log: Path) -> None:
-        self._peer, self._process, self._log = peer, process, log
-        self._clouds: list[tuple[Any, float]] = []
-        self._descriptions: list[Any] = []
-        self._reports: list[dict[str, str]] = []
-        self._fault = ""
-        publish, subscribe = peer.node.create_publisher, peer.node.create_subscription
-        self._images = publish(CLASSES.Image, "depth/image", 1)
-        self._infos = publish(CLASSES.CameraInfo, "depth/camera_info", 1)
-        subscribe(CLASSES.PointCloud2, "forestwalk/skeletons", self._on_cloud, 10)
-        subscribe(CLASSES.String, _DESCRIPTION, self._descriptions.append, latched())
-        subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+class _Node:
+    """A node in a process of its own, and what it has published."""
 
-    def play(self, frames: Iterable[Frame]) -> Playback:
-        # A report takes up to a second, by which time the node has found our subscriptions too.
-        inputs = (self._images, self._infos)
-        self._wait(lambda: READY.encode() in self._log.read_bytes(), _START_SECONDS)
-        self._wait(
-            lambda: all(topic.get_subscription_count() for topic in inputs),
-            _ANSWER_SECONDS,
-            f"runs, but {get_rmw_implementation_identifier()} does not find it: "
+    def __init__(
+        self, player: "_Player", executable: str, path: str, parameters: Mapping[str, object]
+    ) -> None:
+        self.executable, self.name = executable, f"{player.namespace}/{path}"
+        self.log = player.folder / f"{path.replace('/', '_')}.log"
+        command = node_command(executable, self.name.rpartition("/")[0], parameters)
+        self.process = player.enter_context(running(command, self.log))
+        self.inbox: dict[str, list[tuple[Any, float]]] = {}
+        self.reports: list[dict[str, str]] = []
+        self.fault = ""
+        self._peer = player.peer
+        self.listen("people", CLASSES.PointCloud2)
+        self.listen("skeleton_description", CLASSES.String, latched())
+        self._peer.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_report, 10)
+
+    def listen(self, topic: str, kind: type, qos: Any = 10) -> None:
+        """Keep a topic's messages in `inbox`, each with the time of its arrival."""
+        kept = self.inbox[topic] = []
+        self._peer.node.create_subscription(
+            kind, f"{self.name}/{topic}", lambda one: kept.append((one, time.monotonic())), qos
+        )
+
+    def next(self, topic: str) -> tuple[Any, float]:
+        """Wait for a message, and take it out of `inbox`."""
+        self.wait(lambda: self.inbox[topic])
+        return self.inbox[topic].pop()
+
+    def wait_until_ready(self) -> None:
+        """A report takes up to a second, by which time the node has found our subscriptions too."""
+        self.wait(lambda: READY.encode() in self.log.read_bytes(), _START_SECONDS)
+        self.wait(
+            lambda: self.inbox["skeleton_description"],
+            what=f"runs, but {get_rmw_implementation_identifier()} does not find it: "
             "start that middleware's router if it has one, or let localhost through the firewall",
         )
-        self._wait(lambda: self._descriptions and self._reports, _ANSWER_SECONDS)
-        playback = Playback(Skeleton.from_dict(json.loads(self._descriptions[0].data)))
-        sent = time.monotonic()
-        for frame in frames:
-            if playback.answers:
-                pause = min(frame.stamp - playback.answers[-1].frame.stamp, _LONGEST_PAUSE)
-                self._peer.idle(sent + pause - time.monotonic())
-            stamped = header(CLASSES, frame.stamp_ns, frame.frame_id)
-            image = depth_image(CLASSES, stamped, frame.depth)
-            self._infos.publish(info_message(CLASSES, stamped, frame.camera))
-            sent = time.monotonic()
-            self._images.publish(image)
-            self._wait(lambda: self._clouds, _ANSWER_SECONDS)
-            cloud, received = self._clouds.pop()
-            playback.answers.append(Answer(frame, read_cloud(cloud), received - sent))
-        count = len(playback.answers)
-        self._wait(lambda: int(self._reports[-1]["answered"]) >= count, _ANSWER_SECONDS)
-        times = [float(report["frame_ms"]) for report in self._reports if float(report["rate_hz"])]
-        playback.node_seconds, playback.fault = statistics.median(times) / 1000, self._fault
-        return playback
+        self.wait(lambda: self.reports)
 
-    def _on_cloud(self, cloud: Any) -> None:
-        self._clouds.append((cloud, time.monotonic()))
-
-    def _on_diagnostics(self, array: Any) -> None:
-        own = self._peer.node.get_namespace().lstrip("/") + "/"
-        for status in array.status:
-            if status.name.startswith(own) and status.values:
-                self._reports.append({pair.key: pair.value for pair in status.values})
-                self._fault = "" if status.level == OK else status.message
-
-    def _wait(
-        self, condition: Callable[[], object], seconds: float, what: str = "does not answer"
+    def wait(
+        self, condition: Callable[[], object], seconds: float = 0, what: str = "does not answer"
     ) -> None:
-        self._peer.wait(lambda: condition() or self._process.poll() is not None, seconds)
+        """Spin until the condition holds, or fail with the node's log."""
+        self._peer.wait(
+            lambda: condition() or self.process.poll() is not None, seconds or _ANSWER_SECONDS
+        )
         if not condition():
-            what = what if self._process.poll() is None else "has stopped"
-            log = self._log.read_text(errors="replace").strip()
-            raise ForestwalkError(f"pose_node {what}. Its log:\n{log}")
+            what = what if self.process.poll() is None else "has stopped"
+            log = self.log.read_text(errors="replace").strip()
+            raise ForestwalkError(f"{self.executable} {what}. Its log:\n{log}")
+
+    def _on_report(self, array: Any) -> None:
+        for status in array.status:
+            if status.name.startswith(f"{self.name[1:]}:") and status.values:
+                self.reports.append({pair.key: pair.value for pair in status.values})
+                self.fault = "" if status.level == OK else status.message
+
+
+class _Camera(_Node):
+    """A pose_node, and the driver that it listens to."""
+
+    def __init__(self, player: "_Player", name: str, parameters: Mapping[str, object]) -> None:
+        super().__init__(player, "pose_node", f"{name}/forestwalk", parameters)
+        self.answers: list[Answer] = []
+        publish = player.peer.node.create_publisher
+        self._images = publish(CLASSES.Image, f"{name}/depth/image", 1)
+        self._infos = publish(CLASSES.CameraInfo, f"{name}/depth/camera_info", 1)
+
+    def wait_until_ready(self) -> None:
+        super().wait_until_ready()
+        self.wait(lambda: all(one.get_subscription_count() for one in (self._images, self._infos)))
+
+    def ask(self, frame: Frame) -> None:
+        """Send a frame, and add its answer to `answers`."""
+        stamped = header(CLASSES, frame.stamp_ns, frame.frame_id)
+        image = depth_image(CLASSES, stamped, frame.depth)
+        self._infos.publish(info_message(CLASSES, stamped, frame.camera))
+        sent = time.monotonic()
+        self._images.publish(image)
+        cloud, received = self.next("people")
+        walks = self.next("walks")[0].markers if "walks" in self.inbox else []
+        steps = np.reshape([(p.x, p.y, p.z) for walk in walks for p in walk.points], (-1, 2, 3))
+        self.answers.append(Answer(frame, read_people(cloud), steps, received - sent))
+
+
+class _Player(ExitStack):
+    def __init__(self, parameters: Mapping[str, object], rig: Rig | None) -> None:
+        super().__init__()
+        self.namespace = f"/forestwalk_demo_{os.getpid()}"
+        self._parameters, self._rig = parameters, rig
+
+    def play(self, instants: Iterable[Sequence[Frame]]) -> Playback:
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self.peer = self.enter_context(closing(Peer("player", self.namespace)))
+        cameras, fusion = self._start()
+        stamps: list[int] = []
+        sent = time.monotonic()
+        for frames in instants:
+            stamps.append(frames[0].stamp_ns)
+            pause = min((stamps[-1] - stamps[-2:][0]) / 1e9, _LONGEST_PAUSE)
+            self.peer.idle(sent + pause - time.monotonic())
+            sent = time.monotonic()
+            for camera, frame in zip(cameras.values(), frames, strict=True):
+                camera.ask(frame)
+        nodes: list[_Node] = [*cameras.values()]
+        for node in nodes:
+            node.wait(lambda node=node: int(node.reports[-1]["answered"]) >= len(stamps))
+        reports = [report for node in nodes for report in node.reports if float(report["rate_hz"])]
+        return Playback(
+            Skeleton.from_dict(json.loads(nodes[0].next("skeleton_description")[0].data)),
+            {name: camera.answers for name, camera in cameras.items()},
+            _fused(fusion, stamps) if fusion else [],
+            statistics.median(float(report["frame_ms"]) for report in reports) / 1000,
+            ". ".join(dict.fromkeys(node.fault for node in nodes if node.fault)),
+        )
+
+    def _start(self) -> tuple[dict[str, _Camera], _Node | None]:
+        first, *others = [one.name for one in self._rig.cameras] if self._rig else ["camera"]
+        cameras = {first: _Camera(self, first, self._parameters)}
+        if not self._rig:
+            cameras[first].listen("walks", CLASSES.MarkerArray)
+        cameras[first].wait_until_ready()  # it has compiled the kernels for all
+        if not self._rig:
+            return cameras, None
+        cameras |= {name: _Camera(self, name, self._parameters) for name in others}
+        (file := self.folder / "cameras.yaml").write_text(rig_text(self._rig))
+        fusion = _Node(self, "fusion_node", "forestwalk_fusion", {"cameras_file": file})
+        for node in (*cameras.values(), fusion):
+            node.wait_until_ready()
+        fusion.wait(lambda: "nobody publishes" not in fusion.fault)
+        return cameras, fusion
+
+
+def _fused(fusion: _Node, stamps: list[int]) -> list[list[Person]]:
+    """For each stamp, the last that the node had said by then."""
+    clouds = fusion.inbox["people"]
+    fusion.wait(lambda: clouds)
+    said = [stamp_nanoseconds(cloud.header.stamp) for cloud, _ in clouds]
+    counts = (bisect_right(said, stamp) for stamp in stamps)
+    return [read_people(clouds[count - 1][0]) if count else [] for count in counts]

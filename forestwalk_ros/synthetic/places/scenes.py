@@ -1,6 +1,6 @@
-"""Simple rooms with people in them, for the demo, tests and benchmarks."""
+"""Simple rooms with people in them, for tests and benchmarks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -74,33 +74,6 @@ def render_room(
             np.uint16
         ), joints
     return sense(canvas, sensor, np.random.default_rng(seed))[0], joints
-
-
-def demo_frames(
-    camera: Camera = Camera(320, 240, 270.0, 270.0, 159.5, 119.5), rate: int = 15, seconds: int = 6
-) -> Iterator[tuple[float, np.ndarray, Camera, np.ndarray]]:
-    """Stamp, depth, camera and joints of a loop in which one person waves and one exercises."""
-    boxes = [Box(-2.0, 4.2, 0.9, 0.5, 0.5), Box(2.1, 4.0, 0.5, 0.45, 0.5)]
-    sensor = Sensor(noise=0.0004, raggedness=0.3, holes=3.5, edge_holes=2.0)
-    for frame in range(rate * seconds):
-        phase = 2 * np.pi * frame / (rate * seconds)
-        step, wave = 16 * np.sin(5 * phase), np.sin(phase / 2) ** 2
-        waving = _standing(
-            (14, 0, 10, 25 - step),
-            (14 + 85 * wave, 10, 10 - 90 * wave, 20 + wave * (45 + 28 * np.sin(6 * phase))),
-            ((step, 3, 8, 12 + abs(step)), (-step, 3, 8, 12 + abs(step))),
-        )
-        lift, dip = 20 + 125 * np.sin(phase) ** 2, 45 * max(np.cos(2 * phase), 0) ** 2
-        jack = (lift, 10, -0.5 * lift, 15)
-        exercising = _standing(jack, jack, ((dip, 4 + lift / 14, 12, 1.6 * dip + 3),) * 2)
-        actors = [
-            Actor(-0.65, 3.1 + 0.4 * np.cos(phase), 15 * np.sin(phase), waving, 0),
-            Actor(0.9, 3.3, -15, exercising, 3),
-        ]
-        depth, joints = render_room(
-            actors, camera, wall=4.8, boxes=boxes, seed=frame, sensor=sensor
-        )
-        yield frame / rate, depth, camera, joints
 
 
 def strolling_frames(camera: Camera, people: int, frames: int = 30) -> list[np.ndarray]:
