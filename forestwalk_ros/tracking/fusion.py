@@ -40,6 +40,14 @@ class Fusion:
         self.skeleton, self._tracks = skeleton, Tracks(skeleton, memory)
         self.reset()
 
+    def _forget(self) -> None:
+        self.floor: np.ndarray | None = None  # (4), as a person's
+        self._sources: dict[str, Source] = {}
+        self._agreement, self._up = Agreement(self.skeleton.size / BODY.size), _Z
+        self._tracks.alive = []
+        self._before = self._tracks  # as they were before this moment's step
+        self._began = self._stepped = self._surveyed = -math.inf
+
     def update(
         self, name: str, people: Sequence[Person], camera_pose: np.ndarray, stamp: float
     ) -> list[Person]:
@@ -119,13 +127,6 @@ class Fusion:
             rehearsal.observe("", View(joints, np.ones((1, count)), np.ones(1)), np.eye(4), stamp)
             rehearsal.people()
         assignment(np.ones((2, 2)))
-
-    def _forget(self) -> None:
-        self.floor: np.ndarray | None = None  # (4), as a person's
-        self._sources: dict[str, Source] = {}
-        self._agreement, self._up = Agreement(self.skeleton.size / BODY.size), _Z
-        self._tracks.alive = []
-        self._began = self._stepped = self._surveyed = -math.inf
 
     def _live(self, now: float) -> dict[str, Source]:
         return {name: source for name, source in self._sources.items() if source.is_live(now)}
