@@ -3,7 +3,7 @@
   ros__parameters:
     model: ""              # empty: the bundled one
     preset: auto           # fast, balanced or accurate
-    method: auto           # gfw, rfw, gfj, rfj, votes or parts
+    method: auto           # gfw, rfw, gfj, rfj, votes, parts or network
     trees: 0               # here and below, 0 means the default
     steps: 0
     step_size: 0.0         # metres
