@@ -17,6 +17,7 @@ from forestwalk_ros.synthetic.solids import Solid
 from forestwalk_ros.synthetic.split import part_of
 
 HALL = 14.0, 14.0, 3.4
+HIP_HEIGHT = 0.93  # metres, which gives a captured walk its scale
 HIDDEN_FOR = 4.0  # seconds
 ELSEWHERE = 50.0  # metres: outside the hall
 
@@ -30,16 +31,18 @@ class Shot(NamedTuple):
 
 @cache
 def captured_walks(motions):
-    """Of each held-out file, the first 3 s in which somebody goes at about 1 m/s: the poses, and
-    the hips' way over the floor around its middle."""
+    """Of each held-out file, the first 3 s of a level walk at about 1 m/s: the poses, and the hips'
+    way over the floor around its middle."""
     paths, walks, rows = sorted(motions.rglob("*.bvh")), [], 3 * CAPTURE_RATE
     for path in (paths[number] for number in part_of(len(paths), True)):
         root = parse_bvh(path.read_text(), CAPTURE_RATE).positions[:, 0]
-        way = root[:, [0, 2]] * (1, -1) * 0.93 / np.median(root[:, 1])
+        root *= HIP_HEIGHT / np.quantile(root[:, 1], 0.9)
+        way = root[:, [0, 2]] * (1, -1)
         speeds = np.linalg.norm(np.diff(way, axis=0), axis=1) * CAPTURE_RATE
         for first in range(1, len(speeds) - rows):
-            if 0.9 < np.median(speeds[first : first + rows]) < 1.4:
-                part = np.arange(first, first + rows + 1)
+            part = np.arange(first, first + rows + 1)
+            is_level = np.abs(root[part, 1] - HIP_HEIGHT).max() < 0.08
+            if is_level and speeds[part].min() > 0.6 and speeds[part].max() < 1.6:
                 walks.append((read_bvh(path).take(part), way[part] - way[part].mean(axis=0)))
                 break
     return walks

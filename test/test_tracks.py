@@ -143,7 +143,7 @@ def test_how_long_an_id_lasts_is_a_setting():
 
 @pytest.mark.parametrize(
     ("share", "floor", "expected"),
-    [(1.02, FLOOR, 1), (0.95, None, 1), (0.95, FLOOR, 2), (0.9, None, 2), (1.1, None, 2)],
+    [(1.02, FLOOR, 1), (0.96, None, 1), (0.96, FLOOR, 2), (0.9, None, 2), (1.1, None, 2)],
 )
 def test_a_stranger_in_the_same_place_is_told_by_bones_and_height(share, floor, expected):
     frames = *stay(0, floor=floor), *stay(5, body=sized(share), floor=floor)
@@ -163,6 +163,16 @@ def test_somebody_half_hidden_gets_no_id_until_it_is_clear_or_half_a_second_has_
     assert ids(*stay(0), *glimpse, *stay(5.1, body=sized(0.8), frames=2), rate=30) == [2]
     assert ids(*stay(0), *stay(5, body=sized(1, 0.05), frames=17), rate=30) == [1]
     assert ids(*stay(0), glimpse[0]) == [1]  # frames too far apart to wait for the next
+
+
+def test_one_wrong_pose_makes_nobody_a_stranger_and_neither_does_a_false_floor():
+    assert ids(*stay(0), *stay(5, body=sized(0.9), frames=1), *stay(5.03), rate=30) == [1]
+    assert ids(*stay(0, floor=FLOOR), *stay(5, floor=FLOOR * (1, 1, 1, 1.11)), rate=30) == [1]
+
+
+def test_somebody_who_may_be_either_of_two_gets_a_new_id():
+    twins = [(frame / 30, seen(-0.3), seen(0.3)) for frame in range(30)]
+    assert ids(*twins, *stay(5), rate=30) == [3]
 
 
 def test_a_copy_of_the_tracks_goes_its_own_way():

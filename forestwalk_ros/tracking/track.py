@@ -104,9 +104,8 @@ class Track:
         if self.observations > 1:
             self._fit(self._filter.joints, elapsed)
         reading = self._figure.update(self.joints, confidence, seen, time)
-        if reading.posture == "standing" and seen.floor is not None and anatomy.head >= 0:
-            (x, y, z), (a, b, c, d) = joints[anatomy.head].tolist(), seen.floor.tolist()
-            self.build.learn_height(a * x + b * y + c * z + d, confidence.item(anatomy.head))
+        floor = seen.floor if reading.posture == "standing" else None
+        self.build.learn_height(joints, confidence, floor)
 
     def inherit(self, earlier: "Track", seen: Observation) -> None:
         """Take the id and the build of somebody who has turned up again, as last `seen`."""

@@ -19,14 +19,16 @@ _GIRTH = 17.0  # patch pixels around a person, in which nobody else has their ce
 _SURE = 0.731  # a score: a logit of 1
 _DOUBT_COST, _AGE_COST = 0.25, 0.15  # shares of the gate: sure bodies and fresh tracks come first
 
-# Log odds that whoever turns up where somebody may be is that somebody: at any time, and more in
-# the first seconds.
-_RETURNS, _RETURNS_SOON, _SOON = 1.5, 3.0, 2.0
+# Log odds that whoever turns up where somebody may be is that somebody: at any time, and more at
+# first, which fades in so many seconds.
+_RETURNS, _RETURNS_SOON, _SOON = 1.5, 4.0, 0.8
 _ASTRAY = 15.0, 7.5, 35.0  # pixels from their line of travel: at once, more per second, at most
 _FARTHEST = 75.0  # pixels from that line, beyond which it is somebody else
-_COVER = 50.0  # pixels: the width of what someone stops behind
+_COVER = 75.0  # pixels from where someone goes behind a pillar to where they come out
 _CLEAR = 2.0  # log odds at which it is clear who somebody is
 _PATIENCE = 0.5  # seconds for which that may stay unclear
+_LIKELY = 1.25  # and those that an old id needs after that, since a new one does less harm
+_MOST_UNLIKE = -2.5  # per pose: the first ones of somebody who comes out of hiding may be far off
 
 
 class Tracks:
@@ -104,12 +106,14 @@ class Tracks:
             if lost.id and lost.time < track.began:
                 odds = _whereabouts(lost, track, seen.up, self._anatomy.unit)
                 if odds > -math.inf:
-                    choices.append((odds + track.build.likeness(lost.build), lost))
+                    likeness = track.build.likeness(lost.build)
+                    choices.append((odds + max(likeness, _MOST_UNLIKE * track.observations), lost))
         (odds, known), *others = sorted(choices, key=lambda choice: -choice[0])
+        lead = odds - others[0][0] if others else math.inf
         next_frame = 2 * time - self._time_before
-        if others and odds - others[0][0] < _CLEAR and next_frame - track.began <= _PATIENCE:
+        if lead < _CLEAR and next_frame - track.began <= _PATIENCE:
             return
-        if known:
+        if known and lead > _LIKELY:
             track.inherit(known, seen)
             self.alive.remove(known)
         else:
@@ -138,7 +142,7 @@ def _whereabouts(lost: Track, found: Track, up: np.ndarray, unit: float) -> floa
         return -math.inf
     spread = min(_ASTRAY[0] + _ASTRAY[1] * unseen, _ASTRAY[2])
     midway = max(min(along - _COVER, length - along), 0) / _COVER
-    prior = _RETURNS + _RETURNS_SOON * max(1 - unseen / _SOON, 0)
+    prior = _RETURNS + _RETURNS_SOON * math.exp(-unseen / _SOON)
     return prior - (astray / spread) ** 2 / 2 - midway
 
 
