@@ -50,7 +50,7 @@ class Pipeline:
         self.limits, self.max_people = options.limits, options.max_people or MAX_BODIES
         self.poser = Poser(self.model, self.settings)
         self._anatomy = Anatomy.of(self.skeleton)
-        self._id_memory = MEMORY if options.id_memory is None else options.id_memory
+        self.id_memory = MEMORY if options.id_memory is None else options.id_memory
         self._video: Video | None = None
         self.reset()
 
@@ -89,7 +89,7 @@ class Pipeline:
         other.reset()
         other._video = (after and after._video) or Video(Tracks(self.skeleton))
         other._video.tracks.forget_poses(self.skeleton)
-        other._video.tracks.memory = self._id_memory
+        other._video.tracks.memory = self.id_memory
         other._video.last = other._video.scene = None
         return other
 

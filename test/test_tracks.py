@@ -143,7 +143,7 @@ def test_how_long_an_id_lasts_is_a_setting():
 
 @pytest.mark.parametrize(
     ("share", "floor", "expected"),
-    [(1.02, FLOOR, 1), (0.96, None, 1), (0.96, FLOOR, 2), (0.9, None, 2), (1.1, None, 2)],
+    [(1.02, FLOOR, 1), (0.963, None, 1), (0.963, FLOOR, 2), (0.9, None, 2), (1.1, None, 2)],
 )
 def test_a_stranger_in_the_same_place_is_told_by_bones_and_height(share, floor, expected):
     frames = *stay(0, floor=floor), *stay(5, body=sized(share), floor=floor)
@@ -173,6 +173,11 @@ def test_one_wrong_pose_makes_nobody_a_stranger_and_neither_does_a_false_floor()
 def test_somebody_who_may_be_either_of_two_gets_a_new_id():
     twins = [(frame / 30, seen(-0.3), seen(0.3)) for frame in range(30)]
     assert ids(*twins, *stay(5), rate=30) == [3]
+
+
+def test_a_slightly_better_build_takes_no_id_from_one_whose_place_fits_better():
+    two = [(frame / 30, [seen(), sized(1.05)], seen(0.5)) for frame in range(30)]
+    assert ids(*two, *stay(5), rate=30) == [3]
 
 
 def test_a_copy_of_the_tracks_goes_its_own_way():

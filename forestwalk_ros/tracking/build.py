@@ -10,7 +10,7 @@ from .anatomy import Anatomy
 from .bones import LENGTH, WEIGHT, learn_bones
 
 # Patch pixels by which two measurements of one person differ: always, and more from one frame.
-_BONE_ERRORS, _HEIGHT_ERRORS = (1.0, 1.25), (1.1, 0.75)
+_BONE_ERRORS, _HEIGHT_ERRORS = (1.0, 1.25), (1.0, 2.0)
 _ON_THE_FLOOR = -2.0, 11.0  # pixels above it that the lowest joint may be; else it is no floor
 _NO_FLOOR = np.array([0, 0, 0, math.inf])  # which nobody is on
 _SCATTER = 2  # after LENGTH and WEIGHT: the weighted sum of the heights' squared deviations
@@ -38,6 +38,11 @@ class Build:
         head, unit = self._anatomy.head, self._anatomy.unit
         if _learn_height(self._height, joints, confidence.item(head), head, floor, unit):
             self._floor, self._head = floor, joints[head].copy()
+
+    @property
+    def poses(self) -> float:
+        """About how many confident poses the bones rest on."""
+        return self.bones[:, WEIGHT].sum() / len(self.bones)
 
     def likeness(self, other: "Build") -> float:
         """The log of how much likelier the two are one person than two; 0 if nothing is known."""

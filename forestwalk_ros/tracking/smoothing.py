@@ -18,9 +18,9 @@ from .build import Build
 from .description import Figure
 from .observation import Observation
 
-# Hertz at which a confident joint keeps half its swing: twice as fast as a hand waves. The
+# Hertz at which a confident joint keeps half its swing: about twice as fast as a hand waves. The
 # position keeps the rise and fall of each step.
-_JOINT_CUTOFF, _POSITION_CUTOFF = 6.0, 3.0
+_JOINT_CUTOFF, _POSITION_CUTOFF = 5.0, 3.0
 _LEAST_WEIGHT = 0.02  # of a hidden joint, whose cutoff is then under half as high
 _SHORTEST_STEP = 1e-3  # seconds; shorter ones would spoil the equations
 

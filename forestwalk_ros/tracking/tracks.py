@@ -27,8 +27,8 @@ _FARTHEST = 75.0  # pixels from that line, beyond which it is somebody else
 _COVER = 75.0  # pixels from where someone goes behind a pillar to where they come out
 _CLEAR = 2.0  # log odds at which it is clear who somebody is
 _PATIENCE = 0.5  # seconds for which that may stay unclear
-_LIKELY = 1.25  # and those that an old id needs after that, since a new one does less harm
-_MOST_UNLIKE = -2.5  # per pose: the first ones of somebody who comes out of hiding may be far off
+_LIKELY = 1.0  # log odds that an old id needs after that, since a new one does less harm
+_MOST_UNLIKE = -2.5  # per confident pose: the first ones after hiding may be far off
 
 
 class Tracks:
@@ -101,19 +101,21 @@ class Tracks:
         return time - track.time <= (_SLOWEST if track.time >= self._time_before else _PRESENT)
 
     def _identify(self, track: Track, seen: Observation, time: float) -> None:
+        """A sequential test, among a stranger and everyone who is lost and can be here."""
+        lost = [one for one in self.alive if one.id and one.time < track.began]
+        places = {one: _whereabouts(one, track, seen.up, self._anatomy.unit) for one in lost}
         choices: list[tuple[float, Track | None]] = [(0.0, None)]
-        for lost in self.alive:
-            if lost.id and lost.time < track.began:
-                odds = _whereabouts(lost, track, seen.up, self._anatomy.unit)
-                if odds > -math.inf:
-                    likeness = track.build.likeness(lost.build)
-                    choices.append((odds + max(likeness, _MOST_UNLIKE * track.observations), lost))
+        for one, place in places.items():
+            if place > -math.inf:
+                likeness = max(track.build.likeness(one.build), _MOST_UNLIKE * track.build.poses)
+                choices.append((place + likeness, one))
         (odds, known), *others = sorted(choices, key=lambda choice: -choice[0])
-        lead = odds - others[0][0] if others else math.inf
-        next_frame = 2 * time - self._time_before
-        if lead < _CLEAR and next_frame - track.began <= _PATIENCE:
-            return
-        if known and lead > _LIKELY:
+        if others and (lead := odds - others[0][0]) < _CLEAR:
+            if time + (time - self._time_before) - track.began <= _PATIENCE:
+                return  # the next frame may tell
+            if known and (lead < _LIKELY or places[known] < max(places.values())):
+                known = None
+        if known:
             track.inherit(known, seen)
             self.alive.remove(known)
         else:
