@@ -17,11 +17,11 @@ from forestwalk_ros.synthetic.raster import optical_axes
 from forestwalk_ros.synthetic.rotations import Y, turn
 
 
-def play(tracker, scenes, rate=30, **room):
+def play(tracker, scenes, rate=30, start=0.0, **room):
     """Per frame, the people and the true joints."""
     for frame, actors in enumerate(scenes):
         depth, truth = render_room(actors, QVGA, seed=frame, **room)
-        yield tracker.update(depth, QVGA, frame / rate), truth
+        yield tracker.update(depth, QVGA, start + frame / rate), truth
 
 
 def ids_by_actor(frames):
@@ -39,10 +39,54 @@ def test_ids_last_through_a_crossing():
     assert ids_by_actor(play(Tracker(), scenes, rate=15)) == [[1], [2]]
 
 
-def test_an_id_lasts_through_a_second_behind_a_pillar():
-    scenes = ([Actor(x, 3.6, 90, walking(x))] for x in np.arange(-1.6, 1.6, 1 / 15))
-    frames = list(play(Tracker(), scenes, rate=15, boxes=[Box(0, 2.0, 0.68, 3.0, 0.1)]))
-    assert sum(not people for people, _ in frames) >= 14 and ids_by_actor(frames) == [[1]]
+@pytest.mark.parametrize(("body", "expected"), [(0, {1}), (310, {2})], ids=["the same", "a child"])
+def test_an_id_lasts_through_four_seconds_behind_a_pillar_which_cost_few_searches(
+    body, expected, monkeypatch
+):
+    tracker, room = Tracker(), {"boxes": [Box(0, 2.0, 0.68, 3.0, 0.1)]}
+
+    def ids(places, start, body=0):
+        scenes = [[Actor(x, 3.6, 90, walking(x), body)] for x in places]
+        frames = list(play(tracker, scenes, 15, start, **room))
+        return {person.id for people, _ in frames for person in people}
+
+    assert ids(np.arange(-1.4, -0.1, 1 / 15), 0) == {1}
+    searches, prepare, empty = [], detector.scene_image, render_room([], QVGA, seed=0, **room)[0]
+    monkeypatch.setattr(detector, "scene_image", lambda *a: searches.append(1) or prepare(*a))
+    assert not any(tracker.update(empty, QVGA, 1.3 + frame / 30) for frame in range(120))
+    assert len(searches) < 30
+    assert ids(np.arange(0.3, 1.4, 1 / 15), 5.3, body) == expected
+
+
+def test_how_long_an_id_lasts_is_a_setting():
+    tracker = Tracker(PoseEstimator(id_memory=60))
+    assert [tracker.update(waving()[0], QVGA, stamp)[0].id for stamp in (0, 50, 120)] == [1, 1, 2]
+
+
+def test_a_robot_that_drives_gets_the_walkers_own_velocity_and_heading():
+    tracker, misses, inside, pose = Tracker(), [], [], np.eye(4)
+    for frame in range(30):
+        gone = frame / 30
+        depth, (truth,) = render_room(
+            [Actor(gone - 0.5, 4 - gone, 90, walking(gone))], QVGA, seed=frame
+        )
+        pose[2, 3] = gone
+        (person,) = tracker.update(depth, QVGA, gone, camera_pose=pose)
+        off = truth[9:11].mean(axis=0) - person.position
+        inside.append(off @ np.linalg.solve(person.covariance, off) < 7.81)
+        misses.append(np.linalg.norm(person.velocity[[0, 2]] - (1, 0)))
+    assert np.median(misses[10:]) < 0.15 and np.mean(inside) >= 0.9
+    assert person.heading[0] > 0.9 and person.floor == pytest.approx([0, -1, 0, 1], abs=0.03)
+
+
+def test_single_images_give_a_whole_person_too():
+    estimator, (body, truth) = PoseEstimator(), cut_out(QVGA, pose="right_arm_up", distance=3.0)
+    (found,) = estimator.detect(render_room([Actor(0, 3.0, 0, "right_arm_up")], QVGA)[0], QVGA)
+    for person in (found, estimator.locate(body, QVGA)):
+        assert np.linalg.norm(person.position - truth[9:11].mean(axis=0)) < 0.08
+        assert not person.velocity.any() and person.heading[2] < -0.9 and person.box.size[2] > 1.7
+        assert (person.posture, person.gestures) == ("standing", ("right_hand_raised",))
+        assert (person.floor is not None) == (person is found)
 
 
 def test_ids_last_on_a_robot_that_turns():

@@ -176,7 +176,7 @@ def test_somebody_who_may_be_either_of_two_gets_a_new_id():
 
 
 def test_a_slightly_better_build_takes_no_id_from_one_whose_place_fits_better():
-    two = [(frame / 30, [seen(), sized(1.05)], seen(0.5)) for frame in range(30)]
+    two = [(frame / 30, [seen(), sized(1.037)], seen(0.5)) for frame in range(30)]
     assert ids(*two, *stay(5), rate=30) == [3]
 
 

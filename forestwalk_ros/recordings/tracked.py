@@ -122,7 +122,7 @@ def _last_of(moment: list[Seen]) -> Seen:
 def _fused(
     moments: Iterable[list[Seen]], estimator: PoseEstimator, on_fault: Callable[[str], None]
 ) -> Iterator[Seen]:
-    fusion = Fusion(estimator.skeleton, estimator.pipeline._id_memory)
+    fusion = Fusion(estimator.skeleton, estimator.pipeline.id_memory)
     for number, moment in enumerate(moments, 1):
         for name, frame, people, *_ in moment:
             if frame.camera_pose is None:
