@@ -164,7 +164,7 @@ def _span(answers: "Sequence[Answer]") -> tuple[float, float] | None:
 
 def _steadied(answers: "Sequence[Answer]") -> Iterator[np.ndarray]:
     """The depth in millimetres, without the flicker that would make the file ten times as large."""
-    shown = missing = np.zeros(0)
+    shown: np.ndarray = np.zeros(0)
     for answer in answers:
         depth = millimetres(answer.frame.depth)
         if depth.shape != shown.shape:

@@ -13,7 +13,7 @@ def read_view(message: Any) -> View:
     """Of a message on `~/people`; or of one on `~/skeletons`, which has no scores and no floor."""
     points = read_cloud(message)
     try:
-        if "joints" not in points.dtype.fields:
+        if "joints" not in (points.dtype.names or ()):
             joints = np.stack([points["x"], points["y"], points["z"]], axis=-1)
             return View(joints, points["confidence"], points["id"][:, :1].ravel())
         people = points.ravel()  # one row

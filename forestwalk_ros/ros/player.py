@@ -143,6 +143,10 @@ class _Camera(_Node):
         super().wait_until_ready()
         self.wait(lambda: all(one.get_subscription_count() for one in (self._images, self._infos)))
 
+    def wait_for_report(self) -> None:
+        """Until the diagnostics have counted every answer."""
+        self.wait(lambda: int(self.reports[-1]["answered"]) >= len(self.answers))
+
     def ask(self, frame: Frame) -> None:
         """Send a frame, and add its answer to `answers`."""
         stamped = header(CLASSES, frame.stamp_ns, frame.frame_id)
@@ -175,9 +179,9 @@ class _Player(ExitStack):
             sent = time.monotonic()
             for camera, frame in zip(cameras.values(), frames, strict=True):
                 camera.ask(frame)
-        nodes: list[_Node] = [*cameras.values()]
-        for node in nodes:
-            node.wait(lambda node=node: int(node.reports[-1]["answered"]) >= len(stamps))
+        nodes = list(cameras.values())
+        for camera in cameras.values():
+            camera.wait_for_report()
         reports = [report for node in nodes for report in node.reports if float(report["rate_hz"])]
         return Playback(
             Skeleton.from_dict(json.loads(nodes[0].next("skeleton_description")[0].data)),
