@@ -61,7 +61,7 @@ def in_process(frames: list[Frame], bag: Path, rounds: int) -> None:
     pair = two_cameras(frames[: len(frames) // 2], bag.with_name("pair"))
     jobs = {
         "Tracker.update": track,
-        **{name: run_to(f"o{name}") for name in (".npz", ".csv", ".bvh", ".trc", ".mcap")},
+        **{name: run_to(f"o{name}") for name in (".npz", ".csv", ".bvh", ".trc", ".mcap", ".mp4")},
         ".csv --rows people": run_to("o.csv", rows="people"),
         ".mcap --topics people": run_to("o.mcap", topics=["people"]),
         ".mcap --scene": run_to("o.mcap", scene=True),

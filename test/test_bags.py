@@ -49,13 +49,13 @@ def assert_same(found, expected):
     assert all(np.array_equal(a.depth, b.depth) for a, b in zip(found, expected, strict=True))
 
 
-def write_ros1(path, frames, compression=None):
+def write_ros1(path, frames, compression=None, more=()):
     store, writer = typestore(Stores.ROS1_NOETIC), rosbag1.Writer(path)
     if compression:
         writer.set_compression(writer.CompressionFormat[compression])
     connections = {}
     with writer:
-        for topic, logged, message in sorted(depth_messages(frames), key=lambda entry: entry[1]):
+        for topic, logged, message in sorted([*depth_messages(frames), *more], key=lambda e: e[1]):
             kind = message.__msgtype__
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, kind, typestore=store)

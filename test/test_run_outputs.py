@@ -3,12 +3,16 @@
 import csv
 import json
 
+import numba
 import numpy as np
 import pytest
 from recorded import PERIOD, START, images, infos, link, tf, transform, write_bag
+from test_bags import write_ros1
 from test_motion import read_bvh, read_trc
+from tqdm import tqdm
 
 from forestwalk_ros import Tracker
+from forestwalk_ros.cli import progress
 from forestwalk_ros.cli.main import COMMANDS, main
 from forestwalk_ros.core.rig import Rig, RigCamera, rig_text
 from forestwalk_ros.core.rigid import moved_points
@@ -23,7 +27,7 @@ from forestwalk_ros.recordings.storage import Bag
 from forestwalk_ros.recordings.tracked import track_recording
 from forestwalk_ros.synthetic.places.studio import Studio, station, stroll
 
-COUNT = 12
+COUNT, MINUTE = 12, 60 * 10**9
 STATIONS = [station("a", (3, 1.3, 1.6), (0, 0, 0.9)), station("b", (3, -1.6, 1.4), (0, 0, 0.9))]
 TOPIC = {one.name: f"/{one.name}/depth/image_raw" for one in STATIONS}
 ONLY_A = "--depth-topic", TOPIC["a"]
@@ -106,6 +110,23 @@ def test_the_poses_may_come_from_a_file(tmp_path, bag, bare, rig, capsys):
         assert forestwalk("info", loose, "--json", *words) == 0
         facts = json.loads(capsys.readouterr().out)
         assert len(facts["cameras"]) == 2 and (facts["missing_for_running"] is None) == is_ready
+
+
+def test_a_wrong_pose_or_a_clock_that_leaps_is_named(tmp_path, capsys):
+    studio = Studio(STATIONS, [stroll([(0, 0), (1, 0)])], furniture=0)
+    messages = []
+    for one, shift in zip(STATIONS, (0, 0.3), strict=True):
+        depth, pose = studio.depth(one, 0), one.pose.copy()
+        pose[1, 3] += shift
+        own = [Frame(depth, one.camera, START + n * 10**8, one.name) for n in range(40)]
+        if shift:
+            own[18:] = [frame._replace(stamp_ns=frame.stamp_ns + MINUTE) for frame in own[18:]]
+        messages += infos(own[:1], f"/{one.name}/depth/camera_info") + images(own, TOPIC[one.name])
+        messages += [("/tf_static", START, tf(link("room", one.name, 0, pose)))]
+    messages = [(topic, START + (at - START) % MINUTE, message) for topic, at, message in messages]
+    assert forestwalk("run", write_bag(tmp_path / "bag", messages), "-o", tmp_path / "o.npz") == 3
+    said = capsys.readouterr().err
+    assert "probably wrong" in said and "clocks had leapt apart" in said
 
 
 def test_each_image_gets_the_fused_people_in_its_own_frame(bag, studio):
@@ -202,6 +223,14 @@ def test_a_bag_with_the_scene_can_be_run_again(tmp_path, bag, rig, by_file):
     assert again.bag.topics["/forestwalk/skeletons"].messages == COUNT
 
 
+def test_the_tf_of_a_ros_1_bag_is_read_and_copied(tmp_path, frames):
+    pose = [("/tf_static", START, tf(link("/room", "/a", 0, STATIONS[0].pose)))]
+    source = write_ros1(tmp_path / "old.bag", frames["a"][:1], more=pose)
+    cameras = open_cameras(run(source, tmp_path / "o", "--scene", "--fixed-frame", "room"))
+    cameras.place("room")
+    assert next(iter(cameras))[1].camera_pose == pytest.approx(STATIONS[0].pose)
+
+
 @pytest.mark.parametrize(
     ("name", "options", "said"),
     [
@@ -214,6 +243,17 @@ def test_a_bag_with_the_scene_can_be_run_again(tmp_path, bag, rig, by_file):
 def test_what_an_output_cannot_hold_is_refused(tmp_path, bag, capsys, name, options, said):
     assert forestwalk("run", bag, "-o", tmp_path / name, *options) == 1
     assert said in capsys.readouterr().err and not any(tmp_path.iterdir())
+
+
+def test_compiling_is_no_part_of_the_time_left(monkeypatch):
+    bars = []
+    monkeypatch.setattr(progress, "_Lines", lambda **own: bars.append(tqdm(**own)) or bars[0])
+    with progress.progress_bars() as report:
+        report("tracking", 1, 3)
+        began = bars[0].start_t
+        numba.njit(lambda: 1)()
+        report("tracking", 2, 3)
+    assert bars[0].start_t > began
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import starmap
 from typing import Any, Final
 
@@ -15,6 +15,7 @@ from ..core.depth import along_axis, check_depth
 from ..core.errors import OutputError
 from ..core.files import PathLike, atomic_output
 from ..messages.classes import Classes, bag_classes, depth_image, header, info_message
+from ..messages.images import zstd_module
 from ..messages.topic_names import info_topic
 from .frames import Frame
 from .storage import typestore
@@ -69,8 +70,13 @@ class BagWriter:
 
 
 @contextmanager
-def new_bag(path: PathLike, overwrite: bool = False, compress: bool = False) -> Iterator[BagWriter]:
-    """A bag that appears when the block ends: a folder, or one file if named `.mcap` or `.db3`."""
+def new_bag(
+    path: PathLike, overwrite: bool = False, compress: bool = False, level: int = 3
+) -> Iterator[BagWriter]:
+    """A bag that appears when the block ends: a folder, or one file if named `.mcap` or `.db3`.
+
+    An mcap may be compressed, at this `level` of zstd.
+    """
     with atomic_output(path, overwrite) as draft:
         suffix = draft.suffix.lower()
         folder = draft.with_name("bag") if suffix in (".mcap", ".db3") else draft
@@ -78,10 +84,14 @@ def new_bag(path: PathLike, overwrite: bool = False, compress: bool = False) -> 
         if suffix == ".db3" and re.search(r"[#?]|%[0-9a-fA-F]{2}", str(folder)):
             raise OutputError(f"{path}: sqlite misreads #, ? and % in a path; choose another name")
         writer = Writer(folder, version=_VERSION, storage_plugin=plugin)
-        if compress and plugin == StoragePlugin.MCAP:
+        if compress := compress and plugin == StoragePlugin.MCAP:
             writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         try:
             with writer:
+                if compress:  # the Writer takes no level
+                    vars(writer.storage)["compressor"] = partial(
+                        zstd_module().compress, level=level
+                    )
                 yield BagWriter(writer)
         except sqlite3.OperationalError as error:
             raise OutputError(f"cannot write {path}: {error}") from error

@@ -75,7 +75,7 @@ def process_recording(
             smooth=smooth,
             each_image=kind is Format.VIDEO,
             with_evidence=kind is Format.BAG and any(map(_needs_evidence, topics)),
-            on_fault=lambda text: counts.faults.update(poses=text),
+            on_fault=lambda text: counts.faults.update({text: text}),
             progress=progress,
         ):
             for name, frame in (*step.others, step[:2]):

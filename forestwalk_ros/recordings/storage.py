@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from rosbags import rosbag1, rosbag2
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from ..core.errors import RecordingError
@@ -27,7 +27,8 @@ from .mcap import KeptChunks, McapReader
 from .salvage import MALFORMED, Record, damage_to
 
 _LOG = logging.getLogger("forestwalk_ros")
-_ALIASES = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+_TF = "tf2_msgs/msg/TFMessage"
+_ALIASES = {"tf/msg/tfMessage": _TF}
 _LISTED_TOPICS = 40
 
 
@@ -41,7 +42,10 @@ class Topic(NamedTuple):
 @cache
 def typestore(store: Stores = Stores.ROS2_JAZZY) -> Typestore:
     """Standard definitions. Only standard messages are read, so a bag need not bring its own."""
-    return get_typestore(store)
+    types = get_typestore(store)
+    if _TF not in types.types:  # ROS 1's has none
+        types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", _TF))
+    return types
 
 
 def deserialize(record: Record) -> Any:

@@ -1,6 +1,7 @@
 """The people in a recording: tracked in each camera, fused across cameras, perhaps smoothed."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,13 +15,12 @@ from ..core.rigid import moved_plane
 from ..pipeline import PoseEstimator
 from ..tracking.clock import Clock
 from ..tracking.fusion import Fusion, View
-from ..tracking.smoothing import smooth_people
 from .cameras import Cameras
 from .frames import Frame
 
 Image = tuple[str, Frame]  # with its camera's name
 _STEP_NS = 30_000_000  # images that are this far apart are of two moments, even at 30 Hz
-_STEPS_BETWEEN_CHECKS = 30  # for a camera that was moved; about a second
+_FEW_MOMENTS = 5  # when all clocks start again, the cameras follow one by one
 
 
 class Seen(NamedTuple):
@@ -76,7 +76,7 @@ def track_recording(
 
     Without `each_image`, only the last image of each moment is yielded. With `smooth`, the
     recording is read twice and all its people are in memory; they keep the evidence that masks
-    need only `with_evidence`, which tracks twice. `on_fault` hears of a camera that seems moved.
+    need only `with_evidence`, which tracks twice. `on_fault` hears of a camera that disagrees.
     """
     is_fused = len(cameras.recordings) > 1
     steps = track_cameras(cameras, estimator, progress=progress)
@@ -123,27 +123,34 @@ def _fused(
     moments: Iterable[list[Seen]], estimator: PoseEstimator, on_fault: Callable[[str], None]
 ) -> Iterator[Seen]:
     fusion = Fusion(estimator.skeleton, estimator.pipeline.id_memory)
-    for number, moment in enumerate(moments, 1):
+    strays: Counter[str] = Counter()
+    for moment in moments:
         for name, frame, people, *_ in moment:
             if frame.camera_pose is None:
                 raise SettingError("cameras are fused by their poses: call their place() first")
             fusion.observe(name, View.of(people), frame.camera_pose, frame.stamp)
             pose = frame.camera_pose
+        strays.update(fusion.out_of_step())
         to_optical = np.linalg.inv(pose)
         people = [person.moved(to_optical) for person in fusion.people()]
         floor = None if fusion.floor is None else moved_plane(fusion.floor, to_optical)
         yield _last_of(moment)._replace(people=people, floor=floor)
-        if not number % _STEPS_BETWEEN_CHECKS and (moved := fusion.misplaced()):
-            on_fault(
-                f"the pose of {' or '.join(moved)} is probably wrong, since the cameras see the "
-                "same people in different places: run forestwalk calibrate (see --cameras)"
-            )
+    if moved := fusion.misplaced():
+        on_fault(
+            f"the pose of {' or '.join(moved)} is probably wrong, since the cameras see the "
+            "same people in different places: run forestwalk calibrate (see --cameras)"
+        )
+    for name, count in strays.items():
+        if count > _FEW_MOMENTS:
+            on_fault(f"{name} was left out {count} times, as the cameras' clocks had leapt apart")
 
 
 def _smoothed(
     steps: Iterable[Seen], again: Iterable[Seen], estimator: PoseEstimator
 ) -> Iterator[Seen]:
     """`again` has the same frames as `steps`, and perhaps the same people with their evidence."""
+    from ..tracking.smoothing import smooth_people  # its scipy would slow every start
+
     timeline, times, crowds, floors = Timeline(), [], [], []
     for _, frame, people, floor, _ in steps:
         bare = [replace(person, evidence=None) for person in people]

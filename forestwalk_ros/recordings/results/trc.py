@@ -30,7 +30,7 @@ def write_trc(file: TextIO, take: Take, skeleton: Skeleton) -> None:
         "OrigDataStartFrame": take.frames[0] + 1,
         "OrigNumFrames": len(times),
     }
-    lines = [
+    lines: list[list] = [
         ["PathFileType", 4, "(X/Y/Z)", as_word(Path(file.name).name)],
         list(facts),
         list(facts.values()),
