@@ -1,12 +1,16 @@
 """`forestwalk synth`."""
 
 import argparse
-import shutil
-from pathlib import Path
+import math
+import re
 
 import joblib
 
+from ..core.camera import Camera
+from ..core.settings import number
+from ..recordings.calibration import load_calibration
 from ..synthetic.generator import SKELETONS, write_clips
+from ..synthetic.places.mounts import Viewpoint
 from .progress import progress_bars
 
 
@@ -19,6 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--skeleton", type=str.lower, choices=SKELETONS, default="body", help="default: body")
     test_set = "a test set: bodies and motion files that are otherwise left out, facing any way"
     add("--held-out", action="store_true", help=test_set)
+    camera = "a calibration file, or a size and the degrees across, as in 640x480:58"
+    add("--camera", metavar="CAMERA", help=f"{camera} (default: 320x240, 53 to 80 degrees)")
+    add("--height", type=float, metavar="METRES", help="above the floor (default: any)")
+    add("--pitch", type=float, metavar="DEGREES", help="downwards; 90 is overhead (default: any)")
+    add("--empty", action="store_true", help="rooms with nobody in them, for train --empty")
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--jobs", type=int, default=joblib.cpu_count(), metavar="N", help="default: one per core")
     add("--overwrite", action="store_true", help="replace the clips of another run in the folder")
@@ -26,12 +35,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Render the clips that the folder still lacks."""
-    names = ("skeleton", "motions", "held_out", "seed", "jobs", "overwrite")
+    names = ("skeleton", "motions", "held_out", "empty", "seed", "jobs", "overwrite")
     options = {name: vars(args)[name] for name in names}
-    try:
-        with progress_bars() as progress:
-            clips = write_clips(args.output, args.frames, progress=progress, **options)
-    finally:  # an interrupt kills the workers, which then cannot remove their own drafts
-        for draft in Path(args.output).glob(".synth_*.npz.*"):
-            shutil.rmtree(draft, ignore_errors=True)
-    print(f"{args.output} holds {args.frames:,} labelled frames in {len(clips):,} clips")
+    viewpoint = Viewpoint(args.camera and _camera(args.camera), args.height, args.pitch)
+    with progress_bars() as progress:
+        clips = write_clips(
+            args.output, args.frames, viewpoint=viewpoint, progress=progress, **options
+        )
+    kind = "empty" if args.empty else "labelled"
+    print(f"{args.output} holds {args.frames:,} {kind} frames in {len(clips):,} clips")
+
+
+def _camera(text: str) -> Camera:
+    if not (match := re.fullmatch(r"(\d+) *[x×] *(\d+) *: *(\d+(?:\.\d*)?)°?", text.strip(), re.I)):
+        return load_calibration(text)[0]
+    width, height, across = map(float, match.groups())
+    focal = width / 2 / math.tan(math.radians(number("the degrees across", across, 5, 160)) / 2)
+    return Camera(int(width), int(height), focal, focal, (width - 1) / 2, (height - 1) / 2)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.camera import Camera
+from ..core.errors import SettingError
 from ..core.skeleton import BODY
 from .people.accessories import dressed_up, scraps
 from .people.bodies import load_bodies
 from .people.poses import Poses
+from .places.mounts import Viewpoint, spots_in_view
 from .raster import Figure, blank, draw, optical_axes
 from .rotations import Y
 from .sensors.sensor import random_sensor, sense
@@ -28,7 +30,8 @@ _LOSSES = (
     *(("left_elbow",), ("right_elbow",), ("left_knee",), ("right_knee",)),
     ("left_knee", "right_knee"),
 )
-_MIN_PIXELS = 150
+_MIN_PIXELS, _ATTEMPTS = 150, 200
+_FARTHEST, _WIDE = 5.0, 4 / 3  # metres, for a focal length of up to this many image heights
 
 
 class Shot(NamedTuple):
@@ -40,30 +43,58 @@ class Shot(NamedTuple):
 
 
 def body_shots(
-    rng: np.random.Generator, poses: Poses, camera: Camera, held_out: bool = False
+    rng: np.random.Generator,
+    poses: Poses,
+    camera: Camera,
+    held_out: bool = False,
+    viewpoint: Viewpoint = Viewpoint(),
 ) -> Iterator[Shot]:
     """Each pose on another person, from another place. Those `held_out` face any way."""
     bodies, facings = load_bodies(), (0, 0, 1) if held_out else FACINGS
     for figure in bodies.figures(bodies.draw(rng, len(poses.head), held_out), poses, rng):
         figure = dressed_up(figure, rng)
-        shot = _shot(figure, camera, facings, rng)
-        while np.count_nonzero(shot.depth) < _MIN_PIXELS:
-            shot = _shot(figure, camera, facings, rng)
+        shots = (_shot(figure, camera, facings, viewpoint, rng) for _ in range(_ATTEMPTS))
+        shot = next((s for s in shots if s and np.count_nonzero(s.depth) >= _MIN_PIXELS), None)
+        if shot is None:
+            raise SettingError(
+                f"nobody on the floor fills {_MIN_PIXELS} pixels of this camera's view: check its "
+                "size and lens, its height in metres, and its pitch in degrees downwards"
+            )
         yield shot
 
 
-def _shot(figure: Figure, camera: Camera, facings: tuple, rng: np.random.Generator) -> Shot:
+def _spot(
+    camera: Camera, viewpoint: Viewpoint, is_whole: bool, rng: np.random.Generator
+) -> tuple[float, float, float] | None:
+    """How far to the right and ahead someone is, and the camera's height."""
+    reach = max(camera.fy / camera.height / _WIDE, 1)  # a long lens is for people far away
+    distance = reach * rng.uniform(1, _FARTHEST if is_whole else 2.8)
+    x = distance * rng.uniform(-1, 1) * (0.4 if is_whole else 0.48) * camera.width / camera.fx
+    height = rng.uniform(0.4, 1.5) if rng.random() < 0.8 else rng.uniform(1.5, 2.5)
+    height = viewpoint.height or height
+    if viewpoint.pitch is None:
+        return x, distance, height
+    axes, far = optical_axes(viewpoint.pitch, camera.roll), reach * _FARTHEST + height
+    spots = spots_in_view(rng, 1, camera, axes, height, far)
+    return (spots[0, 0], -spots[0, 2], height) if len(spots) else None
+
+
+def _shot(
+    figure: Figure, camera: Camera, facings: tuple, viewpoint: Viewpoint, rng: np.random.Generator
+) -> Shot | None:
     yaw = rng.choice([rng.normal(0, 20), rng.uniform(-100, 100), rng.uniform(-180, 180)], p=facings)
     stature = rng.uniform(*STATURE)
     figure = figure.moved(np.diag(stature * rng.uniform([0.95, 1, 0.95], [1.08, 1, 1.05])), 0 * Y)
     whole = rng.random() < WHOLE_BODY
     for _ in range(20):
-        distance = rng.uniform(1, 5) if whole else rng.uniform(1, 2.8)
-        x = distance * rng.uniform(-1, 1) * (0.4 if whole else 0.48) * camera.width / camera.fx
-        height = rng.uniform(0.4, 1.5) if rng.random() < 0.8 else rng.uniform(1.5, 2.5)
+        if (spot := _spot(camera, viewpoint, whole, rng)) is None:
+            return None
+        x, distance, height = spot
         placed = figure.standing(x, distance, yaw - np.degrees(np.arctan2(x, distance)))
         aim = placed.joints[:, 1].mean() + (rng.normal(0, 0.2) if whole else rng.uniform(-0.5, 0.6))
-        axes = optical_axes(np.degrees(np.arctan2(height - aim, distance)), rng.normal(0, 2.5))
+        pitch = np.degrees(np.arctan2(height - aim, distance))
+        pitch = pitch if viewpoint.pitch is None else viewpoint.pitch
+        axes = optical_axes(pitch, camera.roll + rng.normal(0, 2.5))
         seen = placed.moved(axes, -height * axes[:, 1])
         pixels = camera.project(seen.joints)
         if not whole or ((pixels >= 0) & (pixels < (camera.width, camera.height))).all():

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.camera import Camera
 from ..raster import optical_axes
+from ..rotations import Y
 from ..solids import Solid, placed
 from .furniture import fittings
 
@@ -32,6 +33,17 @@ MOUNTS = {
     "corner": Mount(0.07, (2.2, 4), (1, 6), (1.5, 4), (3.5, 10)),
     "ceiling": Mount(0.11, (2.4, 4), (0, 4), (-0.3, 0.9), (1.5, 6)),
 }
+
+
+_NEAREST, _TRUNK = 0.7, (0.4, 1.5)  # metres: from the camera to someone, and above the floor
+
+
+class Viewpoint(NamedTuple):
+    """What is fixed of a camera that is yet to be mounted. All that is None varies."""
+
+    camera: Camera | None = None
+    height: float | None = None  # metres
+    pitch: float | None = None  # degrees downwards
 
 
 class Site(NamedTuple):
@@ -63,6 +75,12 @@ class Site(NamedTuple):
         left, right = u(0.9, max(6, far), 2)
         ceiling = max(u(2.3, 3.5) + u(0, far / 8), height + 0.2)
         return cls(mount, camera, height, axes, -left, right, -far, ceiling, rng.normal(0, 25))
+
+    def at(self, viewpoint: Viewpoint) -> "Site":
+        """With whichever of its height and pitch are fixed."""
+        height, pitch = viewpoint.height or self.height, viewpoint.pitch
+        axes = self.axes if pitch is None else optical_axes(pitch, self.camera.roll)
+        return self._replace(height=height, axes=axes, ceiling=max(self.ceiling, height + 0.2))
 
     def surfaces(self, rng: np.random.Generator) -> list[list[Solid]]:
         """The floor, the ceiling, the walls, and then what is fixed to them."""
@@ -99,6 +117,33 @@ class Site(NamedTuple):
         x, z = math.sin(angle) + 1e-9, -math.cos(angle)
         side = (self.right / x, x, self.yaw - 90) if x > 0 else (self.left / x, -x, self.yaw + 90)
         return min(side, (self.far / z, -z, self.yaw)) if z < 0 else side
+
+
+def spots_in_view(
+    rng: np.random.Generator,
+    count: int,
+    camera: Camera,
+    axes: np.ndarray,
+    height: float,
+    far: float,
+    depth: np.ndarray | None = None,
+) -> np.ndarray:
+    """Points of the floor (count, 3) where a trunk would be in view, or none.
+
+    With `depth`, in millimetres, the trunk is in front of its readings.
+    """
+    pixels = rng.integers((camera.width, camera.height), size=(2000, 2))
+    metres = rng.uniform(_NEAREST, far, len(pixels))
+    points = camera.rays(pixels) * metres[:, None] @ axes + height * Y
+    is_fit = (points[:, 1] > _TRUNK[0]) & (points[:, 1] < _TRUNK[1])
+    if depth is not None:
+        readings = depth[pixels[:, 1], pixels[:, 0]] / 1000
+        # A hole may be open space, and is as often something dark.
+        is_fit &= np.where(readings > 0, metres < readings - 0.1, rng.random(len(pixels)) < 0.2)
+    if not is_fit.any():
+        return np.empty((0, 3))
+    odds = metres * is_fit  # a far trunk takes fewer of the rays
+    return points[rng.choice(len(points), count, p=odds / odds.sum())] * (1, 0, 1)
 
 
 def on_the_floor(bearing: float, distance: float) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..people.variety import PoseLibrary
 from ..raster import CORNERS, Canvas, Figure, blank, draw
 from ..sensors.room_sensor import FIRST_THING, blotches, owners_of, sense_room, worn_by
 from ..solids import cast
-from .mounts import MOUNTS, Site
+from .mounts import MOUNTS, Site, Viewpoint
 from .staging import furnish, populate
 
 MAX_PEOPLE = 12
@@ -44,6 +44,7 @@ class World(NamedTuple):
     )  # odds of 0, 1... people
     activities: Mapping[str, float] = ACTIVITIES
     children: float = CHILDREN
+    viewpoint: Viewpoint = Viewpoint()  # whose height and pitch replace the mounts' own
 
 
 class Room(NamedTuple):
@@ -96,7 +97,7 @@ def _room(
     mounts = [MOUNTS[name] for name in world.mounts]
     mount = mounts[_pick(rng, [mount.share for mount in mounts])]
     count = _pick(rng, world.crowds[: mount.most + 1])
-    site = Site.random(rng, camera, mount, is_empty=not count)
+    site = Site.random(rng, camera, mount, is_empty=not count).at(world.viewpoint)
     people, props = populate(rng, site, islice(crowd, count))
     is_close = rng.random() < (_CLOSE_UP if people else 4 * _CLOSE_UP)
     things, garments = furnish(rng, site, people, 2.6 if is_close else np.inf, models)

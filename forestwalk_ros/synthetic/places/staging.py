@@ -47,7 +47,7 @@ def populate(rng: Rng, site: Site, crowd: Iterable[Extra]) -> tuple[list[Extra],
             is_free = (np.linalg.norm(places - place, axis=1) > np.maximum(needs, need)).all()
             is_free &= attempt > _ATTEMPTS - 3 or _is_in_sight(site, place, places)
             if is_free and np.linalg.norm(place + max(site.height - 2, 0) * Y) > 0.4:
-                figure, props = _with_props(rng, extra)
+                figure, props = with_props(rng, extra)
                 people.append(extra._replace(figure=figure.moved(turn(Y, yaw), place)))
                 things += [placed(prop, place[0], place[2], yaw) for prop in props]
                 places, needs, last_yaw = np.vstack([places, place]), np.append(needs, need), yaw
@@ -81,7 +81,7 @@ def _spot(rng: Rng, site: Site, activity: str) -> tuple[np.ndarray, float]:
     return on_the_floor(bearing, distance), yaw
 
 
-def _with_props(rng: Rng, extra: Extra) -> tuple[Figure, list[Thing]]:
+def with_props(rng: Rng, extra: Extra) -> tuple[Figure, list[Thing]]:
     """Still at the origin, but lifted onto any bed or footrest."""
     u, (figure, activity, _) = rng.uniform, extra
     lift = {"bed": u(0.3, 0.65), "wheelchair": 0.08 + 0.15 * extra.is_child}.get(activity, 0.0)

@@ -53,7 +53,7 @@ def sense_room(
         return np.where(is_near, canvas.metres * 1000, 0).astype(np.uint16), canvas.tags * is_near
     pixel, shape = camera.fx / 280, canvas.tags.shape  # the sensor's lengths are for such pixels
     disparity = 1 / np.minimum(canvas.metres, 50)
-    lost = _shadows(disparity * camera.fx * u(0.02, 0.08), rng.random() < 0.5)
+    lost = shadows(disparity * camera.fx * u(0.02, 0.08), rng.random() < 0.5)
     sensor = random_sensor(rng)
     sensor = sensor._replace(raggedness=sensor.raggedness * pixel, dilation=sensor.dilation * pixel)
     if kind == "stereo":  # edges melt into their background, and planes are wavy
@@ -115,7 +115,7 @@ def _registration_gaps(shape: tuple[int, ...], rng: np.random.Generator) -> np.n
     return lost
 
 
-def _shadows(shift: np.ndarray, to_the_right: bool) -> np.ndarray:
+def shadows(shift: np.ndarray, to_the_right: bool) -> np.ndarray:
     """The pixels hidden from a projector or second camera, which sees each `shift` further on."""
     flip = np.s_[:, :: -1 if to_the_right else 1]
     seen_at = np.arange(shift.shape[1], dtype=np.float32) - shift[flip]
