@@ -1,12 +1,19 @@
 # Every parameter of train_node, at its default. Set bags and output. 0 or empty: not given.
 /**:
   ros__parameters:
-    bags: [""]           # labelled bags or clips, or folders of them
+    bags: [""]           # bags or clips, or folders of them
     output: ""           # the model file to write. The report goes beside it
     overwrite: false     # replace the model and its report if they exist
 
     skeleton: "body"     # a skeleton's YAML file, or a bundled one's name
     adapt: false         # fit the bundled model to the data instead of starting anew
+    rehearsal: 0.3       # in adapting, the share of synthetic frames
+    empty: false         # nobody is in the recordings: fit the bundled model to the place
+    network_steps: 400   # with empty, steps for each network
+    height: 0.0          # with empty, the camera's height in metres (0: by the floor)
+    pitch: 0.0           # with empty, how many degrees down it looks (0: by the floor)
+    fixed_frame: ""      # without labels, a TF frame at rest with z up
+    cameras: ""          # without labels, a file of the cameras' poses
     trees: 3             # trees per joint
     leaves: 32768        # the most leaves in a tree
     depth: 18            # the most splits on the way to a leaf
@@ -21,7 +28,7 @@
     refine_poses: 200000  # the most poses to train refinement on (0: none)
     refine_leaves: 512   # the most leaves in one of its trees
     augment: 20000       # add altered copies of the frames until there are about this many
-    holdout: 0.2         # the share of the recordings kept for the report
+    holdout: 0.2         # the share of the data kept for the report
     memory: 1024         # megabytes for frames; past it a random share is kept
     seed: 0              # the same data and seed give the same model
     jobs: 0              # trees grown at once (0: one per core, at most 8)
@@ -36,7 +43,7 @@
     optical_frame: ""    # the camera's optical frame, where the images name another
     fps: 30.0            # the rate of images whose names are not stamps
 
-    labels: ""           # where the labels are: a topic, /tf or a CSV file (default: the only candidate)
+    labels: ""           # where the labels are: a topic, /tf, a CSV file or self (default: the only candidate)
     label_map: ""        # which label is which joint: a YAML file, or a bundled map's name
     label_scale: 0.0     # metres per label unit (default: 1)
     label_frame: ""      # the TF frame of the labels, where they name none or a wrong one

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -11,12 +12,17 @@ from recorded import CAMERA, OPTICAL, START, labelled_bag, link, tf, walk
 from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.core.files import bundled
+from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.evaluation import pictures
+from forestwalk_ros.evaluation.convention import Convention
 from forestwalk_ros.evaluation.evaluate import evaluate
 from forestwalk_ros.evaluation.scores import aligned, score
+from forestwalk_ros.evaluation.summary import verdict
 from forestwalk_ros.forest.walk_forests import WalkForests
 from forestwalk_ros.modelfile.model import Model, load_model
 from forestwalk_ros.recordings.clips import write_clip
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
+from forestwalk_ros.synthetic.rotations import unit
 
 NAN, INF = np.nan, np.inf
 QUICK_TRAINING = "--trees 1 --refine-poses 0 --points 3000 --augment 0 --features 16 --jobs 1"
@@ -73,6 +79,56 @@ def test_a_constant_offset_counts_raw_but_not_aligned(tmp_path, capsys, estimate
     assert figures["raw"]["elbows_and_wrists"] == 3 / 4
     assert figures["raw"]["per_joint_error"]["left_wrist"] == pytest.approx(0.12, abs=1e-5)
     assert evaluated(capsys, tmp_path, "--threshold", 0.13)["accuracy"] == 1
+
+
+def test_a_gain_that_is_only_the_labels_convention_is_called_so(tmp_path, estimates):
+    class Shifted(PoseEstimator):
+        def __init__(self):
+            super().__init__()
+            locate = self.pipeline.locate
+            self.pipeline.locate = lambda *a: replace(one := locate(*a), joints=one.joints + lower)
+
+    lower = np.outer(np.arange(15) < 3, (0, 0.12, 0))
+    data = clip(tmp_path / "ann.npz", estimates + lower)
+    text = verdict(evaluate({"new": Shifted(), "old": PoseEstimator()}, [data]))
+    assert text.startswith("new is about as good as old: 1.000 against 1.000")
+    assert "1.000 against 0.800: +0.200 of that difference is only where the labels" in text
+
+
+def test_the_worst_frames_are_the_worst_and_an_error_in_depth_shows(tmp_path, estimates):
+    errors = np.random.default_rng(0).permutation(30) / 100
+    labels = estimates * (1 + errors[:, None, None] / np.linalg.norm(estimates, axis=2)[..., None])
+    worst = evaluate({"a": PoseEstimator()}, [clip(tmp_path / "a.npz", labels)]).worst
+    assert [miss.error for miss in worst] == pytest.approx(np.arange(29, 17, -1) / 100, abs=1e-4)
+
+    def blue(view):
+        return np.all(np.array(view(worst[0], BODY)) == pictures.LABEL, axis=2).sum()
+
+    assert blue(pictures.from_the_side) > 500 > 10 * blue(pictures.from_the_front)
+
+
+def test_a_convention_turns_with_the_body(estimates):
+    turned = estimates @ np.diag([-1.0, -1, 1])  # a handstand
+
+    def kinect(joints):  # shorter shins, narrower hips, and a head that is farther back
+        joints, inwards = joints.copy(), unit(joints[:, 10] - joints[:, 9])
+        joints[:, 13:] += 0.07 * unit(joints[:, 11:13] - joints[:, 13:])
+        joints[:, 9:11] += 0.03 * np.stack([inwards, -inwards], axis=1)
+        return joints + np.outer(np.arange(15) == 0, (0, 0, 0.09))
+
+    labels = kinect(estimates)
+    labels[::2, 13] = labels[:, 2] = NAN
+    found = Convention.between(estimates, labels, BODY).applied(turned)
+    assert np.abs(found - kinect(turned)).max() < 0.025
+
+
+def test_a_wrong_depth_unit_is_named(tmp_path, capsys):
+    frames, joints = walk(count=3)
+    depths = [frame.depth * 4 for frame in frames]
+    for name, labels, status in (("a.npz", joints[:, 0], 1), ("b.npz", 4 * joints[:, 0], 3)):
+        write_clip(tmp_path / name, depths, CAMERA, np.arange(3) / 30, labels)
+        assert main(["evaluate", str(tmp_path / name), "--no-label-check"]) == status
+        assert "unit is probably wrong" in capsys.readouterr().err
 
 
 def test_progress_moves_inside_a_recording(tmp_path, estimates):
@@ -209,9 +265,11 @@ def test_the_report_stands_alone_keeps_names_as_text_and_replaces_nothing(
     tags, parser, page = [], HTMLParser(), report.read_text()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.feed(page)
-    pictures = [attributes for tag, attributes in tags if tag == "img"]
+    images = [attributes for tag, attributes in tags if tag == "img"]
     assert {"script", "link"}.isdisjoint(tag for tag, _ in tags)
-    assert all(picture["src"].startswith("data:image/png") for picture in pictures)
-    assert [picture["alt"] for picture in pictures[2:]] == [f"{data.name} at 0.68 s"]
+    assert all(picture["src"].startswith("data:image/png") for picture in images)
+    views = [picture["alt"] for picture in images[2:]]
+    assert views[:2] == [f"{data.name} at 0.68 s, from the {side}" for side in ("front", "side")]
+    assert len(set(views)) == 24
     assert main(words) == 1 and "--overwrite" in capsys.readouterr().err
     assert main([*words, "--overwrite"]) == 0

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from frames import QUICK, VGA, cut_out, errors
+from frames import QUICK, QVGA, VGA, cut_out, errors
 
 from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
@@ -19,11 +19,15 @@ from forestwalk_ros.core.errors import OutputError, SettingError
 from forestwalk_ros.core.settings import declared
 from forestwalk_ros.core.skeleton import BODY, MAX_JOINTS, load_skeleton
 from forestwalk_ros.core.yaml_text import parse_yaml
+from forestwalk_ros.evaluation.elsewhere import on_fixed_bodies
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.modelfile.model import load_model
+from forestwalk_ros.recordings.clips import write_clip
 from forestwalk_ros.synthetic.generator import write_clips
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 from forestwalk_ros.training.forests import cascade_training, fitting
 from forestwalk_ros.training.forests.patches import augmented, labelled_patches, pack
+from forestwalk_ros.training.lessons import split_recordings
 from forestwalk_ros.training.trainer import TrainSettings, fit, train
 
 TINY = replace(QUICK, points=3000, vote_trees=0, refine_poses=0)
@@ -78,11 +82,19 @@ def test_a_model_without_votes_walks_and_says_what_it_lacks(examples):
 def test_the_command_holds_out_whole_recordings_and_replaces_nothing(clips, tmp_path, capsys):
     options = "--trees 1 --points 3000 --augment 0 --vote-trees 0 --refine-poses 0".split()  # noqa: SIM905
     command = ["train", str(clips[0].parent), "-o", str(tmp_path / "m.npz"), *options]
-    assert main(command) == 0 and "worse than bundled" in capsys.readouterr().out
+    assert main(command) == 0 and "worse than bundled" in (said := capsys.readouterr().out)
+    assert "all recordings are of one subject" in said
     assert sorted(p.name for p in tmp_path.iterdir()) == ["m.npz", "m.report.html"]
     assert load_model(tmp_path / "m.npz").notes["frames"] == 250 * (len(clips) - 1)
     with pytest.raises(OutputError, match="exists"):
         train(clips, tmp_path / "m.npz")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whole_subjects_are_held_out_and_the_main_one_is_kept(seed):
+    names = [f"ann_{n}" for n in range(7)] + ["bob_1.npz", "bob_2/metadata.yaml", "cy.mcap", "cy_2"]
+    training, held_out = split_recordings(list(map(Path, names)), TrainSettings(seed=seed))
+    assert sorted(map(str, held_out)) in (names[7:9], names[9:]) and len(training) == 9
 
 
 def test_checkpoints_and_models_in_the_data_folder_are_no_recordings(clips, tmp_path):
@@ -166,6 +178,25 @@ def test_adapting_without_training_refinement_keeps_the_bundled_one(examples, un
     assert errors(PoseEstimator(model).locate(depth, VGA), truth + lower)[1] < 0.06
     unseen = [one._replace(joints=one.joints + lower) for one in unseen]
     assert median_error(model, unseen) < 0.9 * median_error(model, unseen, "votes")
+
+
+def test_adapting_to_one_pose_keeps_the_others_and_says_what_is_lost(tmp_path, caplog):
+    """Labels as a poor tracker gives them: whatever the arms do, they hang."""
+    actors = [Actor(0.1 * n - 0.5, 3, 4 * n - 20, "t_pose", n) for n in range(10)]
+    depths = [render_room([one], QVGA, floor=False, wall=None, seed=0)[0] for one in actors]
+    labels = [render_room([one._replace(pose="stand")], QVGA)[1][0] for one in actors]
+    labels = [
+        pose if n < 4 else render_room([actors[n]], QVGA)[1][0] for n, pose in enumerate(labels)
+    ]
+    write_clip(tmp_path / "ann.npz", depths, QVGA, np.arange(10.0), labels)
+    scores = []
+    for share in (0, 0.5):
+        settings = TrainSettings(adapt=True, rehearsal=share, leaves=64)
+        result = train([tmp_path / "ann.npz"], tmp_path / f"{share}.npz", settings=settings)
+        scores.append(on_fixed_bodies(PoseEstimator(result.model)))
+        assert f"{scores[-1]:.3f} against" in result.verdict and "leaves" not in result.model.notes
+        assert share or "has lost" in result.verdict
+    assert scores[1] > scores[0] + 0.01 and "these do nothing: leaves" in caplog.text
 
 
 def test_a_skeleton_of_the_most_joints_trains_and_refines(examples, tmp_path):

@@ -18,8 +18,20 @@ from ..recordings.labels import input_files
 from ..training.settings import TrainSettings
 from .options import add_estimator_options, add_options, add_source_options, given, source_options
 from .progress import progress_bars
+from .verdict import verdict
 
 _BUNDLED = "bundled"
+# The first three are the estimator's and the scoring's options, and serve training too.
+_NOT_OFFERED = (
+    "trees",
+    "seed",
+    "fixed_frame",
+    "holdout",
+    "empty",
+    "network_steps",
+    "height",
+    "pitch",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,14 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     folds = "for each subject, train on the others with the training options, and score that"
     add("--leave-one-subject-out", action="store_true", help=folds)
     add_estimator_options(parser)
-    # --trees and --seed are the estimator's options, and serve training too.
-    training = (s for s in declared(TrainSettings) if s.name not in ("trees", "seed", "holdout"))
+    training = (s for s in declared(TrainSettings) if s.name not in _NOT_OFFERED)
     add_options(parser.add_argument_group("training"), training)
     add_source_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
-    """Score the models, and print the figures."""
+def run(args: argparse.Namespace) -> int:
+    """Score the models, print the figures, and return the exit status."""
     if args.report:
         from ..evaluation.report import write_report  # matplotlib takes a while to import
 
@@ -66,10 +77,11 @@ def run(args: argparse.Namespace) -> None:
         notes = {f"settings of {name}": _settings(one) for name, one in estimators.items()}
         write_report(args.report, evaluation, notes=notes, overwrite=args.overwrite)
         print(f"Wrote {args.report}", file=sys.stderr)
+    return verdict("; ".join(f"{name}: {fault}" for name, fault in evaluation.faults.items()))
 
 
 def _estimators(args: argparse.Namespace, training: TrainSettings) -> dict[str, PoseEstimator]:
-    training = replace(training, trees=TrainSettings.trees, seed=TrainSettings.seed)
+    training = replace(training, trees=TrainSettings.trees, seed=TrainSettings.seed, fixed_frame="")
     if training != TrainSettings() and not args.leave_one_subject_out:
         raise SettingError("the training options only apply with --leave-one-subject-out")
     default = [_BUNDLED] if training.skeleton == TrainSettings.skeleton else []

@@ -11,7 +11,7 @@ from .progress import progress_bars
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     add = parser.add_argument
-    add("data", nargs="+", metavar="DATA", help="labelled recordings, or folders of them")
+    add("data", nargs="+", metavar="DATA", help="recordings, or folders of them")
     add("-o", "--output", required=True, metavar="MODEL", help="the model file to write (.npz)")
     add("--overwrite", action="store_true", help="replace the model and its report if they exist")
     add_options(parser.add_argument_group("training"), declared(TrainSettings))

@@ -48,11 +48,11 @@ def labelled_bodies(
 
 def body_centre(depth: np.ndarray, camera: Camera) -> np.ndarray:
     """The mean (3,) of a body's points, in metres in the optical frame; infinite if it has none."""
-    points = _points(depth, camera)
+    points = points_of(depth, camera)
     return points.mean(axis=0) if len(points) else np.full(3, np.inf)
 
 
-def _points(depth: np.ndarray, camera: Camera, stride: int = 1) -> np.ndarray:
+def points_of(depth: np.ndarray, camera: Camera, stride: int = 1) -> np.ndarray:
     """The readings (N, 3) of every `stride`-th row and column, in metres."""
     depth = depth[::stride, ::stride]
     rows, columns = np.divmod(np.flatnonzero((depth > 0) & (depth < SATURATED)), depth.shape[1])
@@ -60,7 +60,7 @@ def _points(depth: np.ndarray, camera: Camera, stride: int = 1) -> np.ndarray:
 
 
 def _share_near(depth: np.ndarray, camera: Camera, joints: np.ndarray, reach: float) -> float:
-    points = _points(depth, camera, max(camera.width // 80, 1))
+    points = points_of(depth, camera, max(camera.width // 80, 1))
     is_near = (cdist(points, joints) < reach).any(axis=1)  # false for NaN
     return is_near.sum() / max(len(points), 1)
 

@@ -1,5 +1,6 @@
 """Running models over labelled recordings, and keeping how far they miss."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,15 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.errors import SettingError
+from ..core.errors import RecordingError, SettingError
 from ..core.files import PathLike
 from ..core.progress import Progress, silent
 from ..core.settings import check, setting
 from ..core.skeleton import Skeleton
 from ..pipeline import PoseEstimator
-from ..recordings import Frame, SourceOptions, find_recordings
+from ..recordings import Frame, SourceOptions, find_recordings, open_recording
+from ..recordings.checkup import Checkup
 from .cutout import body_centre
-from .examples import Example, read_scenes
+from .examples import Example, Scene, read_scenes
 from .scores import Score, aligned, score
 
 CENTRE_GUESS = "centre guess"
@@ -31,6 +33,7 @@ class Miss(NamedTuple):
     error: float
     example: Example
     joints: np.ndarray | None
+    surroundings: np.ndarray  # the whole frame's depth
 
 
 @dataclass(frozen=True)
@@ -53,16 +56,22 @@ class Scoring:
 
 
 class Evaluation:
-    """Models side by side on the same bodies, scored on the joints that all have."""
+    """Models side by side on the same bodies, scored on the joints that all have.
 
-    def __init__(self, skeleton: Skeleton, **scoring: Any) -> None:
+    Against joints that are `model_labelled`, the figures tell agreement and not accuracy.
+    """
+
+    def __init__(self, skeleton: Skeleton, *, model_labelled: bool = False, **scoring: Any) -> None:
+        self.model_labelled = model_labelled
         self.skeleton, self.scoring = skeleton, Scoring(**scoring)
         self.threshold = self.scoring.threshold or (0.1 if skeleton.size >= 1 else 0.02)
         self.recordings: list[str] = []
+        self.faults: dict[str, str] = {}  # by recording: what seems wrong with its camera's set-up
         self._shared = set(skeleton.names)
         self._subjects: list[str] = []
         self._offsets: dict[str, list[np.ndarray]] = defaultdict(list)  # an array per recording
-        self._worst: dict[tuple[str, float], Miss] = {}
+        self._worst: list[tuple[float, float, Miss]] = []  # a heap, with the best of them on top
+        self._lots = np.random.default_rng(0)  # for ties, as between people who were missed
 
     def add(
         self,
@@ -72,26 +81,49 @@ class Evaluation:
         progress: Progress = silent,
     ) -> None:
         """Score one more recording. The names of `estimators` must be the same in every call."""
+        opened, fault = open_recording(recording, source), ""
+        opened.place(fixed_frame=self.scoring.fixed_frame)
+        checkup = Checkup(opened, next(iter(estimators.values())))
+
+        def scenes() -> Iterator[Scene]:
+            nonlocal fault
+            for frame, examples in read_scenes(opened, self.skeleton, progress):
+                fault = checkup.see(frame)
+                yield frame, examples
+
+        try:
+            self.add_scenes(str(recording), scenes(), estimators)
+        except RecordingError as error:
+            if fault:
+                raise RecordingError(f"{fault}. That may be why {error}") from error
+            raise
+        if fault:
+            self.faults[str(recording)] = fault
+
+    def add_scenes(
+        self, title: str, scenes: Iterable[Scene], estimators: Mapping[str, PoseEstimator]
+    ) -> None:
+        """As `add`, for frames that come from anywhere."""
         self._shared.intersection_update(*(one.joint_names for one in estimators.values()))
         if not self._shared:
             raise SettingError("the models have no joint in common, so they cannot be compared")
         runners = {name: _Runner(one, self) for name, one in estimators.items()}
         offsets: dict[str, list[np.ndarray]] = {name: [] for name in [*runners, CENTRE_GUESS]}
         subjects = []
-        scenes = read_scenes(recording, self.skeleton, source, progress, self.scoring.fixed_frame)
         for frame, examples in scenes:
             found = {name: runner.joints(frame, examples) for name, runner in runners.items()}
             for index, example in enumerate(examples):
                 guesses = {name: joints[index] for name, joints in found.items()}
-                self._remember(example, next(iter(guesses.values())))
+                self._remember(example, next(iter(guesses.values())), frame)
                 guesses[CENTRE_GUESS] = body_centre(example.depth, example.camera)
                 for name, guess in guesses.items():
                     offsets[name].append((np.inf if guess is None else guess) - example.joints)
                 subjects.append(example.subject)
+        shape = -1, len(self.skeleton.names), 3
         for name, rows in offsets.items():
-            self._offsets[name].append(np.array(rows, np.float32))
+            self._offsets[name].append(np.array(rows, np.float32).reshape(shape))
         self._subjects += subjects
-        self.recordings.append(str(recording))
+        self.recordings.append(title)
 
     @property
     def bodies(self) -> int:
@@ -100,8 +132,8 @@ class Evaluation:
 
     @property
     def worst(self) -> list[Miss]:
-        """The first model's largest mean errors before alignment, one from any two seconds."""
-        return sorted(self._worst.values(), key=lambda miss: -miss.error)
+        """The first model's largest mean errors before alignment, the largest first."""
+        return [miss for *_, miss in sorted(self._worst, reverse=True)]
 
     def scores(self, align: bool | None = None) -> dict[str, Score]:
         """Each model's figures, and last those of guessing the body's centre for every joint."""
@@ -137,15 +169,14 @@ class Evaluation:
             "centre_guess": guess,
         }
 
-    def _remember(self, example: Example, joints: np.ndarray | None) -> None:
+    def _remember(self, example: Example, joints: np.ndarray | None, frame: Frame) -> None:
         errors = np.linalg.norm((np.inf if joints is None else joints) - example.joints, axis=1)
         errors = errors[~np.isnan(errors)]
         error = float(errors.mean()) if len(errors) else 0.0
-        key = example.recording, example.stamp // 2
-        if key not in self._worst or error > self._worst[key].error:
-            self._worst[key] = Miss(error, example, joints)
-        if len(self._worst) > WORST_FRAMES:
-            del self._worst[min(self._worst, key=lambda key: self._worst[key].error)]
+        entry = error, self._lots.random(), Miss(error, example, joints, frame.depth)
+        (heapq.heappush if len(self._worst) < WORST_FRAMES else heapq.heappushpop)(
+            self._worst, entry
+        )
 
 
 class _Runner:

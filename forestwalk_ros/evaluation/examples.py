@@ -32,9 +32,13 @@ class Example(NamedTuple):
     parts: np.ndarray | None = None  # uint8 per pixel, where a clip of this skeleton has them
 
 
+Scene = tuple[Frame, list[Example]]  # a frame, and the labelled bodies that are seen in it
+
+
 def subject_of(path: PathLike) -> str:
     """Who a recording shows: its name up to the first underscore."""
-    return recording_name(Path(path)).partition("_")[0]
+    path = Path(path)
+    return recording_name(path.parent if path.name == "metadata.yaml" else path).partition("_")[0]
 
 
 def read_examples(
@@ -44,23 +48,15 @@ def read_examples(
     progress: Progress = silent,
 ) -> Iterator[Example]:
     """Every labelled body of a recording. After the last, labels that miss the depth raise."""
-    for _, examples in read_scenes(path, skeleton, options, progress):
+    for _, examples in read_scenes(open_recording(path, options), skeleton, progress):
         yield from examples
 
 
 def read_scenes(
-    path: PathLike,
-    skeleton: Skeleton,
-    options: SourceOptions = SourceOptions(),
-    progress: Progress = silent,
-    fixed_frame: str = "",
-) -> Iterator[tuple[Frame, list[Example]]]:
-    """Every frame of a recording, and the labelled bodies seen in it.
-
-    With a `fixed_frame`, gravity and the camera's pose come from the bag's TF.
-    """
-    recording = open_recording(path, options)
-    recording.place(fixed_frame=fixed_frame)
+    recording: Recording, skeleton: Skeleton, progress: Progress = silent
+) -> Iterator[Scene]:
+    """Every frame of a recording, with its labelled bodies."""
+    path = recording.path
     labelled, subject = LabelledRecording(recording, skeleton), subject_of(path)
     rows = [labelled.skeleton.names.index(name) for name in skeleton.names]
     seen = unseen = 0

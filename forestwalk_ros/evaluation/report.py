@@ -2,26 +2,21 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..core.depth import SATURATED
-from ..core.drawing import depth_picture, draw_skeleton
 from ..core.files import PathLike, atomic_output
 from .evaluate import CENTRE_GUESS, Evaluation, Miss
+from .pictures import from_the_front, from_the_side
 from .scores import Score
 from .summary import Table, description, tables, verdict
 
 _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's
-_LABEL, _ESTIMATE = (60, 170, 255), (255, 130, 30)
-_NEAREST = 0  # resampling; its name has moved between versions of Pillow
-_SIDE = 360  # of a frame's picture, in pixels
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff;
        max-width: 1040px; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word }
@@ -33,10 +28,12 @@ th, td { padding: .2em .8em; text-align: right; border-bottom: 1px solid #d8dee4
 th:first-child { text-align: left; padding-left: 0 }
 tbody th { font-weight: normal }
 figure { margin: 0; font-size: .87em }
-.verdict { font-size: 1.25em; font-weight: 600 }
+.verdict { font-size: 1.15em; font-weight: 600 }
+figure img { width: 50%; box-sizing: border-box; padding-right: 2px }
+dt { font-weight: 600 }
 .side { display: flex; flex-wrap: wrap; gap: 1em 2.5em; align-items: flex-start }
 .side img { width: 480px }
-.frames { display: grid; gap: 1em; grid-template-columns: repeat(auto-fill, minmax(220px, 1fr)) }
+.frames { display: grid; gap: 1em; grid-template-columns: repeat(auto-fill, minmax(320px, 1fr)) }
 """
 
 
@@ -45,10 +42,15 @@ def write_report(
     evaluation: Evaluation,
     *,
     title: str = "Evaluation",
+    findings: Sequence[str] = (),
     notes: Mapping[str, Any] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write the figures, plots and worst frames. `notes` are listed at the end, as text."""
+    """Write the figures, plots and worst frames.
+
+    `findings` stand at the top in place of the verdict, and `notes` at the end, as text.
+    """
+    headline, *more = map(escape, findings or [verdict(evaluation)])
     scores = evaluation.scores()
     overall, by_joint, by_threshold, by_subject = tables(evaluation)
     facts = {**(notes or {}), "recordings": ", ".join(Path(r).name for r in evaluation.recordings)}
@@ -57,7 +59,7 @@ def write_report(
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{escape(title)}</title><style>{_STYLE}</style>
 <h1>{escape(title)}</h1>
-<p class="verdict">{escape(verdict(evaluation))}</p>
+<p class="verdict">{headline}</p>{"".join(f"<p>{text}</p>" for text in more)}
 <p>{escape(description(evaluation))} A missed person counts as all misses, and is not in the mean
 error. The {CENTRE_GUESS} puts every joint at the body's centre: what no model at all scores.</p>
 {_section(overall)}
@@ -65,7 +67,8 @@ error. The {CENTRE_GUESS} puts every joint at the body's centre: what no model a
 {_section(by_threshold, _threshold_plot(scores, evaluation.threshold))}
 {_section(by_subject)}
 <h2>The worst frames of {escape(next(iter(scores)))}</h2>
-<p>Labels are blue and estimates orange, with no alignment. Nearer is lighter.</p>
+<p>Those with the largest mean error, each from the front and from the side, with the camera to
+the left. Labels are blue and estimates orange, with no alignment. Nearer is lighter.</p>
 <div class="frames">{"".join(_frame(miss, evaluation) for miss in evaluation.worst)}</div>
 <h2>Details</h2><dl>{listed}</dl>
 </html>
@@ -97,7 +100,7 @@ def _joint_plot(scores: dict[str, Score]) -> str:
     axes.set_yticks(range(len(names)), [_literal(name) for name in names])
     axes.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), xlabel="share within the threshold")
     axes.grid(axis="x", alpha=0.3)
-    return _plot(figure, axes.containers, scores, "Accuracy by joint")
+    return _plot(figure, axes.containers, scores, "The share within the threshold, by joint")
 
 
 def _threshold_plot(scores: dict[str, Score], threshold: float) -> str:
@@ -109,7 +112,7 @@ def _threshold_plot(scores: dict[str, Score], threshold: float) -> str:
     axes.axvline(100 * threshold, color="black", linewidth=0.6, linestyle=":")
     axes.set(xlim=(0, 300 * threshold), ylim=(0, 1), xlabel="threshold (cm)", ylabel="share within")
     axes.grid(alpha=0.3)
-    return _plot(figure, lines, scores, "Accuracy against threshold")
+    return _plot(figure, lines, scores, "The share within each threshold")
 
 
 def _plot(figure: Figure, handles: Any, scores: dict[str, Score], text: str) -> str:
@@ -123,28 +126,13 @@ def _plot(figure: Figure, handles: Any, scores: dict[str, Score], text: str) -> 
 
 
 def _frame(miss: Miss, evaluation: Evaluation) -> str:
-    example, skeleton = miss.example, evaluation.skeleton
-    poses = [(example.joints, _LABEL)] + ([] if miss.joints is None else [(miss.joints, _ESTIMATE)])
-    rows, columns = np.nonzero((example.depth > 0) & (example.depth < SATURATED))
-    distance = float(np.median(example.depth[rows, columns])) / 1000 if len(rows) else 1.0
-    centre = np.median([columns, rows], axis=1) if len(rows) else np.zeros(2)
-    half = max(round(0.47 * skeleton.size * example.camera.fx / distance), 8)
-    half = min(half, max(example.depth.shape))
-    left, top = (round(at) - half for at in centre)
-    span = (distance - 0.15 * skeleton.size, distance + 0.25 * skeleton.size)
-    padded = np.pad(example.depth, half)[top + half :, left + half :][: 2 * half, : 2 * half]
-    picture = depth_picture(padded, span).resize((_SIDE, _SIDE), _NEAREST)
-    for joints, colour in poses:
-        pixels = (example.camera.project(joints) - (left, top) + 0.5) * _SIDE / (2 * half)
-        is_known = np.isfinite(joints[:, 0])
-        known = skeleton.subset(list(compress(skeleton.names, is_known)))
-        draw_skeleton(picture, pixels[is_known], known, colour, 4)
-    data = io.BytesIO()
-    picture.save(data, "PNG")
     error = "person missed" if miss.joints is None else f"mean error {miss.error * 100:.1f} cm"
-    caption = f"{Path(example.recording).name} at {example.stamp:.2f} s"
-    text = f"<figcaption>{escape(caption)}<br>{error}</figcaption>"
-    return f"<figure>{_image(data, caption)}{text}</figure>"
+    caption = f"{Path(miss.example.recording).name} at {miss.example.stamp:.2f} s"
+    pictures = ""
+    for side, view in (("front", from_the_front), ("side", from_the_side)):
+        view(miss, evaluation.skeleton).save(data := io.BytesIO(), "PNG")
+        pictures += _image(data, f"{caption}, from the {side}")
+    return f"<figure>{pictures}<figcaption>{escape(caption)}: {error}</figcaption></figure>"
 
 
 def _image(png: io.BytesIO, text: str) -> str:

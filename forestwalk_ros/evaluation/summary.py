@@ -6,6 +6,8 @@ from typing import NamedTuple
 from .evaluate import Evaluation
 from .scores import Score
 
+EVEN = 0.005  # shares that are closer than this count as equal
+
 
 class Table(NamedTuple):
     """A column for each model. The first row is the header, and the first cell names a row."""
@@ -18,8 +20,9 @@ def description(evaluation: Evaluation) -> str:
     """What was measured, on what."""
     subjects = len(next(iter(evaluation.scores(align=False).values())).per_subject)
     alignment = ", after removing each subject's mean offset per joint" * evaluation.scoring.align
+    labels = " of the model-labelled ones" * evaluation.model_labelled
     return (
-        f"Share of joints within {evaluation.threshold * 100:g} cm{alignment}, through "
+        f"Share of joints within {evaluation.threshold * 100:g} cm{labels}{alignment}, through "
         f"{evaluation.scoring.through}: {_count(evaluation.bodies, 'pose')} of "
         f"{_count(subjects, 'subject')} in {_count(len(evaluation.recordings), 'recording')}."
     )
@@ -28,15 +31,16 @@ def description(evaluation: Evaluation) -> str:
 def tables(evaluation: Evaluation) -> list[Table]:
     """The figures overall, by joint, by threshold and by subject."""
     scores = evaluation.scores()
-    raw = evaluation.scores(align=False) if evaluation.scoring.align else {}
+    others = evaluation.scores(align=not evaluation.scoring.align)
+    kind = "raw" if evaluation.scoring.align else "aligned"
 
     def table(title: str, corner: str, columns: Iterable[dict[str, str]]) -> Table:
-        first, *others = columns
-        rows = [[name, cell, *(other[name] for other in others)] for name, cell in first.items()]
+        first, *rest = columns
+        rows = [[name, cell, *(other[name] for other in rest)] for name, cell in first.items()]
         return Table(title, [[corner, *scores], *rows])
 
     return [
-        table("Overall", "", (_overall(scores[name], raw.get(name)) for name in scores)),
+        table("Overall", "", (_overall(scores[name], others[name], kind) for name in scores)),
         table("By joint, with the mean error", "joint", map(_by_joint, scores.values())),
         table("By threshold", "within", map(_by_threshold, scores.values())),
         table("By subject", "subject", map(_by_subject, scores.values())),
@@ -44,13 +48,31 @@ def tables(evaluation: Evaluation) -> list[Table]:
 
 
 def verdict(evaluation: Evaluation) -> str:
-    """Whether the first model is better than the best other one, or alone, than the guess."""
-    (name, first), *others = evaluation.scores().items()
-    rival, best = max(others[:-1] or others, key=lambda item: item[1].accuracy)
-    lead = first.accuracy - best.accuracy
-    unequal = "better than" if lead > 0 else "worse than"
-    relation = "about as good as" if abs(lead) < 0.005 else unequal
-    return f"{name} is {relation} {rival}: {first.accuracy:.3f} against {best.accuracy:.3f}."
+    """Whether the first model is better than the best other one, or alone, than the guess.
+
+    Two models are compared aligned, since either may merely share the labels' convention.
+    """
+    if len(scores := evaluation.scores()) == 2:
+        (name, first), (rival, guess) = scores.items()
+        return f"{name} is {comparison(first.accuracy, guess.accuracy, rival)}."
+    (name, first), *others, _ = evaluation.scores(align=True).items()
+    rival, best = max(others, key=lambda item: item[1].accuracy)
+    raw = evaluation.scores(align=False)
+    own, other = raw[name].accuracy, raw[rival].accuracy
+    text = (
+        f"{name} is {comparison(first.accuracy, best.accuracy, rival)}, once each subject's mean "
+        f"offset per joint is removed. With the offsets it is {own:.3f} against {other:.3f}"
+    )
+    if abs(rest := own - other - (first.accuracy - best.accuracy)) < 2 * EVEN:
+        return f"{text}."
+    return f"{text}: {rest:+.3f} of that difference is only where the labels put the joints."
+
+
+def comparison(share: float, other: float, rival: str) -> str:
+    """Such as "better than bundled: 0.922 against 0.903"."""
+    unequal = "better than" if share > other else "worse than"
+    relation = "about as good as" if abs(share - other) < EVEN else unequal
+    return f"{relation} {rival}: {share:.3f} against {other:.3f}"
 
 
 def as_text(evaluation: Evaluation) -> str:
@@ -67,12 +89,12 @@ def as_text(evaluation: Evaluation) -> str:
     return "\n".join([*lines, "", verdict(evaluation)])
 
 
-def _overall(score: Score, raw: Score | None) -> dict[str, str]:
+def _overall(score: Score, other: Score, kind: str) -> dict[str, str]:
     shares = {
         "all joints": score.accuracy,
-        "all joints, raw": raw.accuracy if raw else None,
+        f"all joints, {kind}": other.accuracy,
         "elbows and wrists": score.elbows_and_wrists,
-        "elbows and wrists, raw": raw.elbows_and_wrists if raw else None,
+        f"elbows and wrists, {kind}": other.elbows_and_wrists,
     }
     cells = {name: f"{share:.3f}" for name, share in shares.items() if share is not None}
     return cells | {"mean error": _length(score.mean_error), "people missed": str(score.missed)}

@@ -11,7 +11,7 @@ from ..training.settings import TrainSettings
 from .parameters import Spec
 
 PARAMETERS = (
-    Spec("bags", [], "Labelled bags or clips, or folders of them.", read_only=True),
+    Spec("bags", [], "Bags or clips, or folders of them.", read_only=True),
     Spec("output", "", "The model file to write. The report goes beside it.", read_only=True),
     Spec("overwrite", False, "Replace the model and its report if they exist.", read_only=True),
     *(Spec.of(one, read_only=True) for one in declared(TrainSettings) + declared(SourceOptions)),

@@ -1,6 +1,7 @@
 """Finished trees on disk, so that a run that is killed goes on where it was."""
 
 import hashlib
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,10 +18,7 @@ class Checkpoint:
 
     def __init__(self, folder: Path | None, settings: object, data: list[np.ndarray]) -> None:
         self._folder = folder
-        digest = hashlib.sha256(repr(settings).encode())
-        for array in data if folder else ():
-            digest.update(np.ascontiguousarray(array).data)
-        self._run = digest.hexdigest()[:16]
+        self._run = _digest(settings, data if folder else [])
 
     def load(self, job: tuple) -> list[Tree]:
         """A job's trees; none if they are missing or a power cut left them unreadable."""
@@ -41,9 +39,23 @@ class Checkpoint:
         return f"tree-{self._run}-{'-'.join(map(str, job))}.trees"  # an .npz would pass for a clip
 
 
+def networks_folder(folder: Path, settings: object, data: list[np.ndarray]) -> Path:
+    """For rendered rooms and half-trained networks. It is hidden, or they would pass for clips."""
+    return folder / f".networks-{_digest(settings, data)}"
+
+
+def _digest(settings: object, data: list[np.ndarray]) -> str:
+    digest = hashlib.sha256(repr(settings).encode())
+    for array in data:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]
+
+
 def discard_checkpoint(folder: Path) -> None:
-    """Delete the trees in a folder, and the folder if that empties it."""
+    """Delete the trees and networks in a folder, and the folder if that empties it."""
     for path in folder.glob("tree-*.trees"):
         path.unlink()
+    for path in folder.glob(".networks-*"):
+        shutil.rmtree(path)
     with suppress(OSError):  # absent, or it holds something that is not ours
         folder.rmdir()

@@ -1,6 +1,7 @@
 """How well training on these recordings carries over to a person it has not seen."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..core.errors import RecordingError
@@ -8,10 +9,11 @@ from ..core.files import PathLike
 from ..core.progress import Progress, silent
 from ..core.skeleton import load_skeleton
 from ..evaluation.evaluate import Evaluation, counted
-from ..evaluation.examples import read_examples, subject_of
+from ..evaluation.examples import subject_of
 from ..pipeline import PoseEstimator
 from ..recordings import SourceOptions, find_recordings
 from .forests.fitting import fit
+from .lessons import Lessons
 from .settings import TrainSettings
 
 TRAINED = "trained model"
@@ -30,6 +32,7 @@ def leave_one_subject_out(
     """Score each subject with a model trained on all the rest, and with `others` beside it.
 
     The trained models run with `estimator_settings` and are thrown away. `scoring`: see `Scoring`.
+    With the labels `self` they learn from model labels, and are scored on the recordings' own.
     """
     paths, skeleton = find_recordings(recordings), load_skeleton(settings.skeleton)
     subjects = sorted({subject_of(path) for path in paths})
@@ -39,17 +42,18 @@ def leave_one_subject_out(
             f"{subjects[0]!r}. Start each name with its subject, as in ann_walk and bob_walk"
         )
     evaluation = Evaluation(skeleton, **scoring)
+    lessons = Lessons(skeleton, settings, source)
+    truth = replace(source, labels=None) if lessons.is_model_labelled else source
 
     def fold(subject: str) -> None:
         def report(stage: str, done: int, total: int) -> None:
             progress(f"without {subject}: {stage}", done, total)
 
         own = [path for path in paths if subject_of(path) == subject]
-        rest = counted("reading", [path for path in paths if path not in own], report)
-        examples = (e for path, part in rest for e in read_examples(path, skeleton, source, part))
+        examples = lessons.examples("reading", [path for path in paths if path not in own], report)
         trained = PoseEstimator(fit(examples, settings, report), **estimator_settings)
         for path, within in counted("evaluating", own, report):
-            evaluation.add(path, {TRAINED: trained, **others}, source, within)
+            evaluation.add(path, {TRAINED: trained, **others}, truth, within)
 
     for subject in subjects:
         fold(subject)

@@ -3,11 +3,18 @@
 from dataclasses import dataclass
 
 from ..core.errors import SettingError
+from ..core.rig import Rig, load_rig
 from ..core.settings import check, setting
 from ..forest.grow import Limits
 from ..forest.tree import LARGEST, MAX_DEPTH
 from ..forest.vectors import MAX_VECTOR_LEAVES
 from ..forest.walk_forests import MAX_LEAVES, MAX_TREES
+
+# What only trees that are grown anew take.
+TREE_SIZES = (
+    *("trees", "leaves", "depth", "leaf_size", "features"),
+    *("vote_trees", "vote_leaves", "vote_depth", "votes_per_leaf", "vote_objective"),
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,17 @@ class TrainSettings:
 
     skeleton: str = setting("body", "a skeleton's YAML file, or a bundled one's name", "YAML")
     adapt: bool = setting(False, "fit the bundled model to the data instead of starting anew")
+    rehearsal: float = setting(0.3, "in adapting, the share of synthetic frames", "SHARE", 0, 0.9)
+    empty: bool = setting(False, "nobody is in the recordings: fit the bundled model to the place")
+    network_steps: int = setting(400, "with empty, steps for each network", "N", 1, 100_000)
+    height: float = setting(
+        0.0, "with empty, the camera's height (0: by the floor)", "METRES", 0, 20
+    )
+    pitch: float = setting(
+        0.0, "with empty, how far down it looks (0: by the floor)", "DEGREES", -90, 90
+    )
+    fixed_frame: str = setting("", "without labels, a TF frame at rest with z up", "FRAME")
+    cameras: str = setting("", "without labels, a file of the cameras' poses", "YAML")
     trees: int = setting(3, "trees per joint", "N", 1, MAX_TREES)
     leaves: int = setting(MAX_LEAVES, "the most leaves in a tree", "N", 2, MAX_LEAVES)
     depth: int = setting(18, "the most splits on the way to a leaf", "N", 1, MAX_DEPTH)
@@ -40,9 +58,7 @@ class TrainSettings:
     augment: int = setting(
         20_000, "add altered copies of the frames until there are about this many", "N", 0, 10**6
     )
-    holdout: float = setting(
-        0.2, "the share of the recordings kept for the report", "SHARE", 0, 0.9
-    )
+    holdout: float = setting(0.2, "the share of the data kept for the report", "SHARE", 0, 0.9)
     memory: int = setting(
         1024, "megabytes for frames; past it a random share is kept", "MB", 1, 2**20
     )
@@ -52,8 +68,19 @@ class TrainSettings:
 
     def __post_init__(self) -> None:
         check(self)
-        if self.adapt and self.skeleton != "body":
-            raise SettingError("adapt starts from the bundled model, whose skeleton is the body")
+        if (self.adapt or self.empty) and self.skeleton != "body":
+            name = "empty" if self.empty else "adapt"
+            raise SettingError(f"{name} starts from the bundled model, whose skeleton is the body")
+        if not self.empty and (idle := self.changed("network_steps", "height", "pitch")):
+            raise SettingError(f"{idle[0]} applies only with empty")
+
+    def changed(self, *names: str) -> list[str]:
+        """Those of the settings that are not at their defaults."""
+        return [name for name in names if getattr(self, name) != getattr(TrainSettings, name)]
+
+    def rig(self) -> Rig | None:
+        """What the file `cameras` holds."""
+        return load_rig(self.cameras) if self.cameras else None
 
     @property
     def limits(self) -> Limits:

@@ -1,26 +1,27 @@
-"""A whole training run: recordings in; a model and a report on held-out recordings out."""
+"""A whole training run: recordings in; a model and a report on what was held out, out."""
 
+import logging
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
+from ..core.errors import SettingError
 from ..core.files import PathLike, bundled, check_output
 from ..core.progress import Progress, silent
-from ..core.skeleton import JOINTS, load_skeleton
-from ..evaluation.evaluate import Evaluation, counted, evaluate
-from ..evaluation.examples import Example, read_examples
+from ..core.skeleton import load_skeleton
+from ..evaluation.evaluate import Evaluation
 from ..evaluation.report import write_report
-from ..evaluation.summary import verdict
 from ..modelfile.model import Model
-from ..pipeline import PoseEstimator
 from ..recordings import SourceOptions, find_recordings
-from ..recordings.labels import input_files
+from ..recordings.labels import SELF, input_files
 from .checkpoint import discard_checkpoint
 from .forests.fitting import fit
-from .settings import TrainSettings
+from .lessons import Lessons, split_recordings
+from .place import read_place
+from .settings import TREE_SIZES, TrainSettings
+from .verdicts import judge_on_people, judge_on_place
 
 
 class TrainResult(NamedTuple):
@@ -31,7 +32,7 @@ class TrainResult(NamedTuple):
     report: Path
     held_out: list[Path]
     evaluation: Evaluation
-    verdict: str  # one or two sentences: is the new model better than the bundled one?
+    verdict: str  # a few sentences: is the new model better than the bundled one, and where not?
 
 
 def train(
@@ -45,42 +46,57 @@ def train(
 ) -> TrainResult:
     """Write the model to `output`, and `<its stem>.report.html` beside it.
 
-    Finished trees wait in `<output>.partial`, where the same call finds them after a crash.
+    Finished work waits in `<output>.partial`, where the same call finds it after a crash.
     """
     output = Path(output)
     report, partial = output.parent / f"{output.stem}.report.html", Path(f"{output}.partial")
     paths = find_recordings(recordings)
-    inputs = [*input_files(paths, source), settings.skeleton]
-    if settings.adapt:
+    inputs = [*input_files(paths, source), settings.skeleton, settings.cameras]
+    if settings.adapt or settings.empty:
         inputs.append(bundled("models"))
     for path in (output, report):
         check_output(path, overwrite, inputs)
-    skeleton = load_skeleton(settings.skeleton)
-    training, held_out = split_recordings(paths, settings)
+    _check(settings, source)
 
-    def examples(stage: str, paths: list[Path]) -> Iterator[Example]:
-        for path, within in counted(stage, paths, progress):
-            yield from read_examples(path, skeleton, source, within)
+    held_out: list[Path] = []
+    if settings.empty:
+        from .networks.tuning import fit_to_place  # which imports torch
 
-    deque(examples("checking", held_out), 0)  # a fault in these should not wait for the trees
-    model = fit(examples("reading", training), settings, progress, partial)
+        place = read_place(paths, settings, source, progress)
+        model = fit_to_place(place, settings, progress, partial)
+        judgement = judge_on_place(model, place, progress)
+    else:
+        lessons = Lessons(load_skeleton(settings.skeleton), settings, source)
+        training, held_out = split_recordings(paths, settings)
+        if not lessons.is_model_labelled:  # a fault in their labels should not wait for the trees
+            deque(lessons.examples("checking", held_out, progress), 0)
+        model = fit(lessons.examples("reading", training, progress), settings, progress, partial)
+        model.notes |= {"labels": "model-labelled"} if lessons.is_model_labelled else {}
+        judgement = judge_on_people(model, lessons, training, held_out, progress)
     model.save(output, overwrite)
     discard_checkpoint(partial)
 
-    estimators = {"new model": PoseEstimator(model)}
-    if set(model.skeleton.names) <= set(JOINTS):
-        estimators["bundled model"] = PoseEstimator()
-    scored = held_out or training[:1]
-    evaluation = evaluate(estimators, scored, source=source, progress=progress)
-    caveat = "" if held_out else " Nothing was held out: this is its score on what it learned from."
-    title = f"{output.name} on {'held-out recordings' if held_out else 'its own training data'}"
-    write_report(report, evaluation, title=title, notes=model.notes, overwrite=overwrite)
-    return TrainResult(model, output, report, held_out, evaluation, verdict(evaluation) + caveat)
+    evaluation, findings, facts = judgement
+    title, notes = f"{output.name}: what training gave", facts | model.notes
+    write_report(
+        report, evaluation, title=title, findings=findings, notes=notes, overwrite=overwrite
+    )
+    return TrainResult(model, output, report, held_out, evaluation, " ".join(findings))
 
 
-def split_recordings(paths: list[Path], settings: TrainSettings) -> tuple[list[Path], list[Path]]:
-    """Whole recordings are held out, since neighbouring frames are all but equal."""
-    count = min(max(round(settings.holdout * len(paths)), settings.holdout > 0), len(paths) - 1)
-    held = np.random.default_rng(settings.seed).permutation(len(paths))[:count]
-    held_out = [paths[index] for index in sorted(held)]
-    return [path for path in paths if path not in held_out], held_out
+def _check(settings: TrainSettings, source: SourceOptions) -> None:
+    if settings.empty and source.labels:
+        raise SettingError("--empty says that nobody is in view, so it takes no --labels")
+    is_labelled = not (settings.empty or str(source.labels).lower() == SELF)
+    if is_labelled and (idle := settings.changed("fixed_frame", "cameras")):
+        raise SettingError(f"{idle[0]} applies only with --empty or --labels self")
+    if settings.empty and (missing := [name for name in ("torch", "onnx") if not find_spec(name)]):
+        raise SettingError(
+            f"--empty trains the networks, which needs {' and '.join(missing)}. Install the extra "
+            "`networks`, as in pip install '.[networks]'; torch's CPU build will do"
+        )
+    if (settings.adapt or settings.empty) and (idle := settings.changed(*TREE_SIZES)):
+        logging.getLogger("forestwalk_ros").warning(
+            "adapting keeps the bundled trees' number and size, so these do nothing: %s",
+            ", ".join(idle),
+        )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import RecordingError
+from ...core.errors import RecordingError, SettingError
 from ...core.files import PathLike
 from ...core.skeleton import Skeleton
 from ..bags import BagRecording
@@ -20,6 +20,11 @@ from .tf_frames import TfLabels
 from .timeline import Labels
 from .topics import LABEL_TYPES, TopicLabels, label_topics
 
+SELF = "self"  # in place of a source: the bundled model labels the recording, for training alone
+_WITHOUT = (
+    "To train without labels, pass --empty if nobody is in it, "
+    "or --adapt --labels self if people are"
+)
 _TF_SHARE = 0.6  # of the joints, for TF to count as labels unasked
 
 
@@ -71,6 +76,10 @@ def find_labels(recording: Recording, skeleton: Skeleton, order: Sequence[str]) 
     name = str(recording.options.labels or "")
     if not name:
         return _only_source(recording, skeleton, order)
+    if name.lower() == SELF:
+        raise SettingError(
+            "--labels self is for training: a score against a model's own labels is no accuracy"
+        )
     if name.lower() == "csv":
         if not (files := label_files(recording.path)):
             raise RecordingError(f"{recording.path} has no CSV file of its own name beside it")
@@ -111,12 +120,14 @@ def _only_source(recording: Recording, skeleton: Skeleton, order: Sequence[str])
             recording.warn(f"its labels, {files[0].name}, look like the output of forestwalk run")
         return labels
     if not isinstance(recording, BagRecording):
-        raise RecordingError(f"{recording.path} has no labels; name a CSV file with --labels")
+        raise RecordingError(
+            f"{recording.path} has no labels; name a CSV file with --labels. {_WITHOUT}"
+        )
     if topics:
         return TopicLabels(topics[0], recording, skeleton, order)
     if tf:
         return tf
     raise recording.error(
         "has no labels: no skeleton cloud, PoseArray or MarkerArray, no TF frames with known "
-        "joint names (see --label-map) and no CSV file (see --labels)"
+        f"joint names (see --label-map) and no CSV file (see --labels). {_WITHOUT}"
     )

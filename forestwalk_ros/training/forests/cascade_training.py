@@ -26,6 +26,7 @@ from ...pose.settings import Options
 from ..checkpoint import Checkpoint
 from .cascade_stages import Recipe, boost, random_offsets
 from .patches import Patches, unpack
+from .rehearsal import left_alone
 
 # Coarse to fine. Joints first take the right one of their guesses; left and right are settled once
 # the limbs are in place.
@@ -88,6 +89,7 @@ def grow_cascade(
     stages, task = list(base.stages if base else ()), f"refining, {kind}"
     for stage in stages:
         _advance(_vectors(patches, poses, kin, stage.offsets), poses, kin, stage)
+    truth = left_alone(patches.joints, poses[:, :, NOW, :3], skeleton) if base else patches.joints
     for done, recipe in enumerate(recipes):
         progress(task, done, len(recipes))
         rng = np.random.default_rng([seed, done])
@@ -95,7 +97,7 @@ def grow_cascade(
         name = kind, len(poses), leaves, done
         vectors = _vectors(patches, poses, kin, offsets)
         if not (trees := checkpoint.load(name)):
-            goals = _goals(recipe.kind, poses, patches.joints, kin[TWIN])
+            goals = _goals(recipe.kind, poses, truth, kin[TWIN])
             checkpoint.save(name, trees := boost(vectors, goals, kin, recipe, leaves, rng, jobs))
         stages.append(Stage(recipe.kind, offsets, trees))
         _advance(vectors, poses, kin, stages[-1])

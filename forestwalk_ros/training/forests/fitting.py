@@ -14,7 +14,7 @@ from ... import __version__
 from ...core.body_parts import renumbered_parts
 from ...core.errors import RecordingError
 from ...core.progress import Progress, silent
-from ...core.skeleton import Skeleton, load_skeleton
+from ...core.skeleton import BODY, Skeleton, load_skeleton
 from ...forest.cascade import MOVE, MOVE_UNIT, Cascade
 from ...forest.grow import Limits
 from ...forest.tree import Tree
@@ -23,16 +23,17 @@ from ...modelfile.model import Model, load_model
 from ...pose.methods import build_method, look_of
 from ...pose.settings import Options
 from ..checkpoint import Checkpoint
-from ..settings import TrainSettings
+from ..settings import TREE_SIZES, TrainSettings
 from ..workers import local_jobs, run_all
 from .adapt import adapt_tree
 from .calibration import bone_lengths, calibrate
 from .cascade_training import Boosting, train_cascade
 from .guided import Sample, Started, adapt_guided
 from .patches import Patches, augmented, labelled_patches, pack
+from .rehearsal import rehearsed
 from .vote_trees import VotePlan, train_vote_tree
 from .vote_tuning import TUNING_FRAMES, shifted_forest, tuned_forest
-from .walk_trees import draw_samples, train_walk_tree
+from .walk_trees import draw_samples, train_walk_tree, usual_places
 
 if TYPE_CHECKING:
     from ...evaluation.examples import Example
@@ -41,6 +42,9 @@ _MAX_COPIES = 40  # of one frame; more teach nothing new
 _POINTS_PER_PATCH = 50
 _VOTE_POINTS = 3  # times a walk tree's: one voting tree serves the whole body
 _HELD_OUT, _LEAST_TO_CALIBRATE = 5000, 100  # patches
+_ADAPTING = 3  # times fewer points and poses than new trees take, which have more to learn
+_PLAIN = 4  # times fewer again for the plain cascade, where the presets take the guided one
+_REHEARSED = 4000  # the most synthetic bodies; past them, altered copies fill their share
 _ELSEWHERE = ("holdout", "jobs", "scheduler")  # settings that do not change the model
 
 Job = tuple[int, int]  # joint and tree
@@ -77,20 +81,24 @@ def fit(
     walking = [(joint, tree) for joint in range(len(labelled)) for tree in range(trees)]
     recipe = {name: value for name, value in asdict(settings).items() if name not in _ELSEWHERE}
     recipe |= {"skeleton": skeleton.name, "frames": frames, "version": __version__}
+    recipe = {name: one for name, one in recipe.items() if not (base and name in TREE_SIZES)}
     first_stage = {name: value for name, value in recipe.items() if not name.startswith("refine")}
     checkpoint = Checkpoint(checkpoints, (first_stage, skeleton), list(patches))
     jobs = voting + [job for job in walking if labelled[job[0]]]
     grown = {job: tree for job in jobs for tree in checkpoint.load(job)}
 
+    general = base and _general(base, patches, settings)
+    mixed = patches.joined(_filled(general, patches, settings)) if general else patches
     starts = {job: base.walks.tree(*job) if base else None for job in jobs if job not in grown}
     tasks = [partial(_make_tree, job, skeleton.parents, starts[job], settings) for job in starts]
     progress("growing trees", len(grown), len(jobs))
-    with closing(run_all(tasks, patches, settings.jobs, settings.scheduler)) as finished:
+    with closing(run_all(tasks, mixed, settings.jobs, settings.scheduler)) as finished:
         for job, tree in finished:
             checkpoint.save(job, [tree])
             grown[job] = tree
             progress("growing trees", len(grown), len(jobs))
 
+    del mixed
     growing, held_out = _hold_out(patches)
     votes = None
     if base:
@@ -98,18 +106,25 @@ def fit(
         votes = base.votes and shifted_forest(base.votes, _spread(patches, TUNING_FRAMES))
     elif voting:
         votes = tuned_forest([grown[job] for job in voting], _spread(held_out, TUNING_FRAMES))
-    walks = WalkForests([grown[job] for job in walking], len(labelled))
+    origins = base.walks.origins if base else usual_places(patches.joints)
+    walks = WalkForests([grown[job] for job in walking], len(labelled), origins)
     kept = (base.calibration, base.networks) if base else (None, None)
     model = Model(skeleton, walks, votes, None, recipe, *kept)
 
     model.cascade = _carried_over(base, model) if base else None
     guided = base and base.guided
     if settings.refine_poses:
-        many = _multiplied(patches if base else growing, frames, skeleton, settings)
+        wanted = -(-settings.refine_poses // _ADAPTING) if base else settings.refine_poses
+        wanted = min(wanted, _MAX_COPIES * frames)
+        many = _multiplied(patches if base else growing, wanted, skeleton, settings)
+        if general:
+            more = _filled(general, many, settings)
+            many = many.joined(more._replace(joints=more.joints * np.nan))  # see `left_alone`
         boosting = Boosting(
             settings.refine_leaves, settings.seed, local_jobs(settings.jobs), checkpoint
         )
-        model.cascade = train_cascade(model, many, boosting, progress, model.cascade)
+        plain = many.take(np.s_[::_PLAIN]) if guided else many
+        model.cascade = train_cascade(model, plain, boosting, progress, model.cascade)
         if guided:
             starts = _with_rough_poses(model, many, progress)
             data = Started.of(starts, settings.memory << 20, settings.seed)
@@ -136,11 +151,25 @@ def _with_rough_poses(model: Model, patches: Patches, progress: Progress) -> Ite
             progress("finding starts", done, count)
 
 
+def _general(base: Model, patches: Patches, settings: TrainSettings) -> Patches | None:
+    count = min(_beside(patches, settings), _REHEARSED)
+    few, budget = _spread(patches, TUNING_FRAMES), settings.memory << 20
+    return rehearsed(base, few, count, budget, settings.seed) if count else None
+
+
+def _filled(general: Patches, own: Patches, settings: TrainSettings) -> Patches:
+    return _multiplied(general, max(_beside(own, settings), 1), BODY, settings)
+
+
+def _beside(own: Patches, settings: TrainSettings) -> int:
+    """How many synthetic patches make up their share."""
+    return round(len(own.joints) * settings.rehearsal / (1 - settings.rehearsal))
+
+
 def _multiplied(
-    patches: Patches, frames: int, skeleton: Skeleton, settings: TrainSettings
+    patches: Patches, wanted: int, skeleton: Skeleton, settings: TrainSettings
 ) -> Patches:
-    """The poses that refinement learns from. `frames` is how many of the patches are no copies."""
-    wanted = min(settings.refine_poses, _MAX_COPIES * frames)
+    """At most so many, with altered copies if that makes twice as many or more."""
     if (copies := wanted // len(patches.joints)) < 2:
         return _spread(patches, wanted)
     altered = augmented(patches, skeleton, copies, settings.seed + 1)
@@ -207,7 +236,8 @@ def _make_tree(
     """Grow a tree, or adapt `start`. Its seed depends on the job, and not on who runs it."""
     patches = Patches(*arrays)
     rng = np.random.default_rng([settings.seed, *job])
-    points = min(settings.points, _POINTS_PER_PATCH * len(patches.joints))
+    most = settings.points // _ADAPTING if start else settings.points
+    points = min(most, _POINTS_PER_PATCH * len(patches.joints))
     growing = _hold_out(patches)[0]
     if job[0] == _VOTING:
         limits = Limits(

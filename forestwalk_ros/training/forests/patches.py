@@ -57,6 +57,15 @@ class Patches(NamedTuple):
         boxes, joints = (np.ascontiguousarray(a[frames]) for a in (self.boxes, self.joints))
         return self._replace(boxes=boxes, joints=joints)
 
+    def joined(self, other: "Patches") -> "Patches":
+        """These and then the others, without their parts."""
+        boxes = other.boxes + np.array([len(self.pixels), 0, 0, 0, 0])
+        pixels, joints = (
+            np.append(self.pixels, other.pixels),
+            np.vstack([self.joints, other.joints]),
+        )
+        return Patches(pixels, np.vstack([self.boxes, boxes]), _NO_PARTS, joints)
+
     def padded(self) -> Iterator[np.ndarray]:
         """Each patch's pixels, as methods take them."""
         return (unpack(self.pixels, box, np.empty(PADDED, np.uint8)) for box in self.boxes)

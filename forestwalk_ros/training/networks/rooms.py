@@ -83,7 +83,7 @@ def _write_rooms(
         batch = records[start : start + PER_CAMERA]
         rooms = random_rooms(rng, len(batch), _random_camera(rng), library, world=_WORLD)
         for record, room in zip(batch, rooms, strict=True):
-            _store(room, record)
+            store(room, record)
     with atomic_output(path) as draft:
         np.save(draft, records)
 
@@ -98,7 +98,8 @@ def _random_camera(rng: np.random.Generator) -> Camera:
     return Camera(width, height, focal, focal, width / 2 + aside[0], height / 2 + aside[1])
 
 
-def _store(room: Room, record: np.void) -> None:
+def store(room: Room, record: np.void) -> None:
+    """Fill a ROOM record, whose cells must be no fewer than the room's grid has."""
     grid = grid_for(room.camera, room.camera.up)
     codes = depth_codes(room.depth)
     cells = grid.sample_depth(codes << OWNER_BITS | room.owners * (codes > 0)) * grid.in_view

@@ -37,9 +37,10 @@ class Seen(NamedTuple):
 
 
 class Rooms:
-    """Shards of rooms, to be drawn from at random."""
+    """Shards of rooms, to be drawn from at random. `mirrored` is the odds of that."""
 
-    def __init__(self, shards: Sequence[np.ndarray]) -> None:
+    def __init__(self, shards: Sequence[np.ndarray], mirrored: float = 0.5) -> None:
+        self._mirrored = mirrored
         self._shards, self._per_shard = shards, len(shards[0])
         self.count = sum(map(len, shards))
         areas, shares, self.centres = (
@@ -53,7 +54,7 @@ class Rooms:
         """That room, perhaps mirrored, and a little larger or smaller."""
         room = self._shards[number // self._per_shard][number % self._per_shard]
         (width, height), (cx, cy) = room["size"].tolist(), room["principal"].tolist()
-        is_mirrored, scale = rng.random() < 0.5, rng.uniform(0.93, 1.05)
+        is_mirrored, scale = rng.random() < self._mirrored, rng.uniform(0.93, 1.05)
         metres, owners = _unpack(room["cells"], width, height, is_mirrored, np.float32(scale))
         change = np.array([-scale if is_mirrored else scale, scale, scale])
         joints = room["joints"][:, BODY.mirrored] if is_mirrored else room["joints"]

@@ -1,0 +1,55 @@
+"""The people whom a run learns from and is judged on, with their own labels or with a model's."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import SettingError
+from ..core.progress import Progress
+from ..core.skeleton import Skeleton
+from ..evaluation.evaluate import counted
+from ..evaluation.examples import Example, Scene, read_scenes, subject_of
+from ..recordings import SourceOptions, open_recording
+from ..recordings.labels import SELF
+from .self_labels import self_labelled
+from .settings import TrainSettings
+
+
+class Lessons:
+    """Reads recordings as `source` says."""
+
+    def __init__(self, skeleton: Skeleton, settings: TrainSettings, source: SourceOptions) -> None:
+        self._skeleton, self._settings, self._source = skeleton, settings, source
+        self.is_model_labelled = str(source.labels).lower() == SELF
+        if self.is_model_labelled and not settings.adapt:
+            raise SettingError("--labels self needs --adapt: new trees would know only these poses")
+
+    def scenes(self, path: Path, progress: Progress) -> Iterator[Scene]:
+        """The frames of one recording, with their labelled bodies."""
+        if self.is_model_labelled:
+            return self_labelled(path, self._source, self._settings, progress)
+        return read_scenes(open_recording(path, self._source), self._skeleton, progress)
+
+    def examples(self, stage: str, paths: Sequence[Path], progress: Progress) -> Iterator[Example]:
+        """The labelled bodies of them all."""
+        for path, within in counted(stage, paths, progress):
+            for _, examples in self.scenes(path, within):
+                yield from examples
+
+
+def split_recordings(paths: list[Path], settings: TrainSettings) -> tuple[list[Path], list[Path]]:
+    """Those to train on, and those held out: whole subjects, or of one subject whole recordings."""
+    subjects = [subject_of(path) for path in paths]
+    groups = subjects if len(set(subjects)) > 1 else list(map(str, paths))
+    sizes = Counter(groups)
+    if not settings.holdout or len(sizes) < 2:
+        return paths, []
+    # The smallest go first, or whoever made most of the recordings might take them all along.
+    shuffled = np.random.default_rng(settings.seed).permutation(list(sizes)).tolist()
+    order = sorted(shuffled, key=sizes.__getitem__)
+    totals = np.cumsum([sizes[group] for group in order[:-1]])
+    held = order[: 1 + np.abs(totals - settings.holdout * len(paths)).argmin()]
+    held_out = [path for path, group in zip(paths, groups, strict=True) if group in held]
+    return [path for path in paths if path not in held_out], held_out
