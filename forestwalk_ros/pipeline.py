@@ -12,7 +12,7 @@ from .core.depth import SATURATED, along_axis, check_depth, millimetres
 from .core.files import PathLike
 from .core.frame import Frame, Result
 from .core.patch import make_patch
-from .core.person import Evidence, Person, all_readings, id_mask, part_mask
+from .core.person import Evidence, Person, all_readings, id_mask
 from .detection.detector import MAX_BODIES
 from .detection.finder import DETECTORS
 from .detection.scene import Body, survey
@@ -103,22 +103,29 @@ class Pipeline:
         if self._video:
             self._video.reset()
 
-    def warm_up(self) -> None:
-        """Compile or load every kernel now, so that the first frames do not wait for it."""
-        camera, depth = Camera(64, 64, 64, 64, 32, 32), np.zeros((64, 64), np.float32)
-        depth[12:52, 26:38] = self.skeleton.size  # a blob of the skeleton's size
+    def warm_up(self, extras: bool = True) -> None:
+        """Compile or load the kernels now, so that no frame waits for one.
+
+        The `extras` are those that only float depth, masks and people's own pixels need.
+        """
+        camera, depth = Camera(64, 64, 64, 64, 32, 32), np.zeros((64, 64), np.uint16)
+        depth[52:] = 60_000 / np.arange(20, 32)[:, None]  # a floor
+        blob = np.zeros(depth.shape, np.uint8)
+        blob[12:52, 20:32], blob[12:52, 32:44] = 1, 2
+        depth[blob > 0] = min(1000 * self.skeleton.size, SATURATED - 1)
         rehearsal = self.for_video() if self._video else copy(self)
         rehearsal.limits = 1, SATURATED - 1
         detector = rehearsal._detectors[self.skeleton.finder]
-        detector.warm_up(survey(Frame(millimetres(depth), camera), detector.uses_floor))
-        for number, mask in enumerate((None, None, depth > 0, depth > 0)):
-            people = rehearsal.process(Frame(depth, camera, number / 100, mask)).people
+        detector.warm_up(survey(Frame(depth, camera), detector.uses_floor))
+        for number, mask in enumerate((None, None, blob, blob)):
+            for person in rehearsal.process(Frame(depth, camera, number / 100, mask)).people:
+                person.moved(np.eye(4))
         self.poser.warm_up()
-        id_mask(people, depth)
-        if self.model.has_votes:
-            part_mask(people, depth, camera)
         if self._video:
             assignment(np.ones((2, 2)))
+        if extras:
+            metres = depth / np.float32(1000)
+            id_mask(rehearsal.process(Frame(metres, camera, 0.04, blob > 0)).people, metres)
 
     def _associate(
         self, bodies: list[Body], up: np.ndarray, floor: np.ndarray | None

@@ -2,22 +2,27 @@
 
 numba makes machine code and a Python wrapper of every function, down to its own `min` and
 `np.empty`, although each caller gets a copy of it, which is optimised again. Here only a kernel
-that Python calls becomes machine code. Other users of numba in the process compile as ever.
+that Python calls becomes machine code. numba has no options for this, so parts of it are replaced
+while a kernel compiles, under its lock. Other users of numba in the process compile as ever.
 """
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+from llvmlite import binding as llvm
 from numba.core import types
-from numba.core.codegen import JITCodeLibrary
+from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.cpu import CPUContext
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
+from numba.core.typing.context import BaseContext
 
 _WRAPPER = "_ZN7cpython"  # how the symbol of a wrapper for Python begins
+_HAS_NEW_PASSES = hasattr(JITCPUCodegen, "_pass_builder")  # from numba 0.62
 
 
 class Kernel(CPUDispatcher):
@@ -26,13 +31,14 @@ class Kernel(CPUDispatcher):
     def compile(self, sig: Any) -> Any:
         """Load it for these types, or else compile it."""
         with global_compiler_lock, _without_garbage_collection():
-            rtsys.initialize(self.targetctx)
-            codegen = self.targetctx.codegen()
-            usual, codegen._library_class = codegen._library_class, _Library
-            try:
+            rtsys.initialize(self.targetctx)  # a library that does need its machine code
+            with (
+                _replaced(JITCPUCodegen, "_library_class", _Library),
+                _replaced(CPUContext, "create_cfunc_wrapper", lambda *_, **__: None),
+                _replaced(BaseContext, "resolve_function_type", _resolve_function_type),
+                _replaced(types.BaseFunction, "get_call_type", _get_call_type),
+            ):
                 return super().compile(sig)
-            finally:
-                codegen._library_class = usual
 
     @cached_property
     def _callee(self) -> "_Callee":
@@ -56,14 +62,29 @@ class _Library(JITCodeLibrary):
     _is_callee = False
 
     def _optimize_functions(self, ll_module: Any) -> None:
-        if not ll_module.name.endswith("wrapper"):  # the module's passes are enough for those
+        """Just enough to drop needless reference counts, which would stand in the vectors' way."""
+        if ll_module.name.endswith("wrapper"):
+            return
+        if not _HAS_NEW_PASSES:  # the old ones do no more
             super()._optimize_functions(ll_module)
+            return
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_refprune_pass()
+        passes.run(ll_module, self._codegen._pass_builder())
 
     def _optimize_final_module(self) -> None:
         functions = self._final_module.functions
         self._is_callee = not any(one.name.startswith(_WRAPPER) for one in functions)
-        if not self._is_callee:
+        if self._is_callee:
+            return
+        if not _HAS_NEW_PASSES:
             super()._optimize_final_module()
+            return
+        passes, builder = self._codegen._module_pass_manager()  # without a first, cheap round
+        passes.run(self._final_module, builder)
 
     def _finalize_final_module(self) -> None:
         if self._is_callee:
@@ -72,6 +93,34 @@ class _Library(JITCodeLibrary):
             for function in self.get_defined_functions():
                 function.linkage = "available_externally"  # LLVM emits no code for these
         super()._finalize_final_module()
+
+
+def _remembered(resolve: Callable[..., Any]) -> Callable[..., Any]:
+    """numba tries every meaning of each `+` anew, in each round of typing and once more after."""
+    signatures: dict[tuple, Any] = {}
+
+    def remembering(self: Any, what: Any, args: Any, kws: Any) -> Any:
+        if kws or not all(isinstance(one, types.Type) for one in args):
+            return resolve(self, what, args, kws)
+        if signatures.get(key := (self, what, *args)) is None:
+            signatures[key] = resolve(self, what, args, kws)
+        return signatures[key]
+
+    return remembering
+
+
+_resolve_function_type = _remembered(BaseContext.resolve_function_type)
+_get_call_type = _remembered(types.BaseFunction.get_call_type)
+
+
+@contextmanager
+def _replaced(owner: type, name: str, value: Any) -> Iterator[None]:
+    usual = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, usual)
 
 
 @contextmanager

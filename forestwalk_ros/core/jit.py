@@ -14,13 +14,13 @@ from .compiler import Kernel
 from .kernel_cache import KernelCache
 
 Narrow = Any  # in a kernel, a numpy scalar of the width that its code asks for
-COMPILING = "compiling for this processor, which takes about 20 s; later starts skip this"
-_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+COMPILING = "compiling for this processor, which may take half a minute; later starts skip this"
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Callable[..., Any], **more: Any) -> Any:
     """Compile on first use, without the GIL, and keep the result on disk where that is possible."""
-    compiled = Kernel(function, targetoptions=_OPTIONS | more)
+    compiled: Any = Kernel(function, targetoptions=_OPTIONS | more)
     with suppress(RuntimeError):  # a read-only install, run by a user without a writable home
         compiled._cache = KernelCache(function)
     return compiled

@@ -54,9 +54,10 @@ class Poser:
         return partial(_parts, self._model, patch.pixels) if self._model.has_votes else None
 
     def warm_up(self) -> None:
-        """Compile or load what only someone who is no upright adult needs."""
+        """Compile or load what only a start needs, and someone who is no upright adult."""
         if self._settings.guided:
             warp(np.zeros(PADDED, np.uint8), np.eye(3))
+        to_patch(np.zeros((0, 3)), np.zeros((4, 3)))
 
     def _start(self, body: Body, last: np.ndarray | None) -> Start:
         view, rough = body.patch.view, body.rough

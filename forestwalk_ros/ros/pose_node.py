@@ -12,6 +12,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from ..core.errors import ForestwalkError
+from ..core.jit import when_compiling
 from ..diagnosis import Diagnosis
 from ..messages import rvl
 from ..pose.methods import METHODS
@@ -85,11 +86,13 @@ class PoseNode(LifecycleNode):
         return _SUCCESS
 
     def _configure(self) -> None:
-        self.get_logger().info("loading the model; the first start also compiles the kernels")
+        self.get_logger().info("loading the model")
         _check_packages(self.settings)
-        self._estimator = build_estimator(self.settings)
+        with when_compiling(self.get_logger().info):
+            self._estimator = build_estimator(self.settings)
+            if self.settings.image_transport != "raw":
+                rvl.warm_up()
         self._pipeline = self._estimator.pipeline.for_video()
-        rvl.warm_up()
         self._output = Publishers(self, self.health)
         self._output.apply(self._estimator.skeleton, self.settings)
 

@@ -68,5 +68,5 @@ def build_estimator(
         if error.name in changed:
             raise
         return build_estimator(Settings(**vars(settings) | {error.name: 0}), model, changed)
-    estimator.pipeline.for_video().warm_up()
+    estimator.pipeline.for_video().warm_up(extras=settings.use_mask)
     return estimator
