@@ -71,7 +71,7 @@ class Model:
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the model file."""
         header = {"skeleton": self.skeleton.to_dict(), "patch": _PATCH, "notes": self.notes}
-        arrays = pack_trees("walks", self.walks.trees)
+        arrays = pack_trees("walks", self.walks.trees) | {"walks.origins": self.walks.origins}
         arrays["bone_lengths"] = self.calibration.lengths
         arrays |= {_CONFIDENCE + name: rows for name, rows in self.calibration.weights.items()}
         arrays |= self.cascade.arrays() if self.cascade else {}
@@ -108,7 +108,7 @@ def load_model(path: PathLike | None = None) -> Model:
 
 
 def _walks(arrays: Arrays, joints: int) -> WalkForests:
-    return WalkForests(unpack_trees("walks", arrays), joints)
+    return WalkForests(unpack_trees("walks", arrays), joints, arrays.get("walks.origins"))
 
 
 def _votes(arrays: Arrays, joints: int) -> VoteForest | None:
