@@ -1,7 +1,7 @@
 """The experiments of Jung et al. 2015 on EVAL: python benchmarks/walks.py
 
 As in the paper, each subject is scored on raw labels by a model trained on the other two. It reads
-../shared/data, and draws docs/images/walks.png.
+../shared/data, and draws docs/images/walks.png. docs/walks.md has the results.
 """
 
 from functools import cache
@@ -11,13 +11,17 @@ from common import IMAGES, print_table, run_parts
 from labelled import figure, method, real, real_paths
 
 from forestwalk_ros import JOINTS
+from forestwalk_ros.core.patch import to_camera, to_patch
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.training.trainer import TrainSettings, fit
 
 SUBJECTS = ("sa", "sb", "sc")
 ANEW = TrainSettings(points=300_000, refine_poses=60_000)
-STEPS, STEP_SIZES = (8, 16, 32, 64, 128, 256), (0.02, 0.05, 0.1, 0.2)
+# About as many leaves as by default, in under half the time.
+PLAIN = TrainSettings(points=400_000, leaf_size=10, features=48, vote_trees=0, refine_poses=0)
+GFW = {"method": "gfw", "trees": 3, "steps": 32}
+STEPS, STEP_SIZES = (8, 16, 32, 64, 128), (0.02, 0.05, 0.1, 0.2)
 # Method, trees, steps; the paper's accuracy and frames a second.
 TABLE_1 = (("gfj", 1, 8, 0.907, 2680), ("rfw", 1, 128, 0.927, 1262), ("gfw", 3, 32, 0.937, 325))
 
@@ -28,15 +32,19 @@ def _without(subject, training):
     return fit((example for path in paths for example in read_examples(path, BODY)), training)
 
 
-def _scored(training=ANEW, every=4, align=False, **settings):
+def _rows(model):
+    """Where a model has each of the body's joints; those that EVAL lacks are never scored."""
+    return [model.skeleton.names.index(n) if n in model.skeleton.names else 0 for n in JOINTS]
+
+
+def _scored(training=PLAIN, every=8, align=False, **settings):
     """Hits by frame and joint, and frames a second."""
-    hits, times = [], []
+    hits, times, data = [], [], real("eval")
     for subject in SUBJECTS:
-        model, data = _without(subject, training), real("eval", every)
-        one, data = method(model, **settings), data.where(data.subjects == subject)
-        rows = [model.skeleton.names.index(n) if n in model.skeleton.names else 0 for n in JOINTS]
-        joints, taken = data.run(one)
-        hits.append(data.hits(joints[:, rows], align))
+        model = _without(subject, training)
+        own = data.where((data.subjects == subject) & (np.arange(len(data.joints)) % every == 0))
+        joints, taken = own.run(method(model, **settings))
+        hits.append(own.hits(joints[:, _rows(model)], align))
         times.append(taken)
     return np.vstack(hits), 1e6 / np.mean(times)
 
@@ -47,51 +55,93 @@ def _accuracy(**settings):
 
 
 def paper(args):
-    page, axes = figure(3, 2)
+    """Its table 1, and its figures 4 and 5."""
+    rows = []
+    for name, trees, steps, theirs, _ in TABLE_1:
+        hits = _scored(every=1, method=name, trees=trees, steps=steps)[0]
+        each = (float(np.nanmean(hits[real("eval").subjects == one])) for one in SUBJECTS)
+        rows.append([f"{name} {trees} × {steps}", *each, float(np.nanmean(hits)), theirs])
+    print_table(["Table 1", *SUBJECTS, "all", "the paper's"], rows)
+    page, axes = figure(2, 2)
     for plot, name in zip(axes, ("rfw", "gfw"), strict=False):
         for size in STEP_SIZES:
             curve = [_accuracy(method=name, steps=n, step_size=size)[0] for n in STEPS]
             plot.plot(STEPS, curve, "o-", ms=3, label=f"{size * 100:g} cm")
-        plot.set(title=f"{name}, 3 trees", xlabel="steps", xscale="log")
+        plot.set(title=f"{name}, 3 trees", xlabel="steps", xscale="log", ylim=(0.5, 0.9))
         plot.set_xticks(STEPS, map(str, STEPS))
         plot.minorticks_off()
     for name in ("gfw", "rfw", "gfj", "rfj"):
-        axes[2].plot(
-            (1, 2, 3),
-            [_accuracy(method=name, trees=t)[0] for t in (1, 2, 3)],
-            "o-",
-            ms=3,
-            label=name,
-        )
+        curve = [_accuracy(method=name, trees=trees)[0] for trees in (1, 2, 3)]
+        axes[2].plot((1, 2, 3), curve, "o-", ms=3, label=name)
         accuracies, rates = zip(
-            *(_accuracy(method=name, steps=n) for n in (2, 4, *STEPS[:-1])), strict=True
+            *(_accuracy(method=name, steps=n) for n in (2, 4, *STEPS)), strict=True
         )
         axes[3].plot(rates, accuracies, "o-", ms=3, label=name)
     axes[2].set(xlabel="trees", xticks=(1, 2, 3))
     axes[3].plot([row[4] for row in TABLE_1], [row[3] for row in TABLE_1], "k*", label="paper")
     axes[3].set(xlabel="frames a second, without the patch", xscale="log", ylim=(0.5, 1))
-    labelled = np.flatnonzero(np.isfinite(real("eval", 4).joints[0, :, 0]))
-    for plot, align in zip(axes[4:], (False, True), strict=True):
-        for name, settings in (("gfw", {"method": "gfw"}), ("default", {})):
-            plot.plot(
-                _scored(align=align, **settings)[0][:, labelled].mean(axis=0), "o", label=name
-            )
-        names = [JOINTS[j].replace("left_", "l ").replace("right_", "r ") for j in labelled]
-        plot.set_xticks(range(len(names)), names, rotation=90, fontsize=8)
-        plot.set(title="aligned" if align else "raw", ylim=(0, 1))
     for plot in axes:
         plot.set_ylabel("within 10 cm")
         plot.legend(fontsize=8)
     page.savefig(IMAGES / "walks.png", dpi=110)
+
+
+def _walked(others=SUBJECTS, start=lambda truth, parents: None, **settings):
+    """Every frame's joints by `GFW`. Each subject gets the model without the one in `others`."""
+    data, found = real("eval"), []
+    for subject, other in zip(SUBJECTS, others, strict=True):
+        model, own = _without(other, PLAIN), data.where(data.subjects == subject)
+        walker, parents = method(model, **GFW, **settings), np.array(model.skeleton.parents)
+        known, rows = [JOINTS.index(name) for name in model.skeleton.names], _rows(model)
+        for patch, truth in zip(own.patches, own.joints, strict=True):
+            joints = walker(patch.pixels, start(to_patch(truth[known], patch.view), parents)).joints
+            found.append(to_camera(joints, patch.view)[rows])
+    return np.array(found)
+
+
+def _at_parents(truth, parents):
+    return np.where(parents[:, None] < 0, np.nan, truth[parents])
+
+
+def gap(args):
+    """What `GFW` would score with one kind of error taken away, by joint; and by sequence."""
+    data, found = real("eval"), _walked()
+    hits = data.hits(found)
+    cases = {
+        "as it is": hits,
+        "the paper's steps of 10 cm": data.hits(_walked(step_size=0.1)),
+        "left and right not counted": np.maximum(hits, data.hits(found[:, BODY.mirrored])),
+        "started at the true parent": data.hits(_walked(start=_at_parents)),
+        "started at the true joint": data.hits(_walked(start=lambda truth, parents: truth)),
+        "aligned": data.hits(found, align=True),
+        "depth not counted": data.hits(np.dstack([found[..., :2], data.joints[..., 2:]])),
+        "within 15 cm": data.hits(data.joints + (found - data.joints) / 1.5),
+        "a subject that it was trained on": data.hits(_walked(np.roll(SUBJECTS, 1).tolist())),
+    }
+    kinds = ("head", "chest", "shoulder", "elbow", "wrist", "knee", "ankle")
+    columns = [[j for j, name in enumerate(JOINTS) if name.endswith(kind)] for kind in kinds]
     rows = [
-        [
-            f"{name} {trees} × {steps}",
-            _accuracy(every=1, method=name, trees=trees, steps=steps)[0],
-            theirs,
-        ]
-        for name, trees, steps, theirs, _ in TABLE_1
+        [name, *(float(one[:, c].mean()) for c in columns), float(np.nanmean(one))]
+        for name, one in cases.items()
     ]
-    print_table(["Table 1", "ours", "the paper's"], rows)
+    print_table(["", *kinds, "all"], rows)
+    ends = np.cumsum([len(np.load(path)["stamps"]) for path in real_paths("eval")])
+    shares = np.reshape([np.nanmean(one) for one in np.split(hits, ends[:-1])], (3, -1))
+    rows = [[subject, *own.tolist()] for subject, own in zip(SUBJECTS, shares, strict=True)]
+    print_table(["sequence", *"12345678"], rows)
+
+
+def jumps(args):
+    """With the bundled model: the share of walkers that are farther from their joint than its
+    trees' points were, after so many jumps."""
+    data, counts, rows = real("eval", 8), (4, 12, 32, 128), []
+    truth = [to_patch(joints, p.view) for joints, p in zip(data.joints, data.patches, strict=True)]
+    for name in ("gfj", "rfj"):
+        walker = method(method=name, steps=counts[-1])
+        places = np.array([walker(patch.pixels).paths[:, counts] for patch in data.patches])
+        away = np.linalg.norm(places - np.array(truth)[:, :, None], axis=3)
+        rows.append([name, *(away[np.isfinite(away[..., 0])] > 17).mean(axis=0).tolist()])
+    print_table(["over 34 cm off after", *map(str, counts)], rows)
 
 
 def best(args):
@@ -139,4 +189,4 @@ def ceiling(args):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, (paper, best, ceiling))
+    run_parts(__doc__, (paper, gap, jumps, best, ceiling))
