@@ -7,6 +7,7 @@ scores those again.
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,9 @@ from common import SHARED, print_table, run_parts
 
 from forestwalk_ros import Camera, PoseEstimator, Tracker
 from forestwalk_ros.core.progress import silent
+from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.evaluate import Evaluation
+from forestwalk_ros.evaluation.examples import read_scenes
 from forestwalk_ros.recordings import SourceOptions
 from forestwalk_ros.recordings.clips import Clip, write_clip
 from forestwalk_ros.synthetic.people.activities import extras
@@ -162,18 +165,31 @@ def misses(estimators, camera, near, far, room):
 
 def self_labelled(args):
     """EVAL. Each subject is scored on its true labels, after training on the others without any."""
-    paths = sorted((SHARED / "data/eval").glob("*.npz"))
     kinds = {"gfw": {"method": "gfw"}, "fast": {"preset": "fast"}, "default": {}}
-    evaluation, source = Evaluation(PoseEstimator().skeleton), SourceOptions(labels="self")
+    by_subject(args, "self", SourceOptions(labels="self"), kinds)
+
+
+def labelled(args):
+    """The same, after training on the others' true labels."""
+    by_subject(args, "true", SourceOptions(), {"default": {}, "accurate": {"preset": "accurate"}})
+
+
+def by_subject(args, name, source, kinds):
+    paths, evaluation = sorted((SHARED / "data/eval").glob("*.npz")), Evaluation(BODY)
     for subject in args.subjects.split(","):
         own = [path for path in paths if path.name.startswith(subject)]
         others = [path for path in paths if path not in own]
         with folder(args) as out:
-            model = trained(others, out / f"self_{subject}.npz", source, adapt=True, holdout=0)
+            model = trained(others, out / f"{name}_{subject}.npz", source, adapt=True, holdout=0)
             estimators = before_and_after(model, kinds)
         for path in own:
-            evaluation.add(path, estimators)
+            add(evaluation, path, estimators, args.every)
     print_changes(evaluation, kinds, "EVAL")
+
+
+def add(evaluation, path, estimators, every):
+    scenes = islice(read_scenes(Clip(path), BODY), 0, None, every)
+    evaluation.add_scenes(str(path), scenes, estimators)
 
 
 def keeping(args):
@@ -185,9 +201,9 @@ def keeping(args):
         model = trained(others, out / "utd_mhad.npz", adapt=True, holdout=0)
         estimators = before_and_after(model, kinds)
     for name, scored in (("UTD-MHAD s4", own), ("EVAL", (SHARED / "data/eval").glob("*.npz"))):
-        evaluation = Evaluation(PoseEstimator().skeleton)
+        evaluation = Evaluation(BODY)
         for path in scored:
-            evaluation.add(path, estimators)
+            add(evaluation, path, estimators, args.every)
         print_changes(evaluation, kinds, name)
 
 
@@ -207,8 +223,9 @@ def options(add):
     add("--keep", type=Path)
     add("--room", type=Path, default=ROOM, help="for mannequin: a clip of an empty room")
     add("--camera", default="", help="for cameras: a word of the one to try")
-    add("--subjects", default="sa,sb,sc", help="for self_labelled: those to score")
+    add("--subjects", default="sa,sb,sc", help="of EVAL, those to score")
+    add("--every", type=int, default=3, help="of the labelled frames, score one in so many")
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, (mannequin, cameras, self_labelled, keeping), options)
+    run_parts(__doc__, (mannequin, cameras, self_labelled, keeping, labelled), options)

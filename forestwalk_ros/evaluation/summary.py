@@ -55,15 +55,17 @@ def verdict(evaluation: Evaluation) -> str:
     if len(scores := evaluation.scores()) == 2:
         (name, first), (rival, guess) = scores.items()
         return f"{name} is {comparison(first.accuracy, guess.accuracy, rival)}."
-    (name, first), *others, _ = evaluation.scores(align=True).items()
-    rival, best = max(others, key=lambda item: item[1].accuracy)
-    raw = evaluation.scores(align=False)
+    raw, aligned = (evaluation.scores(align) for align in (False, True))
+    # A few gross errors move a mean offset, and then removing it does harm.
+    fair = {name: max(raw[name].accuracy, aligned[name].accuracy) for name in scores}
+    name, *others, _ = scores
+    rival = max(others, key=fair.__getitem__)
     own, other = raw[name].accuracy, raw[rival].accuracy
     text = (
-        f"{name} is {comparison(first.accuracy, best.accuracy, rival)}, once each subject's mean "
-        f"offset per joint is removed. With the offsets it is {own:.3f} against {other:.3f}"
+        f"{name} is {comparison(fair[name], fair[rival], rival)}, once each subject's mean offset "
+        f"per joint is removed where that helps. As they are, {own:.3f} against {other:.3f}"
     )
-    if abs(rest := own - other - (first.accuracy - best.accuracy)) < 2 * EVEN:
+    if abs(rest := own - other - (fair[name] - fair[rival])) < 2 * EVEN:
         return f"{text}."
     return f"{text}: {rest:+.3f} of that difference is only where the labels put the joints."
 

@@ -12,7 +12,6 @@ from ..evaluation.evaluate import Evaluation, counted
 from ..evaluation.examples import subject_of
 from ..pipeline import PoseEstimator
 from ..recordings import SourceOptions, find_recordings
-from .forests.fitting import fit
 from .lessons import Lessons
 from .settings import TrainSettings
 
@@ -50,8 +49,8 @@ def leave_one_subject_out(
             progress(f"without {subject}: {stage}", done, total)
 
         own = [path for path in paths if subject_of(path) == subject]
-        examples = lessons.examples("reading", [path for path in paths if path not in own], report)
-        trained = PoseEstimator(fit(examples, settings, report), **estimator_settings)
+        model = lessons.learn([path for path in paths if path not in own], report)
+        trained = PoseEstimator(model, **estimator_settings)
         for path, within in counted("evaluating", own, report):
             evaluation.add(path, {TRAINED: trained, **others}, truth, within)
 

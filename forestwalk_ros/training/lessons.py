@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,14 @@ from ..core.progress import Progress
 from ..core.skeleton import Skeleton
 from ..evaluation.evaluate import counted
 from ..evaluation.examples import Example, Scene, read_scenes, subject_of
+from ..modelfile.model import Model
 from ..recordings import SourceOptions, open_recording
 from ..recordings.labels import SELF
+from .forests.fitting import fit
 from .self_labels import self_labelled
 from .settings import TrainSettings
+
+_FEWER_POSES = 3  # times; the refinement has little to learn from a teacher that is built on it
 
 
 class Lessons:
@@ -25,6 +30,18 @@ class Lessons:
         self.is_model_labelled = str(source.labels).lower() == SELF
         if self.is_model_labelled and not settings.adapt:
             raise SettingError("--labels self needs --adapt: new trees would know only these poses")
+
+    def learn(
+        self, paths: Sequence[Path], progress: Progress, checkpoints: Path | None = None
+    ) -> Model:
+        """A model from the people in these recordings."""
+        settings, examples = self._settings, self.examples("reading", paths, progress)
+        if not self.is_model_labelled:
+            return fit(examples, settings, progress, checkpoints)
+        poses = -(-settings.refine_poses // _FEWER_POSES)
+        model = fit(examples, replace(settings, refine_poses=poses), progress, checkpoints)
+        model.notes["labels"] = "model-labelled"
+        return model
 
     def scenes(self, path: Path, progress: Progress) -> Iterator[Scene]:
         """The frames of one recording, with their labelled bodies."""

@@ -17,7 +17,7 @@ from ..modelfile.model import Model
 from ..recordings import SourceOptions, find_recordings
 from ..recordings.labels import SELF, input_files
 from .checkpoint import discard_checkpoint
-from .forests.fitting import fit
+from .forests.fitting import fit as fit
 from .lessons import Lessons, split_recordings
 from .place import read_place
 from .settings import TREE_SIZES, TrainSettings
@@ -70,8 +70,7 @@ def train(
         training, held_out = split_recordings(paths, settings)
         if not lessons.is_model_labelled:  # a fault in their labels should not wait for the trees
             deque(lessons.examples("checking", held_out, progress), 0)
-        model = fit(lessons.examples("reading", training, progress), settings, progress, partial)
-        model.notes |= {"labels": "model-labelled"} if lessons.is_model_labelled else {}
+        model = lessons.learn(training, progress, partial)
         judgement = judge_on_people(model, lessons, training, held_out, progress)
     model.save(output, overwrite)
     discard_checkpoint(partial)

@@ -8,13 +8,49 @@ thus learned at the root and reaches leaves that the new data never visits.
 import numpy as np
 
 from ...core.jit import kernel
+from ...core.patch import LEVELS_PER_PIXEL
 from ...forest.features import Crops
 from ...forest.grow import route
 from ...forest.tree import Tree
 from ...forest.walk_forests import leaf_means
+from ...modelfile.model import Model
+from ...pose.methods import build_method
+from ...pose.settings import Options
+from ...pose.walks import LAST_PLACE
+from .patches import Patches
 from .walk_trees import Samples
 
-_DOUBT = 20.0  # a node with this many samples goes half way from its parent's correction to its own
+_DOUBT = 40.0  # a node with this many samples goes half way from its parent's correction to its own
+_EVERY = 3  # steps of a walk between the places that are kept
+_ASTRAY = 2.0  # patch pixels by which a point lies off a walk
+_ERRORS = 1.5, 10.0  # patch pixels: the range over which a worse walk gets more points
+
+
+def walks_of(model: Model, patches: Patches) -> np.ndarray:
+    """Places (N, J, P, 3) that its plain walks pass on the patches; the last is where they end."""
+    walker = build_method(model, Options(method="gfw").resolve(model))
+    paths = (np.asarray(walker(pixels).paths) for pixels in patches.padded())
+    return np.array([one[:, ::_EVERY].astype(np.float16) for one in paths])
+
+
+def with_mistakes(
+    samples: Samples, goals: np.ndarray, walks: np.ndarray, rng: np.random.Generator
+) -> Samples:
+    """`samples`, and as many points along one joint's `walks` (N, P, 3) to its `goals` (N, 3).
+
+    Points around the true joint never reach the wrong limb on which a walker settles (Ross et al.
+    2011). Alone, points from walks would teach the trees that they are always wrong.
+    """
+    errors = np.linalg.norm(walks[:, -1] - goals, axis=1).astype(np.float64)
+    odds, count = np.nan_to_num(errors.clip(*_ERRORS) ** 2), len(samples.places)
+    frames = rng.choice(len(goals), count, p=odds / odds.sum())
+    points = walks[frames, rng.integers(walks.shape[1], size=count)]
+    points = (points + rng.normal(0, _ASTRAY, points.shape)).clip(0, LAST_PLACE)
+    own = np.column_stack([frames, points * (1, 1, LEVELS_PER_PIXEL)]).astype(np.int32)
+    places = np.vstack([samples.places, own])
+    offsets = np.vstack([samples.offsets, (goals[frames] - points).astype(np.float32)])
+    order = np.argsort(places[:, 0], kind="stable")
+    return Samples(places[order], offsets[order])
 
 
 def adapt_tree(tree: Tree, crops: Crops, samples: Samples) -> Tree:

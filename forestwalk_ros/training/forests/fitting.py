@@ -25,7 +25,7 @@ from ...pose.settings import Options
 from ..checkpoint import Checkpoint
 from ..settings import TREE_SIZES, TrainSettings
 from ..workers import local_jobs, run_all
-from .adapt import adapt_tree
+from .adapt import adapt_tree, walks_of, with_mistakes
 from .calibration import bone_lengths, calibrate
 from .cascade_training import Boosting, train_cascade
 from .guided import Sample, Started, adapt_guided
@@ -89,16 +89,17 @@ def fit(
 
     general = base and _general(base, patches, settings)
     mixed = patches.joined(_filled(general, patches, settings)) if general else patches
+    shared = *mixed, walks_of(base, patches) if base else np.empty(0)
     starts = {job: base.walks.tree(*job) if base else None for job in jobs if job not in grown}
     tasks = [partial(_make_tree, job, skeleton.parents, starts[job], settings) for job in starts]
     progress("growing trees", len(grown), len(jobs))
-    with closing(run_all(tasks, mixed, settings.jobs, settings.scheduler)) as finished:
+    with closing(run_all(tasks, shared, settings.jobs, settings.scheduler)) as finished:
         for job, tree in finished:
             checkpoint.save(job, [tree])
             grown[job] = tree
             progress("growing trees", len(grown), len(jobs))
 
-    del mixed
+    del mixed, shared
     growing, held_out = _hold_out(patches)
     votes = None
     if base:
@@ -234,7 +235,7 @@ def _make_tree(
     *arrays: np.ndarray,
 ) -> tuple[Job, Tree]:
     """Grow a tree, or adapt `start`. Its seed depends on the job, and not on who runs it."""
-    patches = Patches(*arrays)
+    patches, walks = Patches(*arrays[:-1]), arrays[-1]
     rng = np.random.default_rng([settings.seed, *job])
     most = settings.points // _ADAPTING if start else settings.points
     points = min(most, _POINTS_PER_PATCH * len(patches.joints))
@@ -247,7 +248,11 @@ def _make_tree(
         return job, train_vote_tree(growing, parents, _VOTE_POINTS * points, plan, rng)
     if start or np.isnan(growing.joints[:, job[0]]).all():
         growing = patches
-    samples = draw_samples(growing.joints, job[0], parents[job[0]], points, rng)
-    if start:
+    count = points // 2 if start else points
+    samples = draw_samples(growing.joints, job[0], parents[job[0]], count, rng)
+    if start:  # the user's own patches come first, and only they were walked on
+        samples = with_mistakes(
+            samples, patches.joints[: len(walks), job[0]], walks[:, job[0]], rng
+        )
         return job, adapt_tree(start, growing.crops, samples)
     return job, train_walk_tree(growing.crops, samples, settings.limits, int(rng.integers(2**31)))

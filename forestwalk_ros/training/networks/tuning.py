@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn.functional import softplus
 
 from ... import __version__
 from ...core.errors import RecordingError
@@ -35,7 +36,9 @@ from .samples import Rooms, scene_batch
 _ROOMS_PER_STEP, _ROOMS = 2.5, (40, 5000)  # of the place, and as many others; 100 kB each
 _POSES_PER_ROOM = 30  # the forests know synthetic bodies, and have only the view to learn
 _HERE, _ELSEWHERE = 20, 12  # samples in each step
-_VERDICT = 3.0  # times its usual weight: who is somebody is what is new here
+# Who is somebody is what is new here, so it weighs more. A miss weighs most: a dummy is shown in
+# every picture and soon learned, and whoever stands like it must not go with it.
+_VERDICT, _MISSED, _UNSEEN = 2.0, 6.0, 1.5
 _CALIBRATION = 64  # images of each kind, whose ranges the eight bits span
 _MULTIPLE = 16  # of the scene network's input
 
@@ -94,9 +97,13 @@ def _tuned(
 
 def _stricter_loss(maps: Tensors, truth: Tensors) -> dict[str, torch.Tensor]:
     """The detector also counts the joints that are seen, and a dummy shows them all."""
-    terms, seen = body_loss(maps, truth), maps["verdict"].float().flatten(1)[:, 1:]
-    unseen = torch.nn.functional.softplus(seen).mean(dim=1) * (1 - truth["person"])
-    return terms | {"verdict": _VERDICT * terms["verdict"], "unseen": _VERDICT * unseen.mean()}
+    terms, person = body_loss(maps, truth), truth["person"]
+    verdict = maps["verdict"].float().flatten(1)
+    return terms | {
+        "verdict": _VERDICT * terms["verdict"],
+        "missed": _MISSED * (softplus(-verdict[:, 0]) * person).mean(),
+        "unseen": _UNSEEN * (softplus(verdict[:, 1:]).mean(dim=1) * (1 - person)).mean(),
+    }
 
 
 def _scenes_in_view(
