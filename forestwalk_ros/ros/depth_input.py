@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from ..core.camera import Camera
@@ -32,6 +33,7 @@ IMAGE_TOPIC = "depth/image"
 # How long an image waits for its CameraInfo or transform, and for a slower node's mask.
 _PATIENCE_SECONDS, _MASK_PATIENCE_SECONDS = 0.5, 1.5
 _MOST_WAITING, _MOST_WAITING_BYTES = 48, 64 * 2**20
+_STAMP_END = 12  # bytes into a serialised message: four of its encoding, and the header's stamp
 _JITTER_SECONDS = 0.015  # a frame this early still counts as due under `max_rate`
 
 
@@ -56,6 +58,7 @@ class DepthInput:
         self._node, self._health, self._on_frame = node, health, on_frame
         self._waiting: deque[_Waiting] = deque()
         self._info: Any = None
+        self._info_content = b""
         self._listener: TransformListener | None = None
         self._masks: MaskInput | None = None
         self._frame_id: str | None = None
@@ -65,9 +68,12 @@ class DepthInput:
         topic = image_topic(node, settings)
         self._rectified = is_rectified(topic)
         self._info_topic = _info_topic(node, topic)
-        # These come first, so that the executor takes an info before the image that it belongs to.
+        # Most drivers send the same info with each image: it is read only when one needs it.
+        lazily: Any = {"raw": True, "is_awaited": lambda: bool(self._waiting)}
         self._infos = [
-            MatchedSubscription(node, self._info_topic, [CameraInfo], self._on_info, latched=kind)
+            MatchedSubscription(
+                node, self._info_topic, [CameraInfo], self._on_info, latched=kind, **lazily
+            )
             for kind in (False, True)
         ]
         types = [Image, CompressedImage] if base_topic(topic) == topic else [CompressedImage, Image]
@@ -77,6 +83,7 @@ class DepthInput:
     def apply(self, settings: Settings) -> None:
         """Follow a change of parameters."""
         self._settings, self._due = settings, -math.inf
+        self._camera: Camera | None = None  # of the info and the settings, once it is worked out
         self._clouds = CloudDecoder(body_axes=bool(settings.optical_frame))
         needs_tf = settings.target_frame or settings.fixed_frame
         if needs_tf and self._listener is None:
@@ -129,11 +136,17 @@ class DepthInput:
 
     def _match_infos(self) -> None:
         for subscription in self._infos:
+            self._keep_info(subscription.drain())  # subscribing anew would lose it
             subscription.match()
 
     def _on_info(self, messages: list[Any], _lost: int) -> None:
-        self._info = messages[-1]  # never compared: older rclpy's `!=` overlooks a change of `k`
+        self._keep_info(messages)
         self._deliver()
+
+    def _keep_info(self, messages: list[bytes]) -> None:
+        if messages and (content := messages[-1][_STAMP_END:]) != self._info_content:
+            self._info = deserialize_message(messages[-1], CameraInfo)
+            self._info_content, self._camera = content, None
 
     def _on_images(self, messages: list[Any], lost: int) -> None:
         now, counts = time.monotonic(), self._health.counts
@@ -153,6 +166,8 @@ class DepthInput:
             except ForestwalkError as error:
                 self._health.reject(str(error))
         if newest is not None:
+            for subscription in self._infos:
+                self._keep_info(subscription.drain())
             self._enqueue(newest)
             self._deliver(now, newest_only=True)
 
@@ -233,8 +248,10 @@ class DepthInput:
                 f"no camera info on {self._info_topic}: {cause}; "
                 "remap camera_info to the depth's own CameraInfo"
             )
-        roll, radial = self._settings.roll, self._settings.radial
-        return camera_from_info(self._info, roll=roll, rectified=self._rectified, radial=radial)
+        if self._camera is None:
+            known = {"roll": self._settings.roll, "radial": self._settings.radial}
+            self._camera = camera_from_info(self._info, rectified=self._rectified, **known)
+        return self._camera
 
 
 def image_topic(node: Node, settings: Settings) -> str:

@@ -28,8 +28,13 @@ def advertise(node: Node, kind: type, topic: str, qos: QoSProfile | int) -> Any:
 
 
 def subscribe(
-    node: Node, kind: type, topic: str, callback: Callable[..., None], qos: QoSProfile | int
+    node: Node,
+    kind: type,
+    topic: str,
+    callback: Callable[..., None],
+    qos: QoSProfile | int,
+    raw: bool = False,
 ) -> Any:
     """A subscription without event handlers."""
     events = SubscriptionEventCallbacks(use_default_callbacks=False)
-    return node.create_subscription(kind, topic, callback, qos, event_callbacks=events)
+    return node.create_subscription(kind, topic, callback, qos, event_callbacks=events, raw=raw)

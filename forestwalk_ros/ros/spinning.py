@@ -38,7 +38,8 @@ def spin(
 class Spinner:
     """Calls a node's subscriptions and timers itself, and leaves its services to an executor.
 
-    Callbacks are plain functions, and QoS events are not delivered.
+    Callbacks are plain functions, and QoS events are not delivered. A subscription with an
+    `is_awaited` function wakes the node only while that holds.
     """
 
     def __init__(self, node: Node) -> None:
@@ -51,11 +52,11 @@ class Spinner:
     def spin_once(self, seconds: float | None = None) -> None:
         """Wait, at most so long, and do all that is ready: subscriptions in the order of making."""
         node = self._node
-        subscriptions, timers = list(node.subscriptions), list(node.timers)
+        subscriptions = [s for s in node.subscriptions if getattr(s, "is_awaited", lambda: True)()]
+        timers = list(node.timers)
         ready = self._wait(subscriptions, timers, list(node.services), seconds)
         messages, due, requests = map(ready, ("subscription", "timer", "service"))
-        waiting = [one for one in subscriptions if one.handle.pointer in messages]
-        for subscription in waiting:
+        for subscription in [one for one in subscriptions if one.handle.pointer in messages]:
             _deliver(subscription)
         for timer in timers:
             if timer.handle.pointer in due:

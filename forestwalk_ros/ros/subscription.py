@@ -18,7 +18,8 @@ class MatchedSubscription:
 
     `callback` gets the waiting messages, oldest first, and how many before them were lost.
     `types` are those that the topic may have, the likeliest first. A `latched` subscription
-    exists only beside a latching publisher, as any other would log a QoS mismatch.
+    exists only beside a latching publisher, as any other would log a QoS mismatch. A `raw` one
+    hands over bytes. While `is_awaited` does not hold, messages stay queued until `drain`.
     """
 
     def __init__(
@@ -29,11 +30,14 @@ class MatchedSubscription:
         callback: Callable[[list[Any], int], None],
         *,
         latched: bool = False,
+        raw: bool = False,
+        is_awaited: Callable[[], bool] = lambda: True,
     ) -> None:
         self.topic = topic
         self.publishers: list[Any] = []
         self.reliable = True
         self._node, self._callback, self._latched = node, callback, latched
+        self._raw, self._is_awaited = raw, is_awaited
         self.types = {f"sensor_msgs/msg/{kind.__name__}": kind for kind in types}
         self._type = types[0]
         self._subscription: Any = None
@@ -70,6 +74,11 @@ class MatchedSubscription:
             self.reliable, self._type = reliable, kind
             self._subscribe()
 
+    def drain(self) -> list[Any]:
+        """The queued messages, oldest first, in place of the callback."""
+        taken = take_all(self._subscription, _QUEUE) if self._subscription else []
+        return [message for message, _ in taken]
+
     def close(self) -> None:
         """Stop listening until the next `match`."""
         if self._subscription is not None:
@@ -83,7 +92,8 @@ class MatchedSubscription:
         if self._latched:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         receive: Any = self._receive if PASSES_MESSAGE_INFO else partial(self._receive, info={})
-        self._subscription = subscribe(self._node, self._type, self.topic, receive, qos)
+        self._subscription = subscribe(self._node, self._type, self.topic, receive, qos, self._raw)
+        self._subscription.is_awaited = self._is_awaited
 
     def _receive(self, message: Any, info: dict[str, Any]) -> None:
         # The main loop hands over one message a turn, the oldest, so a slow node would lag.
