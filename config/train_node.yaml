@@ -7,7 +7,7 @@
 
     skeleton: "body"     # a skeleton's YAML file, or a bundled one's name
     adapt: false         # fit the bundled model to the data instead of starting anew
-    rehearsal: 0.3       # in adapting, the share of synthetic frames
+    rehearsal: 0.5       # in adapting, the share of synthetic frames
     empty: false         # nobody is in the recordings: fit the bundled model to the place
     network_steps: 400   # with empty, steps for each network
     height: 0.0          # with empty, the camera's height in metres (0: by the floor)

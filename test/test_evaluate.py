@@ -110,16 +110,15 @@ def test_the_worst_frames_are_the_worst_and_an_error_in_depth_shows(tmp_path, es
 def test_a_convention_turns_with_the_body(estimates):
     turned = estimates @ np.diag([-1.0, -1, 1])  # a handstand
 
-    def kinect(joints):  # shorter shins, narrower hips, and a head that is farther back
+    def kinect(joints):  # narrower hips, and a head that is farther back
         joints, inwards = joints.copy(), unit(joints[:, 10] - joints[:, 9])
-        joints[:, 13:] += 0.07 * unit(joints[:, 11:13] - joints[:, 13:])
         joints[:, 9:11] += 0.03 * np.stack([inwards, -inwards], axis=1)
         return joints + np.outer(np.arange(15) == 0, (0, 0, 0.09))
 
     labels = kinect(estimates)
     labels[::2, 13] = labels[:, 2] = NAN
     found = Convention.between(estimates, labels, BODY).applied(turned)
-    assert np.abs(found - kinect(turned)).max() < 0.025
+    assert np.abs(found - kinect(turned)).max() < 0.001
 
 
 def test_a_wrong_depth_unit_is_named(tmp_path, capsys):

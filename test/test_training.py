@@ -15,20 +15,23 @@ from frames import QUICK, QVGA, VGA, cut_out, errors
 
 from forestwalk_ros import JOINTS, PoseEstimator
 from forestwalk_ros.cli.main import main
-from forestwalk_ros.core.errors import OutputError, SettingError
+from forestwalk_ros.core.errors import OutputError, RecordingError, SettingError
+from forestwalk_ros.core.progress import silent
 from forestwalk_ros.core.settings import declared
 from forestwalk_ros.core.skeleton import BODY, MAX_JOINTS, load_skeleton
 from forestwalk_ros.core.yaml_text import parse_yaml
 from forestwalk_ros.evaluation.elsewhere import on_fixed_bodies
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.modelfile.model import load_model
+from forestwalk_ros.recordings import SourceOptions
 from forestwalk_ros.recordings.clips import write_clip
 from forestwalk_ros.synthetic.generator import write_clips
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 from forestwalk_ros.training.forests import cascade_training, fitting
 from forestwalk_ros.training.forests.patches import augmented, labelled_patches, pack
-from forestwalk_ros.training.lessons import split_recordings
+from forestwalk_ros.training.lessons import Lessons, split_recordings
 from forestwalk_ros.training.trainer import TrainSettings, fit, train
+from forestwalk_ros.training.verdicts import judge_on_people
 
 TINY = replace(QUICK, points=3000, vote_trees=0, refine_poses=0)
 
@@ -180,8 +183,8 @@ def test_adapting_without_training_refinement_keeps_the_bundled_one(examples, un
     assert median_error(model, unseen) < 0.9 * median_error(model, unseen, "votes")
 
 
-def test_adapting_to_one_pose_keeps_the_others_and_says_what_is_lost(tmp_path, caplog):
-    """Labels as a poor tracker gives them: whatever the arms do, they hang."""
+def test_adapting_to_one_pose_keeps_the_others_and_says_what_is_lost(tmp_path):
+    """Labels as a poor tracker gives them: raised arms often hang."""
     actors = [Actor(0.1 * n - 0.5, 3, 4 * n - 20, "t_pose", n) for n in range(10)]
     depths = [render_room([one], QVGA, floor=False, wall=None, seed=0)[0] for one in actors]
     labels = [render_room([one._replace(pose="stand")], QVGA)[1][0] for one in actors]
@@ -189,14 +192,23 @@ def test_adapting_to_one_pose_keeps_the_others_and_says_what_is_lost(tmp_path, c
         pose if n < 4 else render_room([actors[n]], QVGA)[1][0] for n, pose in enumerate(labels)
     ]
     write_clip(tmp_path / "ann.npz", depths, QVGA, np.arange(10.0), labels)
-    scores = []
-    for share in (0, 0.5):
-        settings = TrainSettings(adapt=True, rehearsal=share, leaves=64)
-        result = train([tmp_path / "ann.npz"], tmp_path / f"{share}.npz", settings=settings)
-        scores.append(on_fixed_bodies(PoseEstimator(result.model)))
-        assert f"{scores[-1]:.3f} against" in result.verdict and "leaves" not in result.model.notes
-        assert share or "has lost" in result.verdict
-    assert scores[1] > scores[0] + 0.01 and "these do nothing: leaves" in caplog.text
+    paths, scores = [tmp_path / "ann.npz"], []
+    for share in (0.5, 0):
+        lessons = Lessons(
+            BODY, replace(QUICK, adapt=True, rehearsal=share, augment=400), SourceOptions()
+        )
+        model = lessons.learn(paths, silent)
+        scores.append(on_fixed_bodies(PoseEstimator(model)))
+    assert scores[0] > scores[1] + 0.01 and "leaves" not in model.notes
+    said = judge_on_people(model, lessons, paths, [], silent).findings[-1]
+    assert "has lost" in said and f"{scores[1]:.3f} against" in said
+
+
+def test_adapting_says_at_once_which_sizes_it_ignores(tmp_path, caplog):
+    write_clip(tmp_path / "bare.npz", [cut_out()[0]], VGA, [0.0])
+    with pytest.raises(RecordingError, match="no labels"):
+        train([tmp_path], tmp_path / "m.npz", settings=TrainSettings(adapt=True, leaves=64))
+    assert "these do nothing: leaves" in caplog.text
 
 
 def test_a_skeleton_of_the_most_joints_trains_and_refines(examples, tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from recorded import START, depth_messages, write_bag
+from test_cameras import static, stream
 
 from forestwalk_ros import Camera, PoseEstimator
 from forestwalk_ros.cli.main import main
@@ -193,6 +194,21 @@ def test_plain_walks_learn_from_a_models_labels_which_are_called_so(tmp_path, ca
     assert main(["evaluate", str(tmp_path / "cy.npz"), "--json", *models]) == 0
     figures = json.loads(capsys.readouterr().out)
     assert figures["accuracy"] > figures["other_models"][0]["accuracy"] + 0.05
+
+
+def test_each_camera_of_a_bag_is_learned_from(tmp_path):
+    def bag(name, crowd):
+        messages = static("room", left=(0, 0.5, 1), right=(0, -0.5, 1))
+        for side, x in (("left", 0.5), ("right", -0.5)):
+            depths = (render_room([Actor(x, 3)] * crowd, CAMERA, seed=n)[0] for n in range(8))
+            frames = [Frame(depth, CAMERA, START + n * 10**8) for n, depth in enumerate(depths)]
+            messages += stream(f"/{side}/depth/image_raw", side, frames, camera=CAMERA)
+        return write_bag(tmp_path / name, messages)
+
+    assert len(place_of(bag("empty", 0)).facts) == 2
+    scenes = self_labels.self_labelled(bag("ann", 1), SourceOptions(), TrainSettings(), silent)
+    chests = [one.joints[1, 0] for _, examples in scenes for one in examples]
+    assert np.abs(chests) == pytest.approx(0.5, abs=0.1) and min(chests) < 0 < max(chests)
 
 
 def test_synth_renders_for_a_mount(tmp_path, capsys):

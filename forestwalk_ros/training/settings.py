@@ -23,7 +23,7 @@ class TrainSettings:
 
     skeleton: str = setting("body", "a skeleton's YAML file, or a bundled one's name", "YAML")
     adapt: bool = setting(False, "fit the bundled model to the data instead of starting anew")
-    rehearsal: float = setting(0.3, "in adapting, the share of synthetic frames", "SHARE", 0, 0.9)
+    rehearsal: float = setting(0.5, "in adapting, the share of synthetic frames", "SHARE", 0, 0.9)
     empty: bool = setting(False, "nobody is in the recordings: fit the bundled model to the place")
     network_steps: int = setting(400, "with empty, steps for each network", "N", 1, 100_000)
     height: float = setting(

@@ -1,6 +1,7 @@
 """From labelled bodies to a model."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict
@@ -42,7 +43,7 @@ _MAX_COPIES = 40  # of one frame; more teach nothing new
 _POINTS_PER_PATCH = 50
 _VOTE_POINTS = 3  # times a walk tree's: one voting tree serves the whole body
 _HELD_OUT, _LEAST_TO_CALIBRATE = 5000, 100  # patches
-_ADAPTING = 3  # times fewer points and poses than new trees take, which have more to learn
+_ADAPTING = 2  # times fewer points and poses than new trees take, which have more to learn
 _PLAIN = 4  # times fewer again for the plain cascade, where the presets take the guided one
 _REHEARSED = 4000  # the most synthetic bodies; past them, altered copies fill their share
 _ELSEWHERE = ("holdout", "jobs", "scheduler")  # settings that do not change the model
@@ -115,8 +116,8 @@ def fit(
     model.cascade = _carried_over(base, model) if base else None
     guided = base and base.guided
     if settings.refine_poses:
-        wanted = -(-settings.refine_poses // _ADAPTING) if base else settings.refine_poses
-        wanted = min(wanted, _MAX_COPIES * frames)
+        share = (1 - settings.rehearsal) / _ADAPTING if base else 1
+        wanted = min(math.ceil(share * settings.refine_poses), _MAX_COPIES * frames)
         many = _multiplied(patches if base else growing, wanted, skeleton, settings)
         if general:
             more = _filled(general, many, settings)
