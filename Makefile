@@ -51,8 +51,8 @@ lint: $(VENV)/.has-lint
 setup: $(VENV)/.has-package
 
 # Run it again to resume, or delete out/model to start afresh. A report stays in there.
-model: out/model/networks.npz out/model/body.npz
-	for name in networks body; do \
+model: out/model/networks.npz out/model/guided.npz out/model/body.npz
+	for name in networks guided body; do \
 	    cp out/model/$$name.npz models/$$name.npz.new && mv models/$$name.npz.new models/$$name.npz; \
 	done
 
@@ -63,6 +63,9 @@ out/model/networks.npz: | $(VENV)/.has-tests
 	$(NEED_MOTIONS)
 	MALLOC_MMAP_THRESHOLD_=2000000000 MALLOC_TRIM_THRESHOLD_=4000000000 \
 	    $(BIN)/python tools/train_networks.py -o $@ --motions "$(MOTIONS)" $(NETWORK_OPTIONS)
+
+out/model/guided.npz: out/model/networks.npz
+	$(BIN)/python tools/train_guided.py $< -o $@ --motions "$(MOTIONS)"
 
 out/model/body.npz: | setup
 	$(NEED_MOTIONS)

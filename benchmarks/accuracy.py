@@ -1,11 +1,12 @@
 """Accuracy of single frames: python benchmarks/accuracy.py [PART...] [--motions FOLDER]
 
-`bundled`, `synthetic` and `presets` score the bundled model. `adapt` and `hand` train
-models, and throw them away. Most parts read ../shared/data, and some draw into docs/images.
+`adapt` and `hand` train models, and throw them away; the other parts score the bundled one.
+ Most parts read ../shared/data, and some draw into docs/images.
 """
 
 import tempfile
 import time
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -20,11 +21,19 @@ from forestwalk_ros.core.patch import BACKGROUND, SIDE, to_patch
 from forestwalk_ros.core.skeleton import BODY, load_skeleton
 from forestwalk_ros.evaluation.evaluate import evaluate
 from forestwalk_ros.evaluation.examples import read_examples
-from forestwalk_ros.pose.settings import PRESETS
 from forestwalk_ros.synthetic.generator import write_clips
 from forestwalk_ros.training.trainer import TrainSettings, fit
 
 ARMS = slice(5, 9)
+BUNDLED = {
+    "gfw": {"method": "gfw"},
+    "votes": {"method": "votes"},
+    "votes, refined": {"method": "votes", "refine": True},
+    "network": {"method": "network"},
+    "fast": {"preset": "fast"},
+    "accurate": {"preset": "accurate"},
+    "default": {},
+}
 
 
 def _mean(hits):
@@ -50,16 +59,14 @@ def _converted(joints, labels, fitting):
 
 def bundled(args):
     rows = []
-    for name, settings in product(
-        ("eval", "utd_mhad"), ({}, {"method": "votes"}, {"method": "gfw"})
-    ):
+    for name, (kind, settings) in product(("eval", "utd_mhad"), BUNDLED.items()):
         data = real(name)
         joints, tuning = data.run(method(**settings))[0], np.isin(data.subjects, TUNING)
         measures = data.hits(joints, True), data.hits(joints, True)[:, ARMS], data.hits(joints)
         if name == "utd_mhad":
             measures += (data.hits(_converted(joints, data.joints, tuning)),)
         cells = [f"{_mean(m[~tuning]):.3f} ({_mean(m[tuning]):.3f})" for m in measures]
-        rows.append([name, settings.get("method", "default"), *cells, ""][:6])
+        rows.append([name, kind, *cells, ""][:6])
     print_table(
         [
             "reporting (tuning) subjects",
@@ -81,11 +88,7 @@ def synthetic(args):
     low = (thighs.max(axis=1) < 12.5) | (np.abs(trunk[:, 1]) < 0.3 * np.linalg.norm(trunk, axis=1))
     across = truth[:, 3] - truth[:, 4]
     frontal = ~low & (across[:, 0] > 0.7 * np.linalg.norm(across, axis=1))
-    for name, settings in {
-        "gfw": {"method": "gfw"},
-        "votes": {"method": "votes"},
-        "default": {},
-    }.items():
+    for name, settings in BUNDLED.items():
         joints = data.run(method(**settings))[0]
         hits, swapped = (
             data.hits(joints[:, rows]).mean(axis=1) for rows in (slice(None), BODY.mirrored)
@@ -111,8 +114,43 @@ def synthetic(args):
     page.save(IMAGES / "failures.png", optimize=True)
 
 
-def presets(args):
-    """Accuracy against time, which leaves out the patch."""
+def confidence(args):
+    """Of the default: per bin its share of the joints, their mean confidence, and their hits."""
+    rows = []
+    for name in ("eval", "utd_mhad"):
+        data, estimate = real(name), method()
+        data = data.where(~np.isin(data.subjects, TUNING))
+        hits = data.hits(data.run(estimate)[0], True)
+        said = np.array([estimate(patch.pixels).confidence for patch in data.patches])
+        said, hits = said[~np.isnan(hits)], hits[~np.isnan(hits)]
+        bins = np.minimum(5 * said, 4).astype(int)
+        for k in np.unique(bins):
+            cells = (bins == k).mean(), said[bins == k].mean(), hits[bins == k].mean()
+            rows.append([name, f"{k / 5:.1f} to {(k + 1) / 5:.1f}", *map(float, cells)])
+    print_table(["", "bin", "share", "confidence", "within 10 cm"], rows)
+
+
+def limbs(args):
+    """UTD-MHAD, cut off by the image's edge 15 cm above the knees, or without a raised arm."""
+    estimator, said = PoseEstimator(), {"legs out of view": [], "an arm missing": []}
+    for path in real_paths("utd_mhad"):
+        for depth, camera, joints, *_ in list(read_examples(path, BODY))[::10]:
+            bottom = int(camera.project(joints[11:13] - (0, 0.15, 0))[:, 1].min())
+            person = estimator.locate(depth[:bottom], replace(camera, height=bottom))
+            said["legs out of view"] += [*person.confidence[11:]]
+            for shoulder, sign in ((3, 1), (4, -1)):
+                arm = [shoulder + 2, shoulder + 4]
+                edge = camera.project(joints[shoulder] + (0.06 * sign, 0, 0))[0]
+                if (sign * (joints[arm, 0] - joints[shoulder, 0]) > 0.2).all():
+                    is_kept = sign * (np.arange(camera.width) - edge) < 0
+                    person = estimator.locate(depth * is_kept, camera)
+                    said["an arm missing"] += [*person.confidence[arm]]
+    rows = [[k, len(v), float(np.mean(np.greater(v, 0.5))), float(max(v))] for k, v in said.items()]
+    print_table(["", "joints", "over 0.5", "the most"], rows)
+
+
+def plain(args):
+    """The plain methods' accuracy against time, which leaves out the patch."""
     cases = [
         {"method": "gfj", "trees": t, "steps": s}
         for t, s in ((1, 2), (1, 4), (2, 3), (2, 4), (3, 6))
@@ -123,7 +161,7 @@ def presets(args):
     cases += [{"method": "votes", "trees": trees} for trees in (1, 2, 3)]
     cases += [case | {"refine": True} for case in (cases[1], cases[5], cases[8], *cases[9:11])]
     rows = []
-    for settings in [*cases, *({"preset": name} for name in PRESETS)]:
+    for settings in cases:
         one, row = method(**settings), [", ".join(f"{k} {v}" for k, v in settings.items())]
         for data in (real("eval", 2), real("utd_mhad", 2)):
             joints, taken = data.run(one)
@@ -176,4 +214,4 @@ def options(add):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, (bundled, synthetic, presets, adapt, hand), options)
+    run_parts(__doc__, (bundled, synthetic, confidence, limbs, plain, adapt, hand), options)

@@ -14,14 +14,15 @@ import tempfile
 from itertools import count
 
 import numpy as np
-from common import machine, pin_to_one_core, print_table, run_parts
+from common import SHARED, machine, pin_to_one_core, print_table, run_parts
 from locate import CAMERA, frames
 
 from forestwalk_ros import PoseEstimator, Tracker
 from forestwalk_ros.cli.bench import side_by_side
+from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.places.scenes import strolling_frames
 
-# The fastest setting that scores 0.75 aligned on EVAL, from `accuracy.py presets`.
+# The fastest setting that scores 0.75 aligned on EVAL, from `accuracy.py plain`.
 FASTEST = {"method": "gfj", "trees": 2, "steps": 4}
 MEDIAPIPE = """
 import time, mediapipe, skimage
@@ -34,20 +35,43 @@ print((time.perf_counter() - began) / frames * 1e6)
 """
 
 
-def _compare(name, command, job, inputs):
+def _compare(name, command, jobs):
+    """`jobs` are as `side_by_side` takes them."""
     ours, theirs = [], []
     for _ in range(5):
         printed = subprocess.run(command, check=True, capture_output=True).stdout
         theirs.append(float(printed.split()[-1]) / 1000)
-        ours.append(side_by_side({0: (job, inputs)}, 3)[0])
-    ours, theirs = statistics.median(ours), statistics.median(theirs)
-    print_table(["ours, ms", f"{name}, ms", "ratio"], [[ours, theirs, f"{theirs / ours:.1f}×"]])
+        ours.append(side_by_side(jobs, 3))
+    theirs = statistics.median(theirs)
+    times = {job: statistics.median(one[job] for one in ours) for job in jobs}
+    rows = [[job, taken, theirs, f"{theirs / taken:.1f}×"] for job, taken in times.items()]
+    print_table(["", "ours, ms", f"{name}, ms", "ratio"], rows)
+
+
+def _tracking(images, camera, rate, **settings):
+    """There and back, so that the tracker meets no jump."""
+    tracker, stamps = Tracker(PoseEstimator(**settings)), count(0, 1 / rate)
+    return lambda depth: tracker.update(depth, camera, next(stamps)), images + images[::-1]
 
 
 def mediapipe(args):
-    images, tracker, stamps = strolling_frames(CAMERA, 1), Tracker(), count(0, 1 / 30)
-    command, images = [args.python, "-c", MEDIAPIPE], images + images[::-1]
-    _compare("MediaPipe", command, lambda d: tracker.update(d, CAMERA, next(stamps)), images)
+    """Each recording at its own rate."""
+    fall, hall = (
+        ([frame.depth for frame in clip], clip[0].camera)
+        for name in ("rooms/ur_fall_01", "marked_rooms/ptb_hall_video")
+        if (clip := list(Clip(SHARED / f"data/{name}.npz")))
+    )
+    estimator = PoseEstimator()
+    jobs = {
+        "`Tracker.update`, `ur_fall_01`, 10 Hz": _tracking(*fall, 10),
+        "the same with preset `fast`": _tracking(*fall, 10, preset="fast"),
+        "`detect`, `ur_fall_01`": (lambda depth: estimator.detect(depth, fall[1]), fall[0]),
+        "`Tracker.update`, `ptb_hall_video`, 15 Hz": _tracking(*hall, 15),
+        "`Tracker.update`, a synthetic walker, 30 Hz": _tracking(
+            strolling_frames(CAMERA, 1), CAMERA, 30
+        ),
+    }
+    _compare("MediaPipe", [args.python, "-c", MEDIAPIPE], jobs)
 
 
 def tree_walk(args):
@@ -61,9 +85,8 @@ def tree_walk(args):
             )
             images.append(depth)
         file.flush()
-        _compare(
-            "C++ walk", [args.program, file.name], lambda d: estimator.locate(d, CAMERA), images
-        )
+        jobs = {"`locate`": (lambda depth: estimator.locate(depth, CAMERA), images)}
+        _compare("C++ walk", [args.program, file.name], jobs)
 
 
 def options(add):

@@ -177,7 +177,7 @@ def test_the_cues_tell_a_joint_off_the_body_or_off_the_skin_and_a_stretched_bone
 
 
 def test_more_steps_are_shorter_within_limits():
-    sizes = [PoseEstimator(steps=steps).settings.step_size for steps in (2, 24, 500)]
+    sizes = [PoseEstimator(method="gfw", steps=steps).settings.step_size for steps in (2, 24, 500)]
     assert sizes == pytest.approx([0.128, 0.04, 0.02])
 
 

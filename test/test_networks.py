@@ -17,9 +17,12 @@ torch = pytest.importorskip("torch")
 onnx = pytest.importorskip("onnx")
 
 from forestwalk_ros.training.networks import descent, recipe, samples  # noqa: E402
+from forestwalk_ros.training.networks.crops import Crops  # noqa: E402
+from forestwalk_ros.training.networks.cut_outs import CutOuts  # noqa: E402
 from forestwalk_ros.training.networks.layers import BODY, SCENE, UNet  # noqa: E402
 from forestwalk_ros.training.networks.losses import body_loss, scene_loss  # noqa: E402
 from forestwalk_ros.training.networks.rooms import render_rooms  # noqa: E402
+from forestwalk_ros.training.networks.starts import real_starts  # noqa: E402
 
 torch.set_num_threads(1)
 DEPTH = render_room([Actor()], QVGA, seed=0)[0]
@@ -94,7 +97,7 @@ def test_no_sum_of_two_products_saturates_without_8_bit_dot_products(name):
 
 def test_the_bundled_graphs_are_their_float_weights_in_eight_bits(rooms):
     networks, rng = load_networks(bundled("models/networks.npz")), np.random.default_rng(0)
-    crops = samples.Crops(rooms).batch(24, rng)["image"]
+    crops = Crops(rooms).batch(24, rng)["image"]
     for name, layers, images, output in (
         ("scene", SCENE, samples.scene_batch(rooms, 12, rng)["image"], "person"),
         ("body", BODY, crops, "verdict"),
@@ -113,7 +116,7 @@ def test_both_networks_learn_what_holds_in_other_rooms(rooms, folder, monkeypatc
     others = samples.Rooms(render_rooms(folder, 40, None, 6))
     for layers, batches, loss in (
         (SCENE, lambda some: lambda size, rng: samples.scene_batch(some, size, rng), scene_loss),
-        (BODY, lambda some: samples.Crops(some).batch, body_loss),
+        (BODY, lambda some: Crops(some).batch, body_loss),
     ):
         torch.manual_seed(0)
         net, batch = UNet(layers), batches(others)(32, np.random.default_rng(0))
@@ -127,7 +130,7 @@ def test_training_goes_on_from_the_bundled_weights_and_resumes_exactly(rooms, fo
     monkeypatch.setattr(descent, "BATCH", 8)
     monkeypatch.setattr(descent, "_SAVE_EVERY", 2)
     monkeypatch.setattr(recipe, "_CALIBRATION", 16)
-    short, start = recipe.Recipe(100, 16, 32, 5), load_networks(bundled("models/networks.npz"))
+    short, start = recipe.Recipe(100, 20, 16, 32, 5), load_networks(bundled("models/networks.npz"))
     whole = recipe.train_networks(folder, short, None, start)
     model = load_model()
     assert (
@@ -149,3 +152,13 @@ def test_training_goes_on_from_the_bundled_weights_and_resumes_exactly(rooms, fo
     assert told == [("training body", done) for done in (1, 2, 3, 3, 4)]
     assert all((resumed.arrays[key] == value).all() for key, value in whole.arrays.items())
     assert (whole.weights("body")["kernels.b"] != start.weights("body")["kernels.b"]).any()
+
+
+def test_cut_out_people_show_their_joints_where_the_labels_are(rooms, folder):
+    people, rng = CutOuts.rendered(folder, 20, None, 5), np.random.default_rng(0)
+    batch = Crops(rooms, cut_outs=people).batch(64, rng)
+    assert batch["seen"][batch["person"] > 0].mean() > 0.6
+    starts = list(real_starts(rooms, people, bundled_networks(), 30, rng))
+    gaps = np.array([np.linalg.norm(rough.joints - truth, axis=1) for _, truth, rough in starts])
+    assert len(gaps) == 60 and np.median(gaps) < 5
+    assert gaps[1::2].mean() == pytest.approx(gaps[::2].mean())  # the same in a mirror

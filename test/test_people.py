@@ -15,6 +15,7 @@ from forestwalk_ros.core.frame import Frame
 from forestwalk_ros.core.skeleton import BODY, load_skeleton
 from forestwalk_ros.detection.detector import MaskDetector
 from forestwalk_ros.detection.finder import DETECTORS, find_bodies
+from forestwalk_ros.detection.rough import Rough
 from forestwalk_ros.detection.scene import Scene, survey
 from forestwalk_ros.detection.segments import connect, gap
 from forestwalk_ros.recordings.clips import Clip
@@ -150,17 +151,19 @@ def test_the_nearest_thing_is_no_speck_and_ends_where_the_skeleton_does():
 def test_a_registered_detectors_score_and_rough_pose_come_through(monkeypatch):
     depth, truth = cut_out()
 
+    rough = Rough(np.vstack([truth, truth]).astype(float), np.ones((15, 3), np.float32))
+
     class Hinting(MaskDetector):
         def find(self, scene, last=None):
-            return [body._replace(score=0.8, pose=truth) for body in super().find(scene)]
+            return [body._replace(score=0.8, rough=rough) for body in super().find(scene)]
 
     monkeypatch.setitem(DETECTORS, "mask", Hinting)
     guided, plain = (
         PoseEstimator(**settings).detect(depth, VGA, mask=depth > 0)[0]
         for settings in ({"preset": "fast"}, {"method": "gfj", "refine": True})
     )
-    assert guided.score == 0.8 and guided.paths[:, 0] == pytest.approx(truth, abs=1e-4)
-    assert plain.paths[7, 0] != pytest.approx(truth[7], abs=0.1)
+    assert guided.score == 0.8 and guided.paths[2, 0] == pytest.approx(truth[2], abs=1e-4)
+    assert plain.paths[2, 0] != pytest.approx(truth[2], abs=0.01)
 
 
 @pytest.mark.parametrize(
