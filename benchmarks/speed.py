@@ -1,6 +1,5 @@
 """Time through each interface, on one core: python benchmarks/speed.py [PART...]"""
 
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -28,13 +27,6 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
 import encoders
 
 VGA = room_camera(640, 480)
-TRIVIAL = """
-import numba, numpy
-@numba.njit(cache=True)
-def total(values):
-    return values.sum()
-total(numpy.ones(3))
-"""
 TIMES = """
 import itertools, time, numpy
 from forestwalk_ros import Camera, PoseEstimator, Tracker
@@ -51,12 +43,6 @@ def main(cases):
             row.append((time.process_time() - began) / len(images) * 500)
         rows.append(row)
     return rows
-"""
-FIRST_SKELETON = """
-import numpy
-from forestwalk_ros import Camera, PoseEstimator, Tracker
-depth, camera = numpy.load("{0}.npy"), Camera(640, 480, 525, 525, 319.5, 239.5)
-assert {1}
 """
 
 
@@ -196,33 +182,6 @@ def _seconds(*words):
     return time.perf_counter() - began
 
 
-def start(args):
-    """From a new process to the first skeleton, once the kernels are in the cache."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        depth = strolling_frames(VGA, 1, 1)[0]
-        np.save(folder / "room.npy", depth)
-        np.save(folder / "body.npy", PoseEstimator().detect(depth, VGA)[0].evidence.cut_out(depth))
-        scripts = {
-            "numpy, numba and a trivial kernel": TRIVIAL,
-            "locate": FIRST_SKELETON.format(
-                folder / "body", "PoseEstimator().locate(depth, camera)"
-            ),
-            "Tracker.update": FIRST_SKELETON.format(
-                folder / "room", "Tracker().update(depth, camera, 0)"
-            ),
-        }
-        for number, script in enumerate(scripts.values()):
-            (folder / f"{number}.py").write_text(script)
-        rounds = [[_seconds(folder / f"{k}.py") for k in range(len(scripts))] for _ in range(16)]
-    times = [statistics.median(taken[1:]) for taken in zip(*rounds, strict=True)]
-    rows = [
-        [name, taken, f"{taken / times[0]:.2f}×"]
-        for name, taken in zip(scripts, times, strict=True)
-    ]
-    print_table(["second start", "s", "ratio"], rows)
-
-
 def commands(args):
     """Whole processes, their start included."""
     rows = []
@@ -243,4 +202,4 @@ def commands(args):
 if __name__ == "__main__":
     pin_to_one_core()
     print(machine(), "\n")
-    run_parts(__doc__, (sizes, crowd, real, before, encodings, least, start, commands))
+    run_parts(__doc__, (sizes, crowd, real, before, encodings, least, commands))

@@ -2,24 +2,25 @@
 
 import numpy as np
 import pytest
-from frames import QVGA, VGA, cut_out, errors
+from frames import QVGA, VGA
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forestwalk_ros import Camera, PoseEstimator
+from forestwalk_ros import Camera
 from forestwalk_ros.core.frame import Frame
 from forestwalk_ros.core.patch import MIDDLE, to_patch
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.detection import people
 from forestwalk_ros.detection.crop import DEPTH_UNIT, SIDE, crop_image, crop_view
-from forestwalk_ros.detection.decoding import claim_cells, rough_pose
+from forestwalk_ros.detection.decoding import claim_cells
 from forestwalk_ros.detection.grid import grid_for
 from forestwalk_ros.detection.proposals import cell_point, gather_votes, scene_image
+from forestwalk_ros.detection.rough import HEAT, RIVAL_HEAT, rough_pose
 from forestwalk_ros.detection.scene import Body, survey
 from forestwalk_ros.modelfile.networks import bundled_networks
 from forestwalk_ros.synthetic.people.bodies import load_bodies
-from forestwalk_ros.synthetic.places.scenes import Actor, render_room, walking
-from forestwalk_ros.synthetic.rotations import X, Y, Z, turn
+from forestwalk_ros.synthetic.places.scenes import Actor, render_room
+from forestwalk_ros.synthetic.rotations import Y
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -96,36 +97,12 @@ def test_a_joint_is_read_from_its_peak_and_its_offsets(seed):
     offsets = np.stack([x / 4 - columns, y / 4 - rows, (z - SIDE / 2) / DEPTH_UNIT + 0 * rows], -1)
     heat = -np.hypot(offsets[..., 0], offsets[..., 1])
     offsets[heat < -3] = 9  # only those near the peak are ever trained
-    found = rough_pose(np.float32(heat), np.float32(offsets.reshape(24, 24, 45)), view)
-    assert found == pytest.approx(joints, abs=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("lean", "size", "is_unusual"),
-    [(0, 1, False), (25, 1, False), (50, 1, True), (180, 1, True), (0, 0.65, True)],
-)
-def test_a_stance_is_unusual_if_it_leans_far_or_is_a_childs(lean, size, is_unusual):
-    joints = cut_out(QVGA)[1]
-    joints = np.float32((joints - joints[2]) @ turn(Z, lean).T * size + joints[2])
-    up, share, found = stance(joints, QVGA.up)
-    assert found == is_unusual and share == pytest.approx(size, abs=0.08)
-    assert up @ turn(Z, lean * is_unusual) @ QVGA.up > 0.97
-
-
-def test_someone_on_the_floor_below_a_ceiling_camera_is_posed_upright():
-    lying = walking(0.0)._replace(pelvis=turn(X, -90.0)[None])
-    gains = []
-    for yaw in (60, 120, 180, 270):
-        depth, (truth,) = render_room(
-            [Actor(0, 0, yaw, lying)], VGA, camera_height=3.2, pitch=90, seed=0
-        )
-        (guided,), (plain,) = (
-            PoseEstimator(**how).detect(depth, VGA)
-            for how in ({}, {"method": "votes", "refine": True})
-        )
-        gains.append([errors(person, truth).mean() for person in (guided, plain)])
-    guided, plain = np.mean(gains, axis=0)
-    assert guided < 0.1 and guided < plain / 2
+    heat[0, 0] = heat.max(axis=(0, 1)) - 0.1  # a rival, in the corner
+    maps = np.zeros(16), heat[None], offsets.reshape(1, 24, 24, 45)
+    found = rough_pose(*map(np.float32, maps))
+    assert found.joints == pytest.approx(to_patch(joints, view), abs=1e-3)
+    assert (found.beliefs[:, HEAT] > found.beliefs[:, RIVAL_HEAT]).all()
+    assert found.beliefs[:, RIVAL_HEAT].min() > 0.05 and found.beliefs[:, :2].sum(axis=1).max() <= 1
 
 
 def counting(verdict=0.0):

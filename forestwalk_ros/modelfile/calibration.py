@@ -10,10 +10,9 @@ import numpy as np
 CUES = 10
 BIAS, OWN, HIDDEN, DEPTH, STRETCH = range(5)
 PARENT_OWN, MEAN_OWN, MEAN_STRETCH, PARENT_MISPLACED, EXPLAINED = range(5, CUES)
-# A guided walk adds the network's logits that the joint and its parent are seen, the logit of its
-# heat, and how far the forests moved it.
-GUIDED_CUES = 14
-SEEN, PARENT_SEEN, HEAT, MOVED = range(CUES, GUIDED_CUES)
+# A guided walk adds the network's logits that the joint and its parent are seen, and of its heat.
+GUIDED_CUES = 13
+SEEN, PARENT_SEEN, HEAT = range(CUES, GUIDED_CUES)
 
 
 class Calibration(NamedTuple):

@@ -145,7 +145,7 @@ class _Bundled(Model):
     walks = _on_demand("models/body.npz", _walks, "walks.")
     votes = _on_demand("models/body.npz", _votes, "votes.", "tuning.")
     cascade = _on_demand("models/body.npz", _cascade, "cascade.", "stages", "sights", "entry")
-    guided = None
+    guided = _on_demand("models/guided.npz", lambda own, _: GuidedForests.from_arrays(own), "")
 
     def __init__(self) -> None:
         with read_archive(

@@ -81,20 +81,16 @@ def guided_cues(
     pixels: np.ndarray,
     joints: np.ndarray,
     own: np.ndarray,
-    places: np.ndarray,
     beliefs: np.ndarray,
     lengths: np.ndarray,
 ) -> np.ndarray:
-    """The cues (15, GUIDED_CUES) of joints that came from a rough pose's `places` and `beliefs`."""
+    """The cues (15, GUIDED_CUES) of joints that came from a rough pose with `beliefs`."""
     cues = joint_cues(pixels, joints, own, _PARENTS.copy(), lengths)
     for j in range(len(joints)):
-        square, parent = 0.0, _PARENTS[j] if _PARENTS[j] >= 0 else j
-        for axis in range(3):
-            square += (joints[j, axis] - places[j, axis]) ** 2
+        parent = _PARENTS[j] if _PARENTS[j] >= 0 else j
         cues[j, cue.SEEN] = _logit(beliefs[j, rough.SEEN])
         cues[j, cue.PARENT_SEEN] = _logit(beliefs[parent, rough.SEEN])
         cues[j, cue.HEAT] = _logit(beliefs[j, rough.HEAT])
-        cues[j, cue.MOVED] = min(np.sqrt(square) / HIT, 2.0)
     return cues
 
 
@@ -103,13 +99,12 @@ def guided_confidence(
     pixels: np.ndarray,
     joints: np.ndarray,
     own: np.ndarray,
-    places: np.ndarray,
     beliefs: np.ndarray,
     lengths: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
     """float32 (15). A guess may well be right, but is never given as more than a guess."""
-    cues = guided_cues(pixels, joints, own, places, beliefs, lengths)
+    cues = guided_cues(pixels, joints, own, beliefs, lengths)
     confidence = _weighed(cues, weights)
     for j in range(len(joints)):
         if beliefs[j, rough.SEEN] < 0.5 or not _is_on_the_body(pixels, joints[j, 0], joints[j, 1]):

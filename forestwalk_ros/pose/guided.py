@@ -36,7 +36,7 @@ class GuidedWalk(Method):
         rough = start if isinstance(start, Rough) else self._look(pixels)
         (estimate, rough), (*_, lengths, weights) = self.uncalibrated(pixels, rough), self._forests
         joints, trust = estimate.joints, estimate.confidence
-        confidence = guided_confidence(pixels, joints, trust, *rough, lengths, weights)
+        confidence = guided_confidence(pixels, joints, trust, rough.beliefs, lengths, weights)
         return Estimate(joints, confidence, estimate.paths, None, estimate.facing)
 
     def uncalibrated(self, pixels: np.ndarray, rough: Rough) -> tuple[Estimate, Rough]:

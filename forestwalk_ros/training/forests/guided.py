@@ -108,7 +108,7 @@ def calibrated(forests: GuidedForests, held_out: Started) -> GuidedForests:
     walk, cues, found = GuidedWalk(forests, _walker(forests.walks), _no_look), [], []
     for pixels, _, start in held_out.samples():
         (joints, trust, *_), rough = walk.uncalibrated(pixels, start)
-        cues.append(guided_cues(pixels, joints, trust, *rough, forests.lengths))
+        cues.append(guided_cues(pixels, joints, trust, rough.beliefs, forests.lengths))
         found.append(joints)
     errors = np.linalg.norm(np.array(found) - held_out.patches.joints, axis=2)
     return forests._replace(weights=fitted_weights(np.array(cues), errors, forests.weights))
