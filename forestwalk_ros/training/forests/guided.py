@@ -34,15 +34,17 @@ from .walk_trees import Samples, train_walk_tree
 Sample = tuple[np.ndarray, np.ndarray, Rough]  # a patch's pixels, its true joints, its rough pose
 STAGES = (
     Recipe(SWITCH, 2, reach=10),
-    Recipe(MOVE, 6, reach=10, tolerance=2.5),
-    Recipe(MOVE, 6, reach=9, tolerance=2.5),
+    Recipe(MOVE, 7, reach=13, tolerance=3),
+    Recipe(MOVE, 7, reach=11, tolerance=3),
+    Recipe(MOVE, 7, reach=10, tolerance=2.5),
     Recipe(TURN, 3, reach=7),
-    Recipe(MOVE, 6, reach=8, tolerance=2),
+    Recipe(MOVE, 7, reach=8, tolerance=2),
+    Recipe(MOVE, 6, reach=7, tolerance=2),
     Recipe(MOVE, 6, reach=6, tolerance=2),
-    Recipe(TRUST, 2, reach=7),
+    Recipe(TRUST, 3, reach=7),
 )
-_TREES, _LIMITS = 3, Limits(1536, 13, 40, 96)
-_POINTS = 500_000  # per tree
+_TREES, _LIMITS = 3, Limits(1024, 12, 40, 96)
+_POINTS = 400_000  # per tree
 _LOST = 15.0  # patch pixels: from a start that is farther off, no short walk arrives
 _ASTRAY = 1.5  # patch pixels by which a walker leaves the straight way
 _HELD_OUT = 20_000  # samples, which calibrate the confidence
