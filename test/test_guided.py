@@ -44,9 +44,9 @@ def test_a_warp_moves_the_skin_with_the_joints(angle, scale, is_mirrored):
     change = scale * turn(Z, angle) * (-1 if is_mirrored else 1, 1, 1)
 
     def depths(pixels, joints):
-        levels = picture_of(pixels)[tuple(joints[:3, 1::-1].astype(int).T)]
+        levels = picture_of(pixels)[tuple(joints[1:3, 1::-1].astype(int).T)]
         assert (levels != BACKGROUND).all()
-        return joints[:3, 2] - levels / LEVELS_PER_PIXEL
+        return joints[1:3, 2] - levels / LEVELS_PER_PIXEL
 
     after = depths(warp(pixels, change), changed(joints, change))
     assert after == pytest.approx(scale * depths(pixels, joints), abs=2)

@@ -21,7 +21,7 @@ from forestwalk_ros.training.networks.samples import Rooms
 from forestwalk_ros.training.networks.starts import real_starts
 from forestwalk_ros.training.workers import local_jobs
 
-LEAVES, MEMORY = 384, 8 << 30
+LEAVES, MEMORY = 352, 8 << 30
 
 
 def main():

@@ -15,6 +15,7 @@ _REACH = 2.0  # times the slack: how far any part of the body may have moved
 _BLOCK = 4  # cells along the side of a block, within which the body's depths are pooled
 _ON_THE_FLOOR = 0.035  # metres
 _GROWTH = 2.0  # per metre of slack: the share by which the body's cells may be more or fewer
+_A_HAND = 0.008  # square metres
 _SPACING, _AROUND = 0.035, 0.15  # metres between the points that follow a joint, and around it
 _FEW = 8  # points, which are too few to tell where a joint went
 
@@ -29,10 +30,10 @@ def carried(
     (rows, columns), zoom = body.window, FOCAL / body.patch.view[DISTANCE]
     old, reach = (body.cells, rows.start, columns.start), _REACH * slack
     margin = math.ceil(reach * zoom / _BLOCK)
-    cells, top, left, growth = _cells(
+    cells, top, left, growth, beyond = _cells(
         *old, then.metres, now.metres, claimed, *now.grid.corner, now.floor, margin, reach
     )
-    if not abs(growth) < _GROWTH * slack:
+    if not abs(growth) < _GROWTH * slack or beyond > _A_HAND * zoom**2:
         return None
     places, step = body.rough.places @ now.grid.to_source, max(round(_SPACING * zoom), 1)
     stray = _follow(*old, cells, top, left, *now.grid.corner, step, places, body.rough.beliefs)
@@ -52,14 +53,16 @@ def _cells(
     floor: np.ndarray,
     margin: int,
     reach: float,
-) -> tuple[np.ndarray, int, int, float]:
+) -> tuple[np.ndarray, int, int, float, int]:
     """What lies within `margin` blocks and `reach` metres of the `old` cells, but for the floor and
-    for what was there `before` beside them. Last, the share by which the cells are more."""
-    f32, border = np.float32, margin * _BLOCK
+    for what was there `before` beside them. Then the share by which the cells are more, and how
+    many came nearer beyond that reach, as where a limb has outrun it."""
+    f32, border = np.float32, (margin + 2) * _BLOCK
     top, left = max(old_top - border, 0), max(old_left - border, 0)
     height = min(old_top + old.shape[0] + border, metres.shape[0]) - top
     width = min(old_left + old.shape[1] + border, metres.shape[1]) - left
     cells, count = np.zeros((height, width), np.uint16), 0
+    nearest, farthest, beyond = np.inf, 0.0, 0
     # Per block the nearest and, negated, the farthest depth; then the same of all blocks around.
     pooled = np.full((4, height // _BLOCK + 1, width // _BLOCK + 1), np.inf, f32)
     for v in range(old.shape[0]):
@@ -68,6 +71,7 @@ def _cells(
             if old[v, u]:
                 x, z = u + old_left - left, f32(old[v, u]) * f32(0.001)
                 cells[y, x], count, row, column = 1, count + 1, y // _BLOCK, x // _BLOCK
+                nearest, farthest = min(nearest, z - reach), max(farthest, z + reach)
                 pooled[0, row, column] = min(pooled[0, row, column], z)
                 pooled[1, row, column] = min(pooled[1, row, column], -z)
     for row in range(pooled.shape[1]):
@@ -86,14 +90,17 @@ def _cells(
         for x in range(width):
             z, was_own = metres[top + y, left + x], cells[y, x] > 0
             cells[y, x] = 0
+            if not nearest < z < farthest or z == 0 or claimed[top + y, left + x]:
+                continue
+            last, noise = before[top + y, left + x], f32(1.5) * gap(z)
+            is_high = z * (rise + floor[0] * x / FOCAL) > lowest
+            is_own = was_own and abs(z - last) < noise / 3
+            is_own |= is_high and (was_own or last == 0 or last - z > noise)
             if pooled[2, y // _BLOCK, x // _BLOCK] < z < -pooled[3, y // _BLOCK, x // _BLOCK]:
-                last, noise = before[top + y, left + x], f32(1.5) * gap(z)
-                is_high = z * (rise + floor[0] * x / FOCAL) > lowest
-                is_own = was_own and abs(z - last) < noise / 3
-                is_own |= is_high and (was_own or last == 0 or last - z > noise)
-                if is_own and z > 0 and not claimed[top + y, left + x]:
-                    cells[y, x], found = int(z * f32(1000) + f32(0.5)), found + 1
-    return cells, top, left, found / count - 1
+                cells[y, x], found = int(z * f32(1000) + f32(0.5)) * is_own, found + is_own
+            else:
+                beyond += is_own and not was_own
+    return cells, top, left, found / count - 1, beyond
 
 
 @kernel

@@ -16,7 +16,7 @@ _SPACING = 4  # between the pixels that a skeleton must explain
 _GIRTH = 8.5  # a pixel this near to a bone is explained by it
 _INSIDE = 3.0  # how far behind the skin a joint in a limb lies
 _BESIDE = 2  # patch pixels off the body, by which a joint in a thin limb may well lie
-_GUESSED = 0.5  # the most confidence in a joint of which nothing is seen
+GUESSED = 0.5  # the most confidence in a joint of which nothing is seen
 _PARENTS = np.array(BODY.parents)
 
 
@@ -108,7 +108,7 @@ def guided_confidence(
     confidence = _weighed(cues, weights)
     for j in range(len(joints)):
         if beliefs[j, rough.SEEN] < 0.5 or not _is_on_the_body(pixels, joints[j, 0], joints[j, 1]):
-            confidence[j] = min(confidence[j], _GUESSED)
+            confidence[j] = min(confidence[j], GUESSED)
     return confidence
 
 

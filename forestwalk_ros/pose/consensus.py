@@ -11,18 +11,25 @@ _OUTVOTED = 0.7  # what remains of the confidence in a pose that faces the other
 
 
 class Consensus(Method):
-    """What `methods` agree on. `twins` pairs the joints."""
+    """What `methods` agree on. `twins` pairs the joints.
 
-    def __init__(self, methods: Sequence[Method], twins: np.ndarray | None) -> None:
-        self._methods, self._twins = methods, twins
+    A joint in which the first has no more confidence than `guessed` gets no more than that.
+    """
+
+    def __init__(
+        self, methods: Sequence[Method], twins: np.ndarray | None, guessed: float = -1.0
+    ) -> None:
+        self._methods, self._twins, self._guessed = methods, twins, guessed
 
     def estimate(self, patches: Sequence[np.ndarray], starts: Sequence[Start]) -> list[Estimate]:
         """See `Method.estimate`."""
         opinions = [method.estimate(patches, starts) for method in self._methods]
-        return [consensus(estimates, self._twins) for estimates in zip(*opinions, strict=True)]
+        return [consensus(each, self._twins, self._guessed) for each in zip(*opinions, strict=True)]
 
 
-def consensus(estimates: Sequence[Estimate], twins: np.ndarray | None) -> Estimate:
+def consensus(
+    estimates: Sequence[Estimate], twins: np.ndarray | None, guessed: float = -1.0
+) -> Estimate:
     """Per joint, the mean of the places that the most confidence agrees on.
 
     The most confident estimate says which side is which. The paths are those of the first.
@@ -40,6 +47,7 @@ def consensus(estimates: Sequence[Estimate], twins: np.ndarray | None) -> Estima
     weights = support[support.sum(axis=1).argmax(axis=0), :, np.arange(places.shape[1])]
     joints = np.einsum("je,ejk->jk", weights / weights.sum(axis=1, keepdims=True), places)
     confidence = (weights.max(axis=1) + weights.mean(axis=1)).clip(0, 2) / 2
+    confidence = np.where(trust[0] <= guessed, np.minimum(confidence, guessed), confidence)
     return Estimate(
         np.ascontiguousarray(joints),
         confidence.astype(np.float32),

@@ -11,6 +11,11 @@ from ..detection.rough import Rough
 Start = Rough | np.ndarray | None
 
 
+def joints_of(start: Start, unknown: np.ndarray) -> np.ndarray:
+    """A start's joints (J, 3), or else `unknown`."""
+    return unknown if start is None else start.joints if isinstance(start, Rough) else start
+
+
 class Estimate(NamedTuple):
     """One body's pose, in patch coordinates."""
 

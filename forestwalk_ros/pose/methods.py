@@ -11,6 +11,7 @@ from ..core.skeleton import BODY, JOINTS
 from ..detection.rough import look_at
 from ..modelfile.model import Model
 from ..modelfile.networks import bundled_networks
+from .confidence import GUESSED
 from .consensus import Consensus
 from .estimate import Estimate, Method, Start
 from .guided import GuidedWalk, NetworkJoints
@@ -106,8 +107,6 @@ METHODS = {
     "parts": _voting("parts"),
     "network": Entry(_network, _network_trees, ()),
 }
-# A second look, at a patch this much smaller, errs in other ways than the first.
-_SMALLER = np.eye(3) * 0.9
 
 
 class Refined(Method):
@@ -124,21 +123,35 @@ class Refined(Method):
 def build_method(model: Model, settings: Settings) -> Method:
     """The method that `settings` describe, with the weights of `model`."""
     method = METHODS[settings.method].build(model, settings)
-    twins = model.skeleton.mirrored
     if settings.guided and model.guided:
-        method = GuidedWalk(model.guided, method, look := look_of(model))
-        if settings.thorough:
-            others = [Warped(method, change, twins) for change in (MIRROR, _SMALLER)]
-            method = Consensus([method, *others], twins)
-        return Upright(method, look)
+        return _guided(model, settings, method)
     if not (settings.refine and model.cascade):
         return method
-    refiner = Refiner(model.cascade, model.skeleton)
+    refiner, twins = Refiner(model.cascade, model.skeleton), model.skeleton.mirrored
     method = Refined(method, refiner)
     if not settings.thorough:
         return method
-    walk = METHODS["gfw"]
-    step_size = walk.way / walk.steps * model.skeleton.size
-    plain = settings._replace(trees=walk.trees(model), steps=walk.steps, step_size=step_size)
     mirrored = [] if twins is None else [Warped(method, MIRROR, twins)]
-    return Consensus([method, Refined(walk.build(model, plain), refiner), *mirrored], twins)
+    return Consensus([method, Refined(_plain(model, settings, "gfw"), refiner), *mirrored], twins)
+
+
+def _guided(model: Model, settings: Settings, walker: Method) -> Method:
+    """Thoroughly, also in a mirror; and with what the plain forests say, which err in other ways."""
+    assert model.guided
+    look, twins = look_of(model), model.skeleton.mirrored
+    methods: list[Method] = [GuidedWalk(model.guided, walker, look)]
+    if not settings.thorough:
+        return Upright(methods[0], look)
+    if model.cascade and model.votes:
+        refiner = Refiner(model.cascade, model.skeleton)
+        methods.append(Refined(_plain(model, settings, "votes"), refiner))
+    methods += [Warped(one, MIRROR, twins) for one in methods]
+    return Upright(Consensus(methods, twins, GUESSED), look)
+
+
+def _plain(model: Model, settings: Settings, name: str) -> Method:
+    """With that method's own defaults."""
+    entry = METHODS[name]
+    size, trees = entry.way / entry.steps * model.skeleton.size, entry.trees(model)
+    own = settings._replace(trees=trees, steps=entry.steps, step_size=size, guided=False)
+    return entry.build(model, own)

@@ -31,7 +31,7 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "fast": Preset("gfj", "gfj", 0.15),
+    "fast": Preset("gfj", "gfj", 0.12),
     "balanced": Preset("gfw", "votes", 0.05),
     "accurate": Preset("gfw", "votes", 0.0, thorough=True),
 }

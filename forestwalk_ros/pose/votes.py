@@ -7,7 +7,7 @@ from ..core.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
 from ..forest.layout import Layout, reach_leaves
 from ..forest.mean_shift import find_modes
 from ..forest.vote_forest import FULL_WEIGHT, JOINT, OFFSET, WEIGHT, Tuning, VoteForest
-from .estimate import Estimate, Method, Start
+from .estimate import Estimate, Method, Start, joints_of
 
 HYPOTHESES = 3
 _CONFIDENCE = 3  # the column after x, y and z
@@ -29,7 +29,7 @@ class Voter(Method):
     def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
         """A guess near a joint's `start` is preferred to a somewhat better one."""
         hypotheses = _vote(pixels, *self._plan)
-        joints, confidence = _choose(hypotheses, self._no_last if start is None else start)
+        joints, confidence = _choose(hypotheses, joints_of(start, self._no_last))
         return Estimate(joints, confidence, None, hypotheses)
 
 

@@ -7,7 +7,7 @@ from ..core.patch import LEVELS_PER_PIXEL, SIDE
 from ..core.skeleton import Skeleton
 from ..forest.layout import LANE, descend, leaf_of, place
 from ..forest.walk_forests import DIRECTION_UNIT, WEIGHT_SUM, WalkForests
-from .estimate import Estimate, Method, Start
+from .estimate import Estimate, Method, Start, joints_of
 
 LAST_PLACE = SIDE - 0.5  # walkers stay between 0 and this on every axis
 _FOLLOW = 0.3  # the share of a parent's correction that moves a guided joint's start
@@ -55,7 +55,7 @@ class Walker(Method):
 
     def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
         """A joint whose row of `start` is NaN starts from its parent, or else its origin."""
-        return Estimate(*_walk(pixels, self._no_starts if start is None else start, *self._plan))
+        return Estimate(*_walk(pixels, joints_of(start, self._no_starts), *self._plan))
 
 
 @kernel
