@@ -136,7 +136,7 @@ def build_method(model: Model, settings: Settings) -> Method:
 
 
 def _guided(model: Model, settings: Settings, walker: Method) -> Method:
-    """Thoroughly, also in a mirror; and with what the plain forests say, which err in other ways."""
+    """Thoroughly, it also asks the votes, which err in other ways, and both in a mirror."""
     assert model.guided
     look, twins = look_of(model), model.skeleton.mirrored
     methods: list[Method] = [GuidedWalk(model.guided, walker, look)]

@@ -37,7 +37,7 @@ class Recipe:
     scenes: int = setting(
         640_000, "samples for the scene network, each of its two times", "N", 1, 10**9
     )
-    crops: int = setting(1_600_000, "samples for the body network", "N", 1, 10**9)
+    crops: int = setting(2_900_000, "samples for the body network", "N", 1, 10**9)
     seed: int = setting(0, "the seed of everything", "N", 0, 2**31)
 
     def __post_init__(self) -> None:
