@@ -67,8 +67,11 @@ class PeopleDetector(Detector):
         """Also where the scene holds no proposal."""
         claimed, metres = np.zeros(scene.metres.shape, bool), scene.metres
         self.find(scene)
-        for body in self._examine(scene, np.array([0, 0, self.skeleton.size]), math.inf, claimed):
-            carried(body, scene, scene, ~claimed & claimed, 1.0)
+        self._examine(scene, np.array([0, 0, self.skeleton.size]), math.inf, claimed.copy())
+        rough = Rough(np.ones((2 * len(JOINTS), 3)), np.ones((len(JOINTS), 3), np.float32))
+        cells = (1000 * metres).astype(np.uint16)
+        for body in self._claim(scene, cells, 0, 0, rough, 1.0, claimed.copy()):
+            carried(body, scene, scene, claimed, 1.0)
         come_nearer(metres, background(metres), claimed)
         unclaimed_support(
             np.zeros((0, 0), int), 0, np.zeros((0, 0, 1), np.float32), metres, 1.0, claimed
