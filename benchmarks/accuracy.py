@@ -131,22 +131,35 @@ def confidence(args):
 
 
 def limbs(args):
-    """UTD-MHAD, cut off by the image's edge 15 cm above the knees, or without a raised arm."""
+    """Real people, cut off by the image's edge 15 cm above the knees, or with an arm erased."""
     estimator, said = PoseEstimator(), {"legs out of view": [], "an arm missing": []}
-    for path in real_paths("utd_mhad"):
-        for depth, camera, joints, *_ in list(read_examples(path, BODY))[::10]:
+    for path in real_paths("eval", "s[bc]*") + real_paths("utd_mhad", "s[34]*"):
+        for depth, camera, *_ in list(read_examples(path, BODY))[::15]:
+            whole = estimator.locate(depth, camera)
+            joints, is_sure = whole.joints, whole.confidence > 0.8
             bottom = int(camera.project(joints[11:13] - (0, 0.15, 0))[:, 1].min())
-            person = estimator.locate(depth[:bottom], replace(camera, height=bottom))
-            said["legs out of view"] += [*person.confidence[11:]]
+            if is_sure[11:].all() and (joints[11:13, 1] > joints[9:11, 1] + 0.3).all():
+                person = estimator.locate(depth[:bottom], replace(camera, height=bottom))
+                said["legs out of view"] += [*person.confidence[11:]]
             for shoulder, sign in ((3, 1), (4, -1)):
                 arm = [shoulder + 2, shoulder + 4]
-                edge = camera.project(joints[shoulder] + (0.06 * sign, 0, 0))[0]
-                if (sign * (joints[arm, 0] - joints[shoulder, 0]) > 0.2).all():
-                    is_kept = sign * (np.arange(camera.width) - edge) < 0
-                    person = estimator.locate(depth * is_kept, camera)
-                    said["an arm missing"] += [*person.confidence[arm]]
+                if (
+                    is_sure[arm].all()
+                    and (sign * (joints[arm] - joints[shoulder]))[:, 0].min() > 0.15
+                ):
+                    armless = _erased(depth, camera, *joints[[shoulder, *arm]])
+                    said["an arm missing"] += [*estimator.locate(armless, camera).confidence[arm]]
     rows = [[k, len(v), float(np.mean(np.greater(v, 0.5))), float(max(v))] for k, v in said.items()]
     print_table(["", "joints", "over 0.5", "the most"], rows)
+
+
+def _erased(depth, camera, shoulder, elbow, wrist):
+    upper = np.linspace(shoulder + 0.45 * (elbow - shoulder), elbow, 6)
+    arm = np.vstack([upper, np.linspace(elbow, wrist + 0.8 * (wrist - elbow), 12)])
+    points = camera.pixel_rays()[depth > 0] * depth[depth > 0, None] / 1000
+    result = depth.copy()
+    result[depth > 0] *= np.linalg.norm(points[:, None] - arm, axis=2).min(axis=1) > 0.11
+    return result
 
 
 def plain(args):

@@ -3,11 +3,15 @@
 A logistic regression per method and joint, fitted on held-out frames, weighs these cues.
 """
 
+import math
+
 import numpy as np
 
 from ..core.jit import kernel
 from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
-from ..core.skeleton import BODY
+from ..core.skeleton import BODY, JOINTS
+from ..core.vectors import cross, dot, plus, unit
+from ..core.vectors import row as at
 from ..detection import rough
 from ..modelfile import calibration as cue
 
@@ -18,6 +22,12 @@ _INSIDE = 3.0  # how far behind the skin a joint in a limb lies
 _BESIDE = 2  # patch pixels off the body, by which a joint in a thin limb may well lie
 GUESSED = 0.5  # the most confidence in a joint of which nothing is seen
 _PARENTS = np.array(BODY.parents)
+_CHEST, _BELLY, _SHOULDERS, _ELBOWS, _WRISTS = map(
+    JOINTS.index, ("chest", "belly", "left_shoulder", "left_elbow", "left_wrist")
+)
+# As shares of the upper arm's length: an elbow clears the trunk this far out, or this far before or
+# behind it; and a shorter arm is a stump.
+_CLEAR, _BEFORE, _STUMP = 0.08, 0.35, 0.65
 
 
 @kernel
@@ -109,7 +119,23 @@ def guided_confidence(
     for j in range(len(joints)):
         if beliefs[j, rough.SEEN] < 0.5 or not _is_on_the_body(pixels, joints[j, 0], joints[j, 1]):
             confidence[j] = min(confidence[j], GUESSED)
+    for side in range(2):
+        if _is_no_arm(joints, lengths, side):
+            for j in (_ELBOWS + side, _WRISTS + side):
+                confidence[j] = min(confidence[j], GUESSED)
     return confidence
+
+
+@kernel
+def _is_no_arm(joints: np.ndarray, lengths: np.ndarray, side: int) -> bool:
+    """An arm that is not there is made up: in its stump, or along the edge of the trunk."""
+    shoulder, elbow = at(joints, _SHOULDERS + side), at(joints, _ELBOWS + side)
+    arm, spine = plus(elbow, -1.0, shoulder), plus(at(joints, _BELLY), -1.0, at(joints, _CHEST))
+    out = unit(plus(shoulder, -1.0, at(joints, _SHOULDERS + 1 - side)), (1.0, 0.0, 0.0))
+    length, down = math.sqrt(dot(arm, arm)), unit(spine, (0.0, 1.0, 0.0))
+    ahead = abs(dot(arm, cross(out, down)))
+    is_within = dot(arm, down) > 0 and dot(arm, out) < _CLEAR * length and ahead < _BEFORE * length
+    return is_within or length < _STUMP * lengths[_ELBOWS + side]
 
 
 @kernel
