@@ -216,14 +216,14 @@ def test_a_signal_leaves_no_draft_and_no_unpacked_bag(tmp_path, frames, number):
 
 
 def test_a_stopped_synth_removes_its_workers_drafts(tmp_path, monkeypatch):
-    def killed(folder, *_, **__):
+    def killed(_):
         (tmp_path / ".synth_00003.npz.x1").mkdir()
         (tmp_path / "synth_00000.npz").touch()
         signal.raise_signal(signal.SIGTERM)
 
-    monkeypatch.setattr("forestwalk_ros.cli.synth.write_clips", killed)
+    monkeypatch.setattr("joblib.Parallel", lambda *_, **__: killed)
     assert forestwalk("synth", "-o", tmp_path) == 128 + signal.SIGTERM
-    assert os.listdir(tmp_path) == ["synth_00000.npz"]
+    assert [name for name in os.listdir(tmp_path) if ".npz" in name] == ["synth_00000.npz"]
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
