@@ -71,7 +71,7 @@ def _cells(
             if old[v, u]:
                 x, z = u + old_left - left, f32(old[v, u]) * f32(0.001)
                 cells[y, x], count, row, column = 1, count + 1, y // _BLOCK, x // _BLOCK
-                nearest, farthest = min(nearest, z - reach), max(farthest, z + reach)
+                nearest, farthest = min(nearest, float(z) - reach), max(farthest, float(z) + reach)
                 pooled[0, row, column] = min(pooled[0, row, column], z)
                 pooled[1, row, column] = min(pooled[1, row, column], -z)
     for row in range(pooled.shape[1]):
@@ -170,5 +170,5 @@ def _mean(
         u, v, w = points[0, i] - f32(x), points[1, i] - f32(y), points[2, i] - f32(z)
         inside = f32(u * u + v * v + w * w < f32(radius * radius))
         a, b, c, total = a + inside * u, b + inside * v, c + inside * w, total + inside
-    share = 1 / max(total, 1)
-    return x + a * share, y + b * share, z + c * share, float(total)
+    share = 1 / max(float(total), 1.0)
+    return x + float(a) * share, y + float(b) * share, z + float(c) * share, float(total)

@@ -15,7 +15,8 @@ from .crop import DEPTH_UNIT, HEAT_CELL, PATCH_CORNER, PATCH_METRES, PATCH_VIEW
 
 HEAT, RIVAL_HEAT, SEEN = range(3)
 _COLD = 5.0  # a cell whose logit is this far below the peak's holds no heat worth counting
-_TWINS = np.append(BODY.mirrored, BODY.mirrored + len(BODY.joints))
+TWINS = np.asarray(BODY.mirrored)
+_BOTH_TWINS = np.append(TWINS, TWINS + len(TWINS))
 _ALL_IN_VIEW = np.ones((SIDE, SIDE), bool)
 _PATCH_CROP = np.vstack([PATCH_VIEW[: AHEAD + 1], (PATCH_VIEW[DISTANCE], crop.PIXEL, 0)])
 
@@ -33,7 +34,7 @@ class Rough(NamedTuple):
 
     def with_sides_swapped(self) -> "Rough":
         """The same places, with the names of left and right exchanged."""
-        return Rough(self.places[_TWINS], self.beliefs[BODY.mirrored])
+        return Rough(self.places[_BOTH_TWINS], self.beliefs[TWINS])
 
 
 def rough_pose(verdict: np.ndarray, heat: np.ndarray, offsets: np.ndarray) -> Rough:

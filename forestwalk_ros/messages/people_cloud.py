@@ -53,7 +53,7 @@ def people_message(
 def people_table(message: Any) -> np.ndarray:
     """A message on `~/people` as a structured array (people,), with its values unchecked."""
     points = read_cloud(message).ravel()
-    fields = points.dtype.fields or {}
+    fields = points.dtype.names or ()
     if missing := [name for name in _point(1).names or () if name not in fields]:
         raise RecordingError(f"this is no cloud of people: it has no field {missing[0]!r}")
     return points

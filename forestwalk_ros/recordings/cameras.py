@@ -243,7 +243,7 @@ def cameras_of(recording: Recording, rig: Rig | None = None) -> Cameras:
 def _own_options(entry: RigCamera | None) -> dict[str, Any]:
     if entry is None:
         return {}
-    options = {"optical_frame": entry.optical_frame} if entry.optical_frame else {}
+    options: dict[str, Any] = {"optical_frame": entry.optical_frame} if entry.optical_frame else {}
     for one in declared(SourceOptions):
         if one.name in _OWN_OPTIONS and (value := entry.more.get(one.name)):
             if not isinstance(value, (int, float) if one.kind is float else one.kind):

@@ -90,9 +90,11 @@ def process_recording(
 
     def results() -> Iterator[Result]:
         for _, frame, people, floor, _ in steps():
-            image = (None, None) if is_fused and shown is None else (frame.depth, frame.camera)
+            depth, camera = (
+                (None, None) if is_fused and shown is None else (frame.depth, frame.camera)
+            )
             yield outputs.advance(
-                frame.stamp_ns, frame.frame_id, *image, people, frame.target, floor
+                frame.stamp_ns, frame.frame_id, depth, camera, people, frame.target, floor
             )
 
     if kind is Format.BAG:

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.patch import LEVELS_PER_PIXEL, picture_of
 from ...core.progress import Progress
 from ...core.skeleton import BODY, JOINTS
-from ...detection.rough import Rough
+from ...detection.rough import TWINS, Rough
 from ...forest.cascade import MOVE, SWITCH, TRUST, TURN
 from ...forest.features import Crops
 from ...forest.grow import Limits
@@ -134,7 +134,7 @@ def _walked(data: Started, walks: WalkForests) -> np.ndarray:
 
 def _grow_walks(data: Started, boosting: Boosting, progress: Progress) -> WalkForests:
     starts, checkpoint = data.places[:, : len(JOINTS)], boosting.checkpoint
-    goals = as_found(data.patches.joints, starts, BODY.mirrored)
+    goals = as_found(data.patches.joints, starts, TWINS)
     jobs = [("guided", joint, tree) for joint in range(len(JOINTS)) for tree in range(_TREES)]
     grown = {job: tree for job in jobs for tree in checkpoint.load(job)}
     tasks = [partial(_grow_walk, job, boosting.seed) for job in jobs if job not in grown]

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ...core.camera import Camera
 from ...core.depth import millimetres
 from ...core.jit import kernel
 from ...core.patch import (
@@ -86,8 +85,8 @@ class Crops:
         is_seen = np.zeros((size, len(JOINTS)), np.float32)
         verdicts, i = np.zeros(size, np.float32), 0
         while i < size:
-            is_alone = self._cut_outs is not None and rng.random() < _ALONE
-            picked = _alone(self._cut_outs, rng) if is_alone else self._in_a_room(rng)
+            alone = self._cut_outs if self._cut_outs and rng.random() < _ALONE else None
+            picked = _alone(alone, rng) if alone else self._in_a_room(rng)
             if picked is None:
                 continue
             (seen, centre, person), metres = picked, picked[0].metres
@@ -154,7 +153,7 @@ class Crops:
 
 def shown_alone(cut_outs: CutOuts, rng: np.random.Generator, turned: float) -> Seen:
     """Any of them, perhaps mirrored and smaller. `turned` is the odds that `up` is any way."""
-    metres, (left, top), joints = cut_outs[rng.integers(cut_outs.count)]
+    metres, (left, top), joints = cut_outs[int(rng.integers(cut_outs.count))]
     change = np.full(3, scale := rng.uniform(0.85, 1.03))
     if rng.random() < 0.5:
         metres, joints, change[0] = metres[:, ::-1], joints[BODY.mirrored], -scale
@@ -182,8 +181,7 @@ def _alone(cut_outs: CutOuts, rng: np.random.Generator) -> Picked | None:
 def own_patch(seen: Seen, person: int) -> Patch | None:
     """Of one person's true pixels."""
     own = millimetres(seen.metres * (seen.owners == person + 1))
-    lens = Camera(*own.shape[::-1], FOCAL, FOCAL, -seen.left * FOCAL, -seen.top * FOCAL).lens
-    return make_patch(own, lens, seen.up, BODY.size)
+    return make_patch(own, seen.camera.lens, seen.up, BODY.size)
 
 
 def _as_patch(seen: Seen, person: int) -> Picked | None:
@@ -207,7 +205,7 @@ def _wall(
     farthest = np.quantile(joints @ normal, rng.uniform(0.6, 1))
     normal /= max(farthest + 0.04 + rng.exponential(0.1), 0.3)
     xs, ys = left + np.arange(shape[1]) / FOCAL, top + np.arange(shape[0]) / FOCAL
-    disparity = np.float32(normal[0] * xs) + np.float32(normal[1] * ys + normal[2])[:, None]
+    disparity = (normal[0] * xs + (normal[1] * ys + normal[2])[:, None]).astype(np.float32)
     disparity += np.float32(rng.uniform(0, 0.002)) * blotches(shape, rng.uniform(2, 15), rng)
     quantum = np.float32(rng.choice([0.0003, 0.0028]))
     return 1 / np.maximum(np.rint(disparity / quantum) * quantum, np.float32(0.05))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.camera import Camera
 from ...core.jit import kernel
 from ...core.skeleton import BODY
 from ...detection.grid import FOCAL
@@ -34,6 +35,12 @@ class Seen(NamedTuple):
     centres: np.ndarray
     must_find: np.ndarray
     change: np.ndarray  # (3,) factors that were applied to the room's points
+
+    @property
+    def camera(self) -> Camera:
+        """Whose image `metres` is."""
+        height, width = self.metres.shape
+        return Camera(width, height, FOCAL, FOCAL, -self.left * FOCAL, -self.top * FOCAL)
 
 
 class Rooms:
@@ -90,7 +97,9 @@ def _unpack(
 
 def scene_input(seen: Seen) -> tuple[np.ndarray, np.ndarray]:
     """As `scene_image` gives it."""
-    return scene_image(seen.metres, np.float32(seen.top + np.arange(len(seen.metres)) / FOCAL))
+    return scene_image(
+        seen.metres, (seen.top + np.arange(len(seen.metres)) / FOCAL).astype(np.float32)
+    )
 
 
 def scene_batch(rooms: Rooms, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.camera import Camera
 from ...core.frame import Frame
 from ...core.patch import to_patch
 from ...core.progress import Progress, silent
 from ...core.skeleton import BODY
-from ...detection.grid import FOCAL
 from ...detection.people import PeopleDetector
 from ...detection.rough import Rough, look_at
 from ...detection.scene import survey
@@ -56,9 +54,7 @@ def _in_rooms(rooms: Rooms, networks: Networks, rng: np.random.Generator) -> Ite
     while True:
         for number in range(rooms.count):  # in their order, in which many share a camera
             seen = rooms.show(number, rng)
-            lens = FOCAL, FOCAL, -seen.left * FOCAL, -seen.top * FOCAL
-            frame = Frame(seen.metres, Camera(*seen.metres.shape[::-1], *lens))
-            scene = survey(frame, with_floor=True)
+            scene = survey(Frame(seen.metres, seen.camera), with_floor=True)
             for body in detector.find(scene):
                 owners = scene.grid.sample(seen.owners)[body.window][body.cells > 0]
                 owner, view = int((counts := np.bincount(owners)).argmax()), body.patch.view
