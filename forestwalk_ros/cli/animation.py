@@ -1,8 +1,10 @@
 """The demo's animation: what the cameras saw, beside a view in 3D of what the nodes answered."""
 
 import math
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +24,8 @@ if TYPE_CHECKING:
 _WIDTH, _HEIGHT = 440, 330  # of each half
 _OBLIQUE, _FROM_ABOVE = (-25.0, 24.0), (-10.0, 58.0)  # a view's azimuth and elevation, in degrees
 _WHITE, _BLACK, _PALE, _GRID, _BACKGROUND = ((grey,) * 3 for grey in (255, 0, 200, 56, 24))
-_PATH = 70, 235, 255
+_PATH, _OLD_PATH = (70, 235, 255), (40, 165, 190)
+_WALKS_SHOWN = 6  # frames: one frame's walks are only centimetres long
 _NEAREST = getattr(Image, "Resampling", Image).NEAREST  # Pillow 9.0 too
 _NOISE = 0.03  # of the depth: a smaller change is not drawn
 _HOLE_FRAMES = 3  # nor is a hole that closes sooner
@@ -33,7 +36,7 @@ def write_animation(path: Path, playback: "Playback", poses: Mapping[str, np.nda
     pictures = _fused(playback, poses) if poses else _single(playback)
     answers = next(iter(playback.answers.values()))
     ids = {who.id for people in playback.fused or [a.people for a in answers] for who in people}
-    colours = [_PATH, _WHITE, *((grey,) * 3 for grey in range(0, 256, 8))]
+    colours = [_PATH, _OLD_PATH, _WHITE, *((grey,) * 3 for grey in range(0, 256, 8))]
     colours += map(person_colour, sorted(ids))
     palette = Image.new("P", (1, 1))  # one for all frames, so that only what moves is stored
     palette.putpalette(np.ravel(colours[:256]).tolist())
@@ -48,15 +51,20 @@ def _single(playback: "Playback") -> Iterator[Image.Image]:
     pose, span = _levelled(answers), _span(answers)
     joints = moved_points(_joints([answer.people for answer in answers]), pose)
     stage = _Stage(skeleton, joints, *_OBLIQUE)
+    walks: deque[list[list[float]]] = deque(maxlen=_WALKS_SHOWN)
     for answer, depth in zip(answers, _steadied(answers), strict=True):
         camera, people = answer.frame.camera, answer.people
         seen, project = _seen(depth, camera, span, (_WIDTH, _HEIGHT))
         _draw_people(seen, [project(who.joints) for who in people], people, skeleton)
         solid = stage.picture(moved_points(_points(depth, camera), pose))
         pixels = [stage.project(moved_points(who.joints, pose)) for who in people]
+        walks.append(stage.project(moved_points(answer.steps, pose)).reshape(-1, 4).tolist())
+        pen = ImageDraw.Draw(solid)
+        for step in chain(*walks):
+            pen.line(step, _OLD_PATH)
         _draw_people(solid, pixels, people, skeleton, labels=False)
-        for step in stage.project(moved_points(answer.steps, pose)).reshape(-1, 4).tolist():
-            ImageDraw.Draw(solid).line(step, _PATH)
+        for step in walks[-1]:
+            pen.line(step, _PATH, 2)
         _label(solid, (4, 4), "the walkers' paths", _PATH)
         yield _tiled([seen, solid], 2)
 
@@ -73,8 +81,8 @@ def _fused(playback: "Playback", poses: Mapping[str, np.ndarray]) -> Iterator[Im
         for name, pose in poses.items():
             answer, depth = playback.answers[name][number], next(depths[name])
             tile, project = _seen(depth, answer.frame.camera, spans[name], size)
-            for who in answer.people:  # without colours, as each camera has ids of its own
-                draw_skeleton(tile, project(who.joints), skeleton, _WHITE, 1)
+            for who in answer.people:  # in one colour, as each camera has ids of its own
+                draw_skeleton(tile, project(who.joints), skeleton, _OLD_PATH, 1)
             _label(tile, (2, 2), name, _BLACK)
             tiles.append(tile)
             points.append(moved_points(_points(depth, answer.frame.camera), pose))
