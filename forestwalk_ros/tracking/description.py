@@ -14,8 +14,8 @@ from .observation import Observation
 
 _FLESH = 6.0  # patch pixels from a joint to the skin: the top of the head, the soles, the chest
 # The position's error is mostly the pose's own, which lasts for many frames, so no filter lessens
-# it. Fitted on held-out walks: patch pixels across the line of sight, and more with doubt.
-_ERROR, _DOUBTFUL_ERROR = 0.6, 5.0
+# it. Fitted on held-out walks: patch pixels across the line of sight, and more by doubt squared.
+_ERROR, _DOUBTFUL_ERROR = 0.8, 5.0
 _MORE_IN_DEPTH = 1.0  # of that variance
 _POSITION, _VELOCITY, _HEADING, _CENTRE, _SIZE, _COVARIANCE = range(6)
 _ORIGIN, _NO_FLOOR, _SAME_FRAME = np.zeros(3), np.zeros(4), np.eye(4)
@@ -125,7 +125,7 @@ def _describe(
     box_turn[0], box_turn[1], box_turn[2], box_turn[3] = quaternion(ahead, cross(up, ahead), up)
 
     sight = _turned(placement, plus(position, -1.0, (viewpoint[0], viewpoint[1], viewpoint[2])))
-    error = (_ERROR + _DOUBTFUL_ERROR * doubt) * pixel
+    error = (_ERROR + _DOUBTFUL_ERROR * doubt * doubt) * pixel
     ray = unit(sight, up)
     for a in range(3):
         for b in range(3):
