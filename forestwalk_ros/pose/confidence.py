@@ -28,6 +28,7 @@ _CHEST, _BELLY, _SHOULDERS, _ELBOWS, _WRISTS = map(
 # As shares of the upper arm's length: an elbow clears the trunk this far out, or this far before or
 # behind it; and a shorter arm is a stump.
 _CLEAR, _BEFORE, _STUMP = 0.08, 0.35, 0.65
+_SURE_HAND = 0.92  # the confidence in a wrist that shows an arm to be there, however close
 
 
 @kernel
@@ -120,7 +121,7 @@ def guided_confidence(
         if beliefs[j, rough.SEEN] < 0.5 or not _is_on_the_body(pixels, joints[j, 0], joints[j, 1]):
             confidence[j] = min(confidence[j], GUESSED)
     for side in range(2):
-        if _is_no_arm(joints, lengths, side):
+        if confidence[_WRISTS + side] < _SURE_HAND and _is_no_arm(joints, lengths, side):
             for j in (_ELBOWS + side, _WRISTS + side):
                 confidence[j] = min(confidence[j], GUESSED)
     return confidence
