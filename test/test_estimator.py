@@ -191,7 +191,7 @@ def test_a_named_method_is_its_own_unless_refinement_is_asked_for():
 
 
 def test_steps_without_a_method_mean_a_walk():
-    assert PoseEstimator().settings.method == "votes"
+    assert PoseEstimator(refine=False).settings.method == "votes"
     assert (
         PoseEstimator(steps=8).settings.method
         == PoseEstimator(step_size=0.05).settings.method

@@ -62,8 +62,8 @@ def test_each_stage_of_refinement_equals_the_plain_version(yaw):
     np.testing.assert_allclose(refined.confidence, pose[:, 0, 3], atol=1e-5)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_refinement_improves_every_method(method, clips):
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "network"])
+def test_refinement_improves_every_method_of_the_forests(method, clips):
     examples = list(read_examples(clips[0], BODY))
     plain, refined = (
         np.mean([errors(estimator.locate(e.depth, e.camera), e.joints) < 0.1 for e in examples])

@@ -23,7 +23,7 @@ from .scene import Body, Scene
 _PROMISING = 0.25
 # A logistic regression, fitted on held-out rooms, weighs the two networks' logits and the share of
 # the joints that are seen.
-_PER_VERDICT, _PER_PROPOSAL, _PER_SEEN, _BIAS = 0.62, 0.36, 5.1, -4.9
+_PER_VERDICT, _PER_PROPOSAL, _PER_SEEN, _BIAS = 0.63, 0.33, 3.5, -3.6
 _FOLLOWED = 6.0  # someone who was there a frame ago counts as a proposal of this logit
 _DOUBLE = 0.5  # a body of which this share is someone else's is that someone
 _FRESH = 0.11  # seconds for which someone stays near the middle of their last crop
