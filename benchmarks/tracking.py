@@ -1,6 +1,6 @@
-"""Tracking and confidence: python benchmarks/tracking.py [PART...]
+"""Tracking: python benchmarks/tracking.py [PART...]
 
-`real`, `confidence` and `hall` read ../shared/data, and `velocity` needs `--motions`.
+`real` and `hall` read ../shared/data, and `velocity` needs `--motions`.
 """
 
 from pathlib import Path
@@ -12,7 +12,7 @@ from common import SHARED, machine, print_table, run_parts
 from labelled import real_paths
 from PIL import Image, ImageDraw
 from scipy.ndimage import uniform_filter1d
-from scipy.stats import chi2, rankdata
+from scipy.stats import chi2
 
 from forestwalk_ros import Camera, PoseEstimator, Tracker
 from forestwalk_ros.core.drawing import draw_people, person_colour
@@ -92,25 +92,6 @@ def real(args):
             rows.append([name, way, *shares, f"{jitter * 1000:.1f}", spread, f"{200 * leaps:.2f}"])
     header = ["set", "through", "found", "within 10 cm, aligned", "jitter, mm"]
     print_table([*header, "limbs' spread, cm: mean, worst", "leaps in 200 frames"], rows)
-
-
-def confidence(args):
-    """Bins are a tenth wide; those with fewer than 200 joints are left out."""
-    for name in ("eval", "utd_mhad"):
-        joints, given, labels, subjects, *_ = _run(name, "detect", args.clips)
-        hits, given = (
-            _hits(joints, labels, subjects).ravel(),
-            given[:, ~np.isnan(labels[0, :, 0])].ravel(),
-        )
-        bins = [np.minimum(given * 10, 9).astype(int) == k for k in range(10)]
-        rows = [
-            [int(b.sum()), float(given[b].mean()), float(hits[b].mean())]
-            for b in bins
-            if b.sum() >= 200
-        ]
-        area = (rankdata(given)[hits].mean() - (hits.sum() + 1) / 2) / (~hits).sum()
-        print(f"{name}: area under the ROC curve {area:.3f}\n")
-        print_table(["joints", "mean confidence", "within 10 cm, aligned"], rows)
 
 
 def _switches(frames):
@@ -297,4 +278,4 @@ def options(add):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, (real, confidence, crossings, robot, velocity, lasting, hall, cost), options)
+    run_parts(__doc__, (real, crossings, robot, velocity, lasting, hall, cost), options)
