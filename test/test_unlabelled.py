@@ -74,7 +74,7 @@ def test_a_cameras_noise_is_read_off_its_frames(sensor):
     found = measured_sensor([render_room([], CAMERA, seed=seed, **room)[0] for seed in range(3)])
     assert found.noise == pytest.approx(sensor.noise, rel=0.45)
     assert found.quantum == pytest.approx(sensor.quantum, rel=0.1)
-    assert found.holes == pytest.approx(sensor.holes, abs=0.7)
+    assert sensor.holes - 1 < found.holes < sensor.holes  # those at edges count too
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,6 @@ def _check(settings: TrainSettings, source: SourceOptions) -> None:
         )
     if (settings.adapt or settings.empty) and (idle := settings.changed(*TREE_SIZES)):
         logging.getLogger("forestwalk_ros").warning(
-            "adapting keeps the bundled trees' number and size, so these do nothing: %s",
+            "adapting takes no number or size of trees, so these do nothing: %s",
             ", ".join(idle),
         )

@@ -8,6 +8,7 @@ from scipy import ndimage, special
 from .sensor import Sensor
 
 _LAG = 6  # pixels; nearer ones share their error
+_FACING = 0.4  # the share of the pixels that count; on a slope, a sideways error adds to the noise
 _EDGE = 3.0  # standard deviations from which a bend is taken for an edge or a corner
 _STEP_RANGE = 2000, 6000  # millimetres; nearer, whole millimetres are coarser than a sensor's steps
 _LEAST = 1e-4  # per metre: the noise and the step of a perfect camera
@@ -17,7 +18,7 @@ _SMALL_HOLE = 7  # pixels
 def measured_sensor(depths: Sequence[np.ndarray]) -> Sensor:
     """The `noise`, `quantum` and `holes` of the camera that took these uint16 millimetres."""
     quantum = float(np.median([_quantum(depth) for depth in depths]))
-    bends = np.concatenate([[0], *(_bends(one) for d in depths for one in (d, d.T))])
+    bends = np.concatenate([[0], *map(_bends, depths)])
     spread = max(1.5 * np.median(bends), quantum)
     for _ in range(3):
         spread = np.sqrt(np.mean(bends[bends <= _EDGE * spread] ** 2))
@@ -28,10 +29,15 @@ def measured_sensor(depths: Sequence[np.ndarray]) -> Sensor:
 
 
 def _bends(depth: np.ndarray) -> np.ndarray:
-    """Second differences of inverse depth along the rows, which are 0 on any plane."""
+    """Second differences of inverse depth, which are 0 on any plane, where it faces the camera."""
     disparity = 1000 / np.where(depth > 0, depth, np.nan)
-    bends = disparity[:, : -2 * _LAG] - 2 * disparity[:, _LAG:-_LAG] + disparity[:, 2 * _LAG :]
-    return np.abs(bends[np.isfinite(bends)])
+    before, middle, after = np.s_[: -2 * _LAG], np.s_[_LAG:-_LAG], np.s_[2 * _LAG :]
+    starts = np.array([disparity[middle, before], disparity[before, middle]])
+    ends = np.array([disparity[middle, after], disparity[after, middle]])
+    bends = np.abs(starts + ends - 2 * disparity[middle, middle])
+    is_read = np.isfinite(bends).all(axis=0)
+    order = np.argsort(np.hypot(*(ends - starts))[is_read])
+    return bends[:, is_read][:, order[: int(_FACING * len(order))]].ravel()
 
 
 def _quantum(depth: np.ndarray) -> float:

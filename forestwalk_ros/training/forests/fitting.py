@@ -19,7 +19,7 @@ from ...core.skeleton import BODY, Skeleton, load_skeleton
 from ...forest.cascade import MOVE, MOVE_UNIT, Cascade
 from ...forest.grow import Limits
 from ...forest.tree import Tree
-from ...forest.walk_forests import WalkForests
+from ...forest.walk_forests import MAX_TREES, WalkForests
 from ...modelfile.model import Model, load_model
 from ...pose.methods import build_method, look_of
 from ...pose.settings import Options
@@ -43,7 +43,8 @@ _MAX_COPIES = 40  # of one frame; more teach nothing new
 _POINTS_PER_PATCH = 50
 _VOTE_POINTS = 3  # times a walk tree's: one voting tree serves the whole body
 _HELD_OUT, _LEAST_TO_CALIBRATE = 5000, 100  # patches
-_ADAPTING = 2  # times fewer points and poses than new trees take, which have more to learn
+_ADAPTING, _ADAPTING_POINTS = 2, 10  # times fewer poses, and points, than new trees take
+_ADDED_TREE = Limits(4096, 16, 10, 32)
 _PLAIN = 4  # times fewer again for the plain cascade, where the presets take the guided one
 _REHEARSED = 4000  # the most synthetic bodies; past them, altered copies fill their share
 _ELSEWHERE = ("holdout", "jobs", "scheduler")  # settings that do not change the model
@@ -77,7 +78,7 @@ def fit(
             skeleton = skeleton.subset(set(skeleton.names) - set(missing))
             patches, labelled = _with_joints(patches, labelled), labelled[labelled]
 
-    trees = base.trees if base else settings.trees
+    trees = min(base.trees + 1, MAX_TREES) if base else settings.trees
     voting = [(_VOTING, tree) for tree in range(0 if base else settings.vote_trees)]
     walking = [(joint, tree) for joint in range(len(labelled)) for tree in range(trees)]
     recipe = {name: value for name, value in asdict(settings).items() if name not in _ELSEWHERE}
@@ -91,7 +92,12 @@ def fit(
     general = base and _general(base, patches, settings)
     mixed = patches.joined(_filled(general, patches, settings)) if general else patches
     shared = *mixed, walks_of(base, patches) if base else np.empty(0)
-    starts = {job: base.walks.tree(*job) if base else None for job in jobs if job not in grown}
+    known = base.trees if base else 0  # past them, one tree per joint is grown on their mistakes
+    starts = {
+        job: base.walks.tree(*job) if base and job[1] < known else None
+        for job in jobs
+        if job not in grown
+    }
     tasks = [partial(_make_tree, job, skeleton.parents, starts[job], settings) for job in starts]
     progress("growing trees", len(grown), len(jobs))
     with closing(run_all(tasks, shared, settings.jobs, settings.scheduler)) as finished:
@@ -104,7 +110,7 @@ def fit(
     growing, held_out = _hold_out(patches)
     votes = None
     if base:
-        grown = {job: base.walks.tree(*job) for job in walking} | grown
+        grown = {(j, tree): base.walks.tree(j, tree % known) for j, tree in walking} | grown
         votes = base.votes and shifted_forest(base.votes, _spread(patches, TUNING_FRAMES))
     elif voting:
         votes = tuned_forest([grown[job] for job in voting], _spread(held_out, TUNING_FRAMES))
@@ -228,6 +234,24 @@ def _spread(patches: Patches, most: int) -> Patches:
     return patches.take(np.s_[:: -(-len(patches.joints) // most)])
 
 
+def _adapted(
+    start: Tree | None,
+    joint: int,
+    parent: int,
+    patches: Patches,
+    walks: np.ndarray,
+    points: int,
+    rng: np.random.Generator,
+) -> Tree:
+    """`start` in the labels' convention and cured of its mistakes, or a small tree of those."""
+    around = draw_samples(patches.joints, joint, parent, max(points // _ADAPTING_POINTS, 1), rng)
+    # The user's own patches come first, and only they were walked on.
+    samples = with_mistakes(around, patches.joints[: len(walks), joint], walks[:, joint], rng)
+    if start is None:
+        return train_walk_tree(patches.crops, samples, _ADDED_TREE, int(rng.integers(2**31)))
+    return adapt_tree(adapt_tree(start, patches.crops, around), patches.crops, samples, False)
+
+
 def _make_tree(
     job: Job,
     parents: tuple[int, ...],
@@ -238,8 +262,7 @@ def _make_tree(
     """Grow a tree, or adapt `start`. Its seed depends on the job, and not on who runs it."""
     patches, walks = Patches(*arrays[:-1]), arrays[-1]
     rng = np.random.default_rng([settings.seed, *job])
-    most = settings.points // _ADAPTING if start else settings.points
-    points = min(most, _POINTS_PER_PATCH * len(patches.joints))
+    points = min(settings.points, _POINTS_PER_PATCH * len(patches.joints))
     growing = _hold_out(patches)[0]
     if job[0] == _VOTING:
         limits = Limits(
@@ -247,13 +270,9 @@ def _make_tree(
         )
         plan = VotePlan(limits, settings.vote_objective, settings.votes_per_leaf)
         return job, train_vote_tree(growing, parents, _VOTE_POINTS * points, plan, rng)
-    if start or np.isnan(growing.joints[:, job[0]]).all():
+    if settings.adapt:
+        return job, _adapted(start, job[0], parents[job[0]], patches, walks, points, rng)
+    if np.isnan(growing.joints[:, job[0]]).all():
         growing = patches
-    count = points // 2 if start else points
-    samples = draw_samples(growing.joints, job[0], parents[job[0]], count, rng)
-    if start:  # the user's own patches come first, and only they were walked on
-        samples = with_mistakes(
-            samples, patches.joints[: len(walks), job[0]], walks[:, job[0]], rng
-        )
-        return job, adapt_tree(start, growing.crops, samples)
+    samples = draw_samples(growing.joints, job[0], parents[job[0]], points, rng)
     return job, train_walk_tree(growing.crops, samples, settings.limits, int(rng.integers(2**31)))
