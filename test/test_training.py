@@ -166,6 +166,7 @@ def test_adapting_learns_a_convention_and_keeps_what_is_unlabelled(examples):
     shifted = [one._replace(joints=one.joints + lower) for one in without(examples, ["belly"])]
     model, (depth, truth) = fit(shifted, replace(QUICK, adapt=True)), cut_out(distance=3.0)
     assert model.skeleton == BODY and model.walks.tree(2, 0) is load_model().walks.tree(2, 0)
+    assert len(model.guided.cascade.stages) > len(load_model().guided.cascade.stages)
     for method in (None, "gfw", "gfj", "parts"):
         assert (
             errors(PoseEstimator(model, method=method).locate(depth, VGA), truth + lower)[1] < 0.06

@@ -33,7 +33,8 @@ figure img { width: 50%; box-sizing: border-box; padding-right: 2px }
 dt { font-weight: 600 }
 .side { display: flex; flex-wrap: wrap; gap: 1em 2.5em; align-items: flex-start }
 .side img { width: 480px }
-.frames { display: grid; gap: 1em; grid-template-columns: repeat(auto-fill, minmax(min(420px, 100%), 1fr)) }
+.frames { display: grid; gap: 1em;
+          grid-template-columns: repeat(auto-fill, minmax(min(420px, 100%), 1fr)) }
 """
 
 

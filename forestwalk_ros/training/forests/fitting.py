@@ -44,6 +44,7 @@ _POINTS_PER_PATCH = 50
 _VOTE_POINTS = 3  # times a walk tree's: one voting tree serves the whole body
 _HELD_OUT, _LEAST_TO_CALIBRATE = 5000, 100  # patches
 _ADAPTING, _ADAPTING_POINTS = 2, 10  # times fewer poses, and points, than new trees take
+_LEAST_TO_ADD = 1000  # frames; a tree that is grown on fewer does harm
 _ADDED_TREE = Limits(4096, 16, 10, 32)
 _PLAIN = 4  # times fewer again for the plain cascade, where the presets take the guided one
 _REHEARSED = 4000  # the most synthetic bodies; past them, altered copies fill their share
@@ -78,7 +79,7 @@ def fit(
             skeleton = skeleton.subset(set(skeleton.names) - set(missing))
             patches, labelled = _with_joints(patches, labelled), labelled[labelled]
 
-    trees = min(base.trees + 1, MAX_TREES) if base else settings.trees
+    trees = min(base.trees + (frames >= _LEAST_TO_ADD), MAX_TREES) if base else settings.trees
     voting = [(_VOTING, tree) for tree in range(0 if base else settings.vote_trees)]
     walking = [(joint, tree) for joint in range(len(labelled)) for tree in range(trees)]
     recipe = {name: value for name, value in asdict(settings).items() if name not in _ELSEWHERE}
@@ -244,7 +245,7 @@ def _adapted(
     rng: np.random.Generator,
 ) -> Tree:
     """`start` in the labels' convention and cured of its mistakes, or a small tree of those."""
-    around = draw_samples(patches.joints, joint, parent, max(points // _ADAPTING_POINTS, 1), rng)
+    around = draw_samples(patches.joints, joint, parent, points, rng)
     # The user's own patches come first, and only they were walked on.
     samples = with_mistakes(around, patches.joints[: len(walks), joint], walks[:, joint], rng)
     if start is None:
@@ -271,6 +272,7 @@ def _make_tree(
         plan = VotePlan(limits, settings.vote_objective, settings.votes_per_leaf)
         return job, train_vote_tree(growing, parents, _VOTE_POINTS * points, plan, rng)
     if settings.adapt:
+        points = min(settings.points // _ADAPTING_POINTS, points // 2)
         return job, _adapted(start, job[0], parents[job[0]], patches, walks, points, rng)
     if np.isnan(growing.joints[:, job[0]]).all():
         growing = patches
