@@ -21,7 +21,6 @@ from .patches import Patches
 from .walk_trees import Samples
 
 _DOUBT = 20.0  # a node with this many samples goes half way from its parent's correction to its own
-_LEAF_DOUBT = 10.0  # the same for a leaf that goes by its own samples alone
 _EVERY = 3  # steps of a walk between the places that are kept
 _ASTRAY = 2.0  # patch pixels by which a point lies off a walk
 _ERRORS = 1.5, 10.0  # patch pixels: the range over which a worse walk gets more points
@@ -40,7 +39,7 @@ def with_mistakes(
     """`samples`, and as many points along one joint's `walks` (N, P, 3) to its `goals` (N, 3).
 
     Points around the true joint never reach the wrong limb on which a walker settles (Ross et al.
-    2011). These points are no fair sample, so a node must not pass on what it learns from them.
+    2011). They suit a new tree: in adapted ones they moved leaves that had been right.
     """
     errors = np.linalg.norm(walks[:, -1] - goals, axis=1).astype(np.float64)
     odds, count = np.nan_to_num(errors.clip(*_ERRORS) ** 2), len(samples.places)
@@ -54,7 +53,7 @@ def with_mistakes(
     return Samples(places[order], offsets[order])
 
 
-def adapt_tree(tree: Tree, crops: Crops, samples: Samples, inherits: bool = True) -> Tree:
+def adapt_tree(tree: Tree, crops: Crops, samples: Samples) -> Tree:
     """A walk tree with the same splits, and leaves that are moved towards the samples."""
     routed = route(crops, samples.places, tree)
     leaves, counts = np.flatnonzero(~tree.is_split), np.diff(routed.spans).ravel()
@@ -62,10 +61,7 @@ def adapt_tree(tree: Tree, crops: Crops, samples: Samples, inherits: bool = True
 
     def corrected(clusters: np.ndarray, truth: np.ndarray) -> np.ndarray:
         sums = routed.sums(truth - leaf_means(clusters)[leaf_of_sample, 0, :3])
-        if inherits:
-            shifts = _corrections(np.flatnonzero(tree.is_split), sums, counts, _DOUBT)
-        else:
-            shifts = sums / (counts[:, None] + _LEAF_DOUBT)
+        shifts = _corrections(np.flatnonzero(tree.is_split), sums, counts, _DOUBT)
         result = clusters.copy()
         result[:, :, :3] = np.rint(clusters[:, :, :3] + shifts[leaves, None]).clip(-127, 127)
         return result

@@ -244,13 +244,13 @@ def _adapted(
     points: int,
     rng: np.random.Generator,
 ) -> Tree:
-    """`start` in the labels' convention and cured of its mistakes, or a small tree of those."""
+    """`start` in the labels' convention, or without one a small tree that mends its mistakes."""
     around = draw_samples(patches.joints, joint, parent, points, rng)
+    if start:
+        return adapt_tree(start, patches.crops, around)
     # The user's own patches come first, and only they were walked on.
     samples = with_mistakes(around, patches.joints[: len(walks), joint], walks[:, joint], rng)
-    if start is None:
-        return train_walk_tree(patches.crops, samples, _ADDED_TREE, int(rng.integers(2**31)))
-    return adapt_tree(adapt_tree(start, patches.crops, around), patches.crops, samples, False)
+    return train_walk_tree(patches.crops, samples, _ADDED_TREE, int(rng.integers(2**31)))
 
 
 def _make_tree(
