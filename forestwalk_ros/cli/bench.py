@@ -72,10 +72,9 @@ def stage_times(
 ) -> dict[str, float]:
     """Milliseconds per frame of the two costly stages, then of the three public calls."""
     images = [*images, *images[::-1]]  # there and back, so that a tracker meets no jump
-    skeleton, method = estimator.skeleton, estimator.pipeline.poser.method
+    skeleton, poser = estimator.skeleton, estimator.pipeline.poser
     find = partial(find_bodies, camera=camera, skeleton=skeleton, networks=estimator.model.networks)
     bodies = list(map(find, images))
-    patches = [[body.patch.pixels for body in some] for some in bodies]
     alone = [
         some[0].cut_out(depth) if some else np.zeros_like(depth)
         for some, depth in zip(bodies, images, strict=True)
@@ -83,7 +82,7 @@ def stage_times(
     tracker, stamps = Tracker(estimator), count(0, 1 / _RATE)
     jobs: dict[str, tuple[Callable[[Any], object], Sequence]] = {
         "finding people": (find, images),
-        "finding joints": (lambda some: method.estimate(some, [None] * len(some)), patches),
+        "finding joints": (lambda some: poser.pose(some, [None] * len(some)), bodies),
         "locate": (lambda depth: estimator.locate(depth, camera), alone),
         "detect": (lambda depth: estimator.detect(depth, camera), images),
         "Tracker.update": (lambda depth: tracker.update(depth, camera, next(stamps)), images),
