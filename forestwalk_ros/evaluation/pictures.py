@@ -30,7 +30,7 @@ def from_the_front(miss: Miss, skeleton: Skeleton) -> Image.Image:
     )
     near, far = centre[2] - 0.15 * skeleton.size, centre[2] + 0.25 * skeleton.size
     around = np.array(depth_picture(whole)) // 2 + 8
-    picture = np.where(own[..., None] > 0, depth_picture(own, (near, far)), around)
+    picture = np.where(own[..., None] > 0, np.array(depth_picture(own, (near, far))), around)
 
     def pixels(joints: np.ndarray) -> np.ndarray:
         return (camera.project(joints) - (left, top) + 0.5) / (2 * half)

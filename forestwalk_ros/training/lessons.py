@@ -39,7 +39,8 @@ class Lessons:
         if not self.is_model_labelled:
             return fit(examples, settings, progress, checkpoints)
         poses = -(-settings.refine_poses // _FEWER_POSES)
-        model = fit(examples, replace(settings, refine_poses=poses), progress, checkpoints)
+        fewer = replace(settings, refine_poses=poses)
+        model = fit(examples, fewer, progress, checkpoints, is_model_labelled=True)
         model.notes["labels"] = "model-labelled"
         return model
 

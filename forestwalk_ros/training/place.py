@@ -142,11 +142,12 @@ def _as_seen(frame: Frame, pitch: float) -> tuple[Frame, np.ndarray]:
 
 
 def _border(depth: np.ndarray) -> np.ndarray:
-    def empty_ends(has_readings: np.ndarray) -> np.ndarray:
+    def empty_ends(axis: int) -> np.ndarray:
+        has_readings = np.asarray(depth.any(axis))
         shares = np.linspace(-0.5, 0.5, len(has_readings))
         return ~has_readings & (np.abs(shares) > 0.5 - _BORDER)
 
-    return empty_ends(depth.any(axis=1))[:, None] | empty_ends(depth.any(axis=0))
+    return empty_ends(1)[:, None] | empty_ends(0)
 
 
 def _suspects(frames: Sequence[Frame], estimator: PoseEstimator) -> list[np.ndarray | None]:

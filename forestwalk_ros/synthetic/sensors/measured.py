@@ -51,4 +51,4 @@ def _quantum(depth: np.ndarray) -> float:
 def _small_holes(depth: np.ndarray) -> float:
     """Their share of the surfaces."""
     covered = ndimage.minimum_filter(ndimage.maximum_filter(depth > 0, _SMALL_HOLE), _SMALL_HOLE)
-    return np.count_nonzero(covered & (depth == 0)) / max(np.count_nonzero(covered), 1)
+    return int(np.count_nonzero(covered & (depth == 0))) / max(int(np.count_nonzero(covered)), 1)

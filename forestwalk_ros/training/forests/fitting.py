@@ -60,11 +60,13 @@ def fit(
     progress: Progress = silent,
     checkpoints: Path | None = None,
     base: Model | None = None,
+    is_model_labelled: bool = False,
 ) -> Model:
     """Train on examples whose joints follow `settings.skeleton`.
 
     A joint that is never labelled is left out, or with `settings.adapt` keeps its bundled forest.
-    That adapts `base`, or the bundled model.
+    That adapts `base`, or the bundled model. Its own labels leave its walk trees as they are, since
+    they place joints as those do, and only add one.
     """
     skeleton = load_skeleton(settings.skeleton)
     base = (base or load_model()) if settings.adapt else None
@@ -79,7 +81,11 @@ def fit(
             skeleton = skeleton.subset(set(skeleton.names) - set(missing))
             patches, labelled = _with_joints(patches, labelled), labelled[labelled]
 
-    trees = min(base.trees + (frames >= _LEAST_TO_ADD), MAX_TREES) if base else settings.trees
+    trees = (
+        min(base.trees + (frames >= _LEAST_TO_ADD or is_model_labelled), MAX_TREES)
+        if base
+        else settings.trees
+    )
     voting = [(_VOTING, tree) for tree in range(0 if base else settings.vote_trees)]
     walking = [(joint, tree) for joint in range(len(labelled)) for tree in range(trees)]
     recipe = {name: value for name, value in asdict(settings).items() if name not in _ELSEWHERE}
@@ -87,7 +93,8 @@ def fit(
     recipe = {name: one for name, one in recipe.items() if not (base and name in TREE_SIZES)}
     first_stage = {name: value for name, value in recipe.items() if not name.startswith("refine")}
     checkpoint = Checkpoint(checkpoints, (first_stage, skeleton), list(patches))
-    jobs = voting + [job for job in walking if labelled[job[0]]]
+    kept_trees = base.trees if base and is_model_labelled else 0
+    jobs = voting + [job for job in walking if labelled[job[0]] and job[1] >= kept_trees]
     grown = {job: tree for job in jobs for tree in checkpoint.load(job)}
 
     general = base and _general(base, patches, settings)
@@ -135,8 +142,8 @@ def fit(
         plain = many.take(np.s_[::_PLAIN]) if guided else many
         model.cascade = train_cascade(model, plain, boosting, progress, model.cascade)
         if guided:
-            starts = _with_rough_poses(model, many, progress)
-            data = Started.of(starts, settings.memory << 20, settings.seed)
+            samples = _with_rough_poses(model, many, progress)
+            data = Started.of(samples, settings.memory << 20, settings.seed)
             model.guided = adapt_guided(guided, data, boosting, progress)
     else:
         few = _spread(patches, TUNING_FRAMES)

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.camera import Camera
 from ...core.depth import millimetres
 from ...core.files import atomic_output
 from ...core.progress import Progress
-from ...detection.grid import FOCAL, grid_for
+from ...detection.grid import grid_for
 from ...evaluation.elsewhere import AREA
 from ...evaluation.examples import Example
 from ...synthetic.places.backdrops import Backdrop, peopled
@@ -37,8 +36,9 @@ def bodies_of(shards: Sequence[np.ndarray], rng: np.random.Generator) -> Iterato
     for number, person in np.argwhere(areas > AREA):
         seen = rooms.show(number, rng)
         depth = millimetres(seen.metres * (seen.owners == person + 1))
-        camera = Camera(*depth.shape[::-1], FOCAL, FOCAL, -seen.left * FOCAL, -seen.top * FOCAL)
-        yield Example(depth, camera, seen.joints[person].astype(np.float32), "synthetic", "", 0.0)
+        yield Example(
+            depth, seen.camera, seen.joints[person].astype(np.float32), "synthetic", "", 0.0
+        )
 
 
 def _write(
