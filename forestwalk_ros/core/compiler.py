@@ -47,7 +47,7 @@ class Kernel(CPUDispatcher):
 
     @property
     def _numba_type_(self) -> types.Dispatcher:
-        return types.Dispatcher(self._callee)
+        return types.Dispatcher(self._callee)  # type: ignore[arg-type]
 
 
 class _Callee(CPUDispatcher):

@@ -34,7 +34,7 @@ def connect(metres: np.ndarray, slack: float) -> tuple[np.ndarray, int]:
             labels[y, x], last_z, last_x = label, z, x
             row = y - 1 if y < 2 or metres[y - 1, x] else y - 2
             if y and 0 != labels[row, x] != joined and abs(z - metres[row, x]) <= reach:
-                joined = np.int64(labels[row, x])
+                joined = int(np.int64(labels[row, x]))
                 a, b = _root(parents, label), _root(parents, joined)
                 parents[max(a, b)] = min(a, b)
     found = 1
