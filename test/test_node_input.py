@@ -182,7 +182,8 @@ def test_a_change_of_k_alone_is_followed_and_p_stands_in_for_an_empty_one(rig):
         people = rig.calibrate(k=k.ravel()).ask_afresh(depth)
         np.testing.assert_array_equal(positions(people), expected(depth, camera))
     rig.calibrate(k=CAMERA.matrix.T.ravel()).images.publish(rig.image(depth))
-    assert rig.status(lambda status: "transposed" in status.message).level == ERROR
+    # The first report is a warning if it also covers the frames that were answered.
+    assert "transposed" in rig.status(lambda status: status.level == ERROR).message
 
 
 def test_radial_depth_gives_the_joints_of_true_depth(rig):
