@@ -28,8 +28,8 @@ NAN, INF = np.nan, np.inf
 QUICK_TRAINING = "--trees 1 --refine-poses 0 --points 3000 --augment 0 --features 16 --jobs 1"
 
 
-def evaluated(capsys, *words):
-    assert main(["evaluate", "--json", *map(str, words)]) == 0
+def evaluated(capsys, *words, status=0):
+    assert main(["evaluate", "--json", *map(str, words)]) == status
     return json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
 
 
@@ -164,7 +164,7 @@ def test_a_fixed_frame_gives_gravity_as_it_does_to_run(tmp_path, capsys, through
     plain = "--method", "votes", "--refine"
     words = bag, "--through", through, *plain
     figures = evaluated(capsys, *words, "--fixed-frame", "odom")
-    assert figures["accuracy"] > 0.8 and evaluated(capsys, *words)["accuracy"] < 0.5
+    assert figures["accuracy"] > 0.8 and evaluated(capsys, *words, status=3)["accuracy"] < 0.5
     if through == "track":
         output = tmp_path / "poses.npz"
         assert main(["run", str(bag), "-o", str(output), "--fixed-frame", "odom", *plain]) == 0

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
 from forestwalk_ros.core.errors import ModelError, SettingError
 from forestwalk_ros.core.files import bundled
-from forestwalk_ros.core.patch import BACKGROUND, LEVELS_PER_PIXEL, picture_of, to_patch
+from forestwalk_ros.core.patch import BACKGROUND, LEVELS_PER_PIXEL, PADDED, picture_of, to_patch
 from forestwalk_ros.core.skeleton import BODY, load_skeleton
 from forestwalk_ros.detection.rough import Rough
 from forestwalk_ros.evaluation.examples import read_examples
@@ -39,17 +39,14 @@ def rough_at(joints):
 
 
 @given(st.floats(-180, 180), st.floats(0.8, 1.3), st.booleans())
-def test_a_warp_moves_the_skin_with_the_joints(angle, scale, is_mirrored):
-    pixels, joints = patch_and_truth(distance=3.0)
+def test_a_warp_moves_a_surface_with_its_points(angle, scale, is_mirrored):
+    pixels, (y, x) = np.full(PADDED, BACKGROUND, np.uint8), np.mgrid[40:90, 40:90] + 0.5
+    z = 30 + 0.3 * x + 0.2 * y
+    picture_of(pixels)[40:90, 40:90] = LEVELS_PER_PIXEL * z
     change = scale * turn(Z, angle) * (-1 if is_mirrored else 1, 1, 1)
-
-    def depths(pixels, joints):
-        levels = picture_of(pixels)[tuple(joints[1:3, 1::-1].astype(int).T)]
-        assert (levels != BACKGROUND).all()
-        return joints[1:3, 2] - levels / LEVELS_PER_PIXEL
-
-    after = depths(warp(pixels, change), changed(joints, change))
-    assert after == pytest.approx(scale * depths(pixels, joints), abs=2)
+    x, y, z = changed(np.dstack([x, y, z])[3:-3, 3:-3].reshape(-1, 3), change).T
+    levels = picture_of(warp(pixels, change))[y.astype(int), x.astype(int)]
+    assert (levels + 0.5) / LEVELS_PER_PIXEL == pytest.approx(z, abs=1.3)
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def test_a_killed_run_resumes_to_the_same_model(clips, tmp_path, monkeypatch):
 
 def test_refinement_resumes_from_its_last_stage_and_needs_no_votes(examples, tmp_path, monkeypatch):
     def die(stage, done, total):
-        if stage == "refining" and done == total - 1:
+        if stage.startswith("refining") and done == total - 1:
             raise KeyboardInterrupt
 
     settings = replace(TINY, refine_poses=500)
