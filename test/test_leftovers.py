@@ -13,14 +13,14 @@ STOPPED_TRAINING = """
 import os, signal, sys, time
 from forestwalk_ros.core.files import atomic_output
 from forestwalk_ros.ros.main import train_node
-from forestwalk_ros.training import trainer
+from forestwalk_ros.training import lessons
 def fit(examples, *_):
     next(examples)
     with atomic_output("out/my.npz"):
         assert os.listdir("tmp") and os.listdir("out")
         signal.raise_signal(signal.SIGTERM)
         time.sleep(60)  # as writing a large model or unpacking a long bag does
-trainer.fit = fit
+lessons.fit = fit
 sys.exit(train_node())
 """
 
