@@ -31,6 +31,10 @@ class Lessons:
         if self.is_model_labelled and not settings.adapt:
             raise SettingError("--labels self needs --adapt: new trees would know only these poses")
 
+    def about(self, skeleton: Skeleton) -> "Lessons":
+        """The same, with the joints of another skeleton."""
+        return Lessons(skeleton, self._settings, self._source)
+
     def learn(
         self, paths: Sequence[Path], progress: Progress, checkpoints: Path | None = None
     ) -> Model:

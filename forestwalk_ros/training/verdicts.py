@@ -40,6 +40,7 @@ def judge_on_people(
     progress: Progress,
 ) -> Judgement:
     """On the held-out recordings, or for want of those on one that it learned from."""
+    lessons = lessons.about(model.skeleton)  # without the joints that were never labelled
     estimators = {NEW: PoseEstimator(model)}
     if set(model.skeleton.names) <= set(JOINTS):
         estimators[BUNDLED] = PoseEstimator()
