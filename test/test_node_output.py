@@ -246,7 +246,8 @@ def test_a_wave_is_followed_on_every_topic_while_the_stamps_stand_still(rig, tf_
 
 
 def test_500_passers_by_leave_a_bounded_set_of_tf_frames(tmp_path, tf_message):
-    with Rig(tmp_path, {"publish_tf": True, "preset": "fast"}) as rig:
+    # They all look alike, so a longer memory would take them for one.
+    with Rig(tmp_path, {"publish_tf": True, "preset": "fast", "id_memory": 1.5}) as rig:
         rig.ready().plug().calibrate().subscribe(tf_message, "/tf", "tf")
         ids = set()
         for _ in range(500):
