@@ -50,13 +50,19 @@ class BagWriter:
         self._connections: dict[str, interfaces.Connection] = {}
 
     def write(self, topic: str, logged_ns: int, message: Any, latched: bool = False) -> None:
-        """Add a message of `classes()` at a time of recording. `latched` is transient-local QoS."""
-        kind = message.__msgtype__
+        """Add a message at a time of recording: one of `classes()`, or its type and CDR bytes.
+
+        `latched` is transient-local QoS.
+        """
+        if isinstance(message, tuple):
+            kind, data = message
+        else:
+            kind = message.__msgtype__
+            data = typestore().serialize_cdr(message, kind)
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
                 topic, kind, typestore=typestore(), offered_qos_profiles=[_LATCHED] * latched
             )
-        data = typestore().serialize_cdr(message, kind)
         self._writer.write(self._connections[topic], max(logged_ns, 0), data)
 
     def write_frame(self, topic: str, logged_ns: int, frame: Frame) -> None:
