@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 from recorded import CAMERA, walk
 
-from forestwalk_ros.core.drawing import draw_people, person_colour
+from forestwalk_ros.core.drawing import depth_picture, draw_people, person_colour
 from forestwalk_ros.core.person import Person
 from forestwalk_ros.core.skeleton import BODY
 
@@ -36,3 +36,9 @@ def test_nearer_is_lighter_and_no_reading_darkest():
 def test_people_who_come_together_differ_in_colour():
     for first, second in combinations(map(person_colour, range(1, 7)), 2):
         assert np.abs(np.subtract(first, second)).max() > 60
+
+
+def test_people_s_colours_take_no_grey_from_the_depth():
+    depth = np.linspace(0, 65535, 120 * 160).astype(np.uint16).reshape(120, 160)
+    unseen = [Person(np.full((15, 3), -1.0), np.ones(15), np.zeros((15, 4)), n) for n in range(99)]
+    assert np.array_equal(draw_people(depth, CAMERA, unseen, BODY), depth_picture(depth))

@@ -28,6 +28,7 @@ from recorded import (
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
 from forestwalk_ros.cli.main import main
+from forestwalk_ros.core.drawing import draw_people, person_colour
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
@@ -130,6 +131,22 @@ def test_a_video_shows_the_skeletons_at_the_recording_s_pace(tmp_path, bag, suff
     colourfulness = [np.ptp(frame.to_ndarray(format="rgb24"), axis=2).max() for frame in shown]
     assert [value > 80 for value in colourfulness] == [True, True, False, True, True]
     assert shown[-1].time - shown[0].time == pytest.approx(0.16, abs=0.011)
+
+
+@pytest.mark.parametrize(("suffix", "levels"), [("mp4", 4), ("gif", 0)])
+def test_a_video_has_the_debug_image_s_greys_and_colours(tmp_path, frames, suffix, levels):
+    camera = replace(CAMERA, width=CAMERA.width - (suffix == "mp4"))  # an odd side is stretched
+    depth = frames[0].depth[:, : camera.width]
+    write_clip(tmp_path / "clip.npz", [depth], camera, [0])
+    assert forestwalk("run", tmp_path / "clip.npz", "-o", tmp_path / f"out.{suffix}") == 0
+    with pytest.importorskip("av").open(str(tmp_path / f"out.{suffix}")) as video:
+        shown = next(video.decode(video=0)).to_ndarray(format="rgb24")[:, : camera.width]
+    people = Tracker().update(depth, camera, 0.0)
+    drawn = draw_people(depth, camera, people, BODY)
+    assert np.median(np.abs(shown.astype(int) - drawn)) <= levels and len(people) == 2
+    for colour in (person_colour(person.id) for person in people):
+        seen = shown[(drawn == colour).all(axis=2)].mean(axis=0)  # thin lines pale in 4:2:0
+        assert np.corrcoef(seen, colour)[0, 1] > 0.97
 
 
 def test_a_target_frame_comes_from_the_bag_s_tf(tmp_path, bag, people, capsys):

@@ -8,13 +8,21 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...core.drawing import draw_people
+from ...core.drawing import paletted_people
 from ...messages.outputs import Result
 
 CODECS = dict.fromkeys((".mp4", ".mkv", ".mov"), "h264")
 CODECS |= {".avi": "mpeg4", ".webm": "libvpx", ".gif": "gif"}
-_QUICK = {"h264": {"preset": "veryfast"}, "libvpx": {"deadline": "realtime", "cpu-used": "8"}}
-_MAXIMUM_COVERAGE = 1  # a method of `quantize` that keeps the few coloured pixels
+# `ultrafast` takes a quarter of `veryfast`'s time, and 1.5 times its bytes for the same picture.
+# A negative `cpu-used` fixes the speed, where a positive one spends half of each frame's period.
+_QUICK = {
+    "h264": {"preset": "ultrafast", "crf": "27"},
+    "libvpx": {"deadline": "realtime", "cpu-used": "-12"},
+}
+# From RGB to Y, Cb and Cr, by ITU-R BT.601.
+_TO_YUV = np.array([[65.48, 128.55, 24.97], [-37.8, -74.2, 112], [112, -93.79, -18.21]]) / 255
+_BLACK = 16, 128, 128
+_NEAREST = 0  # resampling; its name has moved between versions of Pillow
 _TICKS = 600  # a second, which the usual frame rates divide
 
 
@@ -38,21 +46,27 @@ def write_video(path: Path, results: Iterator[Result]) -> None:
             else:  # gaps and jumps in time are not waited out
                 shown_at += stamp - last_stamp if 0.01 < stamp - last_stamp < 1 else 1 / 30
             last_stamp = stamp
-            pixels = draw_people(result.depth, result.camera, result.people, result.skeleton)
-            picture = Image.fromarray(pixels).resize((stream.width, stream.height))
-            if codec == "gif":
-                frame = av.VideoFrame.from_ndarray(_paletted(picture), "pal8")  # type: ignore[arg-type]
-            else:
-                frame = av.VideoFrame.from_image(picture)
+            picture, palette = paletted_people(
+                result.depth, result.camera, result.people, result.skeleton
+            )
+            if picture.size != (stream.width, stream.height):
+                picture = picture.resize((stream.width, stream.height), _NEAREST)
+            pixels: Any = (_pal8 if codec == "gif" else _yuv420p)(picture, palette)
+            frame = av.VideoFrame.from_ndarray(pixels, stream.pix_fmt)
             frame.pts, frame.time_base = round(shown_at * _TICKS), Fraction(1, _TICKS)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
 
 
-def _paletted(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+def _pal8(picture: Image.Image, palette: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Indices, and their 256 colours as ARGB."""
-    paletted = picture.quantize(256, _MAXIMUM_COVERAGE)
-    colours = np.reshape(paletted.getpalette() or [], (-1, 3))[:256]
-    palette = np.full((256, 4), 255, np.uint8)
-    palette[: len(colours), 1:] = colours
-    return np.asarray(paletted), palette
+    return np.asarray(picture), np.insert(palette, 0, 255, axis=1)
+
+
+def _yuv420p(picture: Image.Image, palette: np.ndarray) -> np.ndarray:
+    """The three planes, one under the other. Only the palette is converted."""
+    y, cb, cr = (palette @ _TO_YUV.T + _BLACK).round().astype(np.uint8).T
+    half = picture.resize((picture.width // 2, picture.height // 2), _NEAREST).tobytes()
+    planes = (picture.tobytes(), y), (half, cb), (half, cr)
+    data = b"".join(indices.translate(table.tobytes()) for indices, table in planes)
+    return np.frombuffer(data, np.uint8).reshape(-1, picture.width)
