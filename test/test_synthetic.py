@@ -1,5 +1,8 @@
 """The generator: motions, bodies, sensors and clips."""
 
+import threading
+
+import joblib
 import numpy as np
 import pytest
 from frames import QVGA
@@ -7,6 +10,7 @@ from frames import QVGA
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.core.errors import OutputError, RecordingError
 from forestwalk_ros.recordings.clips import Clip
+from forestwalk_ros.synthetic import generator
 from forestwalk_ros.synthetic.generator import write_clips
 from forestwalk_ros.synthetic.people.bodies import load_bodies
 from forestwalk_ros.synthetic.people.bvh import read_motions
@@ -173,6 +177,22 @@ def test_synth_is_seeded_resumes_and_mixes_no_runs(clips, tmp_path):
     with pytest.raises(OutputError, match="other clips"):
         write_clips(tmp_path, 10, seed=1)
     assert write_clips(tmp_path, 10, seed=1, overwrite=True) == sorted(tmp_path.glob("*.npz"))
+
+
+def test_workers_write_the_same_clips_and_are_not_the_first_to_render(tmp_path, monkeypatch):
+    """Only this process can say that it compiles."""
+    monkeypatch.setattr(generator, "CLIP_FRAMES", 1)
+    alone, renderers, write = write_clips(tmp_path / "a", 8), [], generator.write_clip
+
+    def noted(*arrays, **more):
+        renderers.append(threading.current_thread())
+        write(*arrays, **more)
+
+    monkeypatch.setattr(generator, "write_clip", noted)
+    with joblib.parallel_config("threading"):
+        shared = write_clips(tmp_path / "b", 8, jobs=2)
+    assert [one is threading.current_thread() for one in renderers] == [True] + [False] * 8
+    assert all((Clip(a).joints == Clip(b).joints).all() for a, b in zip(alone, shared, strict=True))
 
 
 def test_synth_takes_a_folder_of_motions(tmp_path):

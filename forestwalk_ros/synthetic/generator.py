@@ -3,7 +3,10 @@
 import hashlib
 import json
 import shutil
+import tempfile
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -78,19 +81,23 @@ def write_clips(
     paths = [Path(folder) / f"synth_{clip:05}.npz" for clip in range(len(counts))]
     missing = [clip for clip, path in enumerate(paths) if not path.exists()]
 
-    def task(clip: int) -> tuple:
-        rng, count = np.random.default_rng([seed, clip, held_out]), int(counts[clip])
+    def job(clip: int, path: Path, count: int) -> Callable[[], int]:
+        rng = np.random.default_rng([seed, clip, held_out])
         if empty:
-            return joblib.delayed(_write_empty)(paths[clip], rng, count, viewpoint)
+            return partial(_write_empty, path, rng, count, viewpoint)
         poses = None
         if skeleton == "body":
             poses = library.draw(rng, count) if library else varied_poses(rng, count)
-        return joblib.delayed(_write)(paths[clip], rng, count, poses, held_out, viewpoint)
+        return partial(_write, path, rng, count, poses, held_out, viewpoint)
 
+    if (jobs := min(jobs, len(missing) // 4)) > 1:
+        # One picture here, or each worker would compile the kernels, and none would say so.
+        with tempfile.TemporaryDirectory() as scratch:
+            job(0, Path(scratch, "first.npz"), 1)()
     done = frames - int(counts[missing].sum())
-    workers = joblib.Parallel(max(min(jobs, len(missing) // 4), 1), return_as="generator")
+    tasks = (joblib.delayed(job(clip, paths[clip], int(counts[clip])))() for clip in missing)
     try:
-        with closing(workers(map(task, missing))) as finished:
+        with closing(joblib.Parallel(max(jobs, 1), return_as="generator")(tasks)) as finished:
             for count in finished:
                 done += count
                 progress("rendering", done, frames)
