@@ -74,3 +74,14 @@ def test_a_driver_may_send_each_image_twice(tmp_path):
     twice = [START, START, START + 2 * PERIOD, START + 2 * PERIOD]
     found = labels_of(bag(tmp_path / "bag", twice, "poses"))
     assert found == pytest.approx(POSES[[0, 0, 2, 2]], abs=1e-5)
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [2, 3, 0, 1]])
+def test_an_offset_gives_a_clip_s_frames_the_nearest_joints_or_none(tmp_path, order):
+    depth, joints = [FRAMES[n].depth for n in order], POSES[order, 0]
+    write_clip(tmp_path / "clip.npz", depth, CAMERA, np.divide(order, 10), joints)
+    options = SourceOptions(label_offset=0.17, label_check=False)
+    labelled = LabelledRecording(open_recording(tmp_path / "clip.npz", options), BODY)
+    for number, (_, poses) in zip(order, labelled, strict=True):
+        expected = joints[[order.index(number - 2)] if number >= 2 else []]
+        np.testing.assert_allclose(poses, expected, atol=1e-6)

@@ -1,5 +1,6 @@
 """Telling a joint's position from what a source writes when it has lost the joint."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,7 +24,9 @@ def placeholders(joints: np.ndarray, skeleton: Skeleton) -> np.ndarray:
     found = (joints == joints[:, :1]).all(axis=1)  # 0, 0, 0 and -1, -1, -1 and 9999, 9999, 9999
     if (twins := skeleton.mirrored) is not None:  # left and right in the very same place
         found |= (joints == joints[twins]).all(axis=1) & (twins != np.arange(len(twins)))
-    if len(rest := np.flatnonzero(~found & ~np.isnan(joints[:, 0]))):
+    rest = np.flatnonzero(~found & ~np.isnan(joints[:, 0]))
+    reach = _REACH * skeleton.size
+    if len(rest) and math.hypot(*np.ptp(joints[rest], axis=0)) > reach:  # else none can be that far
         distances = np.linalg.norm(joints[rest] - np.median(joints[rest], axis=0), axis=1)
-        found[rest] = distances > max(_REACH * skeleton.size, _SPREAD * np.median(distances))
+        found[rest] = distances > max(reach, _SPREAD * np.median(distances))
     return found

@@ -1,23 +1,21 @@
 """Finding the labels of a recording."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
 
 from ...core.errors import RecordingError, SettingError
 from ...core.files import PathLike
 from ...core.skeleton import Skeleton
 from ..bags import BagRecording
 from ..clips import Clip
-from ..frames import Frame, SourceOptions
+from ..frames import SourceOptions
 from ..recording import Recording
 from ..results.table import RESULT_COLUMNS
+from .base import Labels
+from .clip_joints import ClipLabels
 from .csv_file import CsvLabels, label_files
-from .name_map import Key, People
 from .tf_frames import TfLabels
-from .timeline import Labels
 from .topics import LABEL_TYPES, TopicLabels, label_topics
 
 SELF = "self"  # in place of a source: the bundled model labels the recording, for training alone
@@ -26,40 +24,6 @@ _WITHOUT = (
     "or --adapt --labels self if people are"
 )
 _TF_SHARE = 0.6  # of the joints, for TF to count as labels unasked
-
-
-class ClipLabels(Labels):
-    """The `joints` of a clip, which already belong to its frames."""
-
-    is_timed = False
-
-    recording: Clip
-
-    def __init__(
-        self, clip: Clip, joints: np.ndarray, skeleton: Skeleton, order: Sequence[str]
-    ) -> None:
-        super().__init__("the clip's joints", clip, skeleton)
-        keys: Sequence[Key] = clip.joint_names or range(joints.shape[1])
-        self.name_map = self.map_for(keys, [order])
-        matches = [(self.name_map.identify(key), column) for column, key in enumerate(keys)]
-        # A label's first column counts, but one with more words, as head_top has, comes last.
-        ranked = sorted((bool(match[0]), column, match[1]) for match, column in matches if match)
-        self._joints, self._columns = joints, {label: column for _, column, label in ranked[::-1]}
-
-    def frames(self) -> Iterator[tuple[Frame, People]]:
-        """Every frame, with its own joints or, given an offset, the nearest in time."""
-        stamps, names = self.recording.stamps, self.skeleton.names
-        for frame in self.recording:
-            index = self.recording.index
-            if self.offset_ns:
-                distances = np.abs(stamps + self.offset_ns / 1e9 - stamps[index])
-                index = int(distances.argmin())
-                if distances[index] > np.median(np.diff(stamps, append=np.inf)) / 2:
-                    yield frame, {}
-                    continue
-            row = self._joints[index].tolist()
-            points = (("", label, row[column]) for label, column in self._columns.items())
-            yield frame, {"": self.in_metres(self.name_map.assemble(points, names)[""])}
 
 
 def input_files(recordings: Iterable[Path], options: SourceOptions) -> list[PathLike | None]:

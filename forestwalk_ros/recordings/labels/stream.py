@@ -7,8 +7,9 @@ from ...messages.transforms import TransformError, frame_name, transform_points
 from ..bags import BagRecording
 from ..frames import Frame
 from ..replay import LOOKAHEAD_NS, Replay, TfReplay
+from .base import Labels
 from .name_map import People, Point
-from .timeline import Labels, Sample, Timeline
+from .timeline import Sample, Timeline
 
 
 class StreamLabels(Labels):

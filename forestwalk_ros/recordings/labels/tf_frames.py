@@ -11,8 +11,9 @@ from ...messages.transforms import TransformBuffer, TransformError, frame_name, 
 from ..bags import BagRecording
 from ..frames import Frame
 from ..replay import TfReplay, tf_topics
+from .base import Labels
 from .name_map import People, Point
-from .timeline import MAX_GAP_NS, SAME_TIME_NS, Labels
+from .timeline import MAX_GAP_NS, SAME_TIME_NS
 
 
 class TfLabels(Labels):
