@@ -107,9 +107,8 @@ def _shot(
         seen = seen._replace(faces=seen.faces[above[seen.faces[:, :3]].sum(axis=1) > 1])
     draw(canvas, seen, camera)
     if rng.random() < _PART_LOST:
-        canvas.metres[np.isin(canvas.tags, _parts_past(_LOSSES[rng.integers(len(_LOSSES))]))] = (
-            np.inf
-        )
+        lost = _parts_past(_LOSSES[rng.integers(len(_LOSSES))])
+        canvas.metres[np.isin(canvas.tags, lost)] = np.inf
     if rng.random() < PARTLY_HIDDEN:
         canvas.metres[hiding_box(np.isfinite(canvas.metres), rng.uniform(0.1, 0.45), rng)] = np.inf
     return Shot(*sense(canvas, random_sensor(rng), rng), seen.joints)

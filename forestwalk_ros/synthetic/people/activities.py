@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..raster import Figure
-from ..rotations import X, Y, inverse, rotate, turn, unit
+from ..rotations import X, Y, rotate, turn, unit
 from .accessories import dressed_up
 from .bodies import load_bodies
-from .poses import Poses, alike, arm, choose, leg, random_arms, sided
-from .stances import random_poses, sitting_poses, varied_poses
+from .poses import Poses, alike, arm, choose, leg, random_arms
+from .stances import lying_poses, random_poses, sitting_poses, varied_poses
 from .variety import PoseLibrary
 
 # How often each activity is drawn. "moving" is any pose at all, rare ones above all.
@@ -89,7 +89,7 @@ def _poses(rng: np.random.Generator, doing: np.ndarray, library: PoseLibrary | N
         poses = poses._replace(arms=np.where(uses[..., None, None], alike(arms, rng), poses.arms))
     topple = turn(rotate(turn(Y, rng.uniform(0, 360, count)), X), rng.uniform(20, 80, count))
     poses = choose(doing == "falling", poses._replace(pelvis=topple @ poses.pelvis), poses)
-    return choose(np.isin(doing, RECUMBENT), _lying(rng, count), poses)
+    return choose(np.isin(doing, RECUMBENT), lying_poses(rng, count), poses)
 
 
 def _walking(rng: np.random.Generator, count: int) -> Poses:
@@ -100,23 +100,3 @@ def _walking(rng: np.random.Generator, count: int) -> Poses:
     head = unit(Y + rng.normal(0, 0.1, (count, 3)))
     trunk = turn(X, rng.normal(1, 3, count)), turn(X, rng.gamma(1.5, 4, count))
     return Poses(*trunk, head, random_arms(rng, count, 1.0), legs)
-
-
-def _lying(rng: np.random.Generator, count: int) -> Poses:
-    """On the back, the side or the front, head towards -z. No limb reaches through the floor."""
-    spin = rng.choice([0, 0, 90, -90, 180], count) + rng.normal(0, 12, count)
-    curled = (rng.uniform(0, 75, count) * (np.abs(np.sin(np.radians(spin))) + 0.3))[:, None]
-    flex = curled * rng.uniform(0, 1.2, (count, 2))
-    legs = leg(
-        flex, rng.uniform(0, 16, (count, 2)), 8 + 0 * flex, flex * rng.uniform(0.8, 2, (count, 2))
-    )
-    pelvis, chest = turn(X, -90.0) @ turn(Y, spin), turn(X, rng.uniform(-3, 15, count))
-
-    def rested(limbs: np.ndarray, trunk: np.ndarray, least: np.ndarray | float) -> np.ndarray:
-        world = rotate(trunk[:, None, None], sided(limbs))
-        world[..., 1] = np.maximum(world[..., 1] * rng.uniform(0, 1, (count, 2, 1)), least)
-        return sided(rotate(inverse(trunk)[:, None, None], unit(world)))
-
-    arms = rested(random_arms(rng, count, 0.45), pelvis @ chest, -0.15)
-    head = unit(Y + rng.normal(0, 0.12, (count, 3)))
-    return Poses(pelvis, chest, head, arms, rested(legs, pelvis, np.array([-0.1, -0.4, -0.4])))

@@ -116,3 +116,23 @@ def rare_poses(rng: np.random.Generator, count: int) -> Poses:
     arms = np.where(is_propped, props, random_arms(rng, count, 0.4))
     poses = Poses(pelvis, chest, unit(Y + rng.normal(0, 0.12, (count, 3))), arms, legs)
     return choose(rng.random(count) < 0.5, poses.mirrored(), poses)
+
+
+def lying_poses(rng: np.random.Generator, count: int) -> Poses:
+    """On the back, the side or the front, head towards -z. No limb reaches through the floor."""
+    spin = rng.choice([0, 0, 90, -90, 180], count) + rng.normal(0, 12, count)
+    curled = (rng.uniform(0, 75, count) * (np.abs(np.sin(np.radians(spin))) + 0.3))[:, None]
+    flex = curled * rng.uniform(0, 1.2, (count, 2))
+    legs = leg(
+        flex, rng.uniform(0, 16, (count, 2)), 8 + 0 * flex, flex * rng.uniform(0.8, 2, (count, 2))
+    )
+    pelvis, chest = turn(X, -90.0) @ turn(Y, spin), turn(X, rng.uniform(-3, 15, count))
+
+    def rested(limbs: np.ndarray, trunk: np.ndarray, least: np.ndarray | float) -> np.ndarray:
+        world = rotate(trunk[:, None, None], sided(limbs))
+        world[..., 1] = np.maximum(world[..., 1] * rng.uniform(0, 1, (count, 2, 1)), least)
+        return sided(rotate(inverse(trunk)[:, None, None], unit(world)))
+
+    arms = rested(random_arms(rng, count, 0.45), pelvis @ chest, -0.15)
+    head = unit(Y + rng.normal(0, 0.12, (count, 3)))
+    return Poses(pelvis, chest, head, arms, rested(legs, pelvis, np.array([-0.1, -0.4, -0.4])))

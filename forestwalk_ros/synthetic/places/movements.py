@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..people.activities import _lying
 from ..people.poses import Poses, joined, leg, random_arms
-from ..people.stances import sitting_poses
+from ..people.stances import lying_poses, sitting_poses
 from ..rotations import X, inverse, rotate, turn
 from ..solids import Solid, placed
 from .furniture import chair
@@ -30,7 +29,7 @@ class Movement(NamedTuple):
 
 def fall(rng: np.random.Generator) -> Movement:
     """Forwards, backwards or sideways, stiffly or with buckling knees, ever faster."""
-    lying, buckle = _lying(rng, 1), rng.uniform(0, 80)
+    lying, buckle = lying_poses(rng, 1), rng.uniform(0, 80)
     standing = walking(0)._replace(pelvis=turn(X, 90.0) @ lying.pelvis)
     halfway = standing._replace(
         pelvis=turn(X, -40.0) @ standing.pelvis,

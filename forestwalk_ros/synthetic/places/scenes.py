@@ -70,9 +70,8 @@ def render_room(
         draw(canvas, figure, camera)
         joints[i] = figure.joints
     if seed is None:
-        return np.where(canvas.metres < 60, np.rint(canvas.metres * 1000), 0).astype(
-            np.uint16
-        ), joints
+        depth = np.where(canvas.metres < 60, np.rint(canvas.metres * 1000), 0)
+        return depth.astype(np.uint16), joints
     return sense(canvas, sensor, np.random.default_rng(seed))[0], joints
 
 
