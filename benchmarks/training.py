@@ -17,7 +17,7 @@ from forestwalk_ros import Camera, PoseEstimator, Tracker
 from forestwalk_ros.core.progress import silent
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.evaluate import Evaluation
-from forestwalk_ros.evaluation.examples import read_scenes
+from forestwalk_ros.evaluation.examples import read_frames
 from forestwalk_ros.recordings import SourceOptions
 from forestwalk_ros.recordings.clips import Clip, write_clip
 from forestwalk_ros.synthetic.people.activities import extras
@@ -188,8 +188,8 @@ def by_subject(args, name, source, kinds):
 
 
 def add(evaluation, path, estimators, every):
-    scenes = islice(read_scenes(Clip(path), BODY), 0, None, every)
-    evaluation.add_scenes(str(path), scenes, estimators)
+    frames = islice(read_frames(Clip(path), BODY), 0, None, every)
+    evaluation.add_frames(str(path), frames, estimators)
 
 
 def keeping(args):

@@ -266,6 +266,7 @@ def test_help_lists_each_option_s_choices(capsys, command):
         "--method": ["rfw"],
         "--skeleton": ["body", "hand"],
         "--label-map": ["azure_kinect", "rep155"],
+        "--labels": ["/tf", "csv", "self"],
         "--topics": TOPICS,
         "--primary": ["raised_hand"],
         "--rows": ["people"],

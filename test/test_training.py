@@ -20,8 +20,8 @@ from forestwalk_ros.core.progress import silent
 from forestwalk_ros.core.settings import declared
 from forestwalk_ros.core.skeleton import BODY, MAX_JOINTS, load_skeleton
 from forestwalk_ros.core.yaml_text import parse_yaml
-from forestwalk_ros.evaluation.elsewhere import on_fixed_bodies
 from forestwalk_ros.evaluation.examples import read_examples
+from forestwalk_ros.evaluation.fixed_sets import on_fixed_bodies
 from forestwalk_ros.modelfile.model import load_model
 from forestwalk_ros.recordings import SourceOptions
 from forestwalk_ros.recordings.clips import write_clip

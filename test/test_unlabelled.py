@@ -13,7 +13,7 @@ from forestwalk_ros import Camera, PoseEstimator
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.core.errors import RecordingError
 from forestwalk_ros.core.progress import silent
-from forestwalk_ros.evaluation import elsewhere
+from forestwalk_ros.evaluation import fixed_sets
 from forestwalk_ros.modelfile.model import load_model
 from forestwalk_ros.recordings import Frame, SourceOptions, find_recordings
 from forestwalk_ros.recordings.clips import Clip, write_clip
@@ -133,7 +133,7 @@ def test_an_empty_place_teaches_what_to_ignore_and_resumes(tmp_path, monkeypatch
     monkeypatch.setattr(descent, "_SAVE_EVERY", 10)
     monkeypatch.setattr(tuning, "_CALIBRATION", 16)
     monkeypatch.setattr(verdicts, "PICTURES", 10)
-    monkeypatch.setattr(elsewhere, "ROOMS", 10)
+    monkeypatch.setattr(fixed_sets, "ROOMS", 10)
     told, output = [], tmp_path / "m.npz"
     clip(tmp_path / "hall.npz", [[MANNEQUIN]] * 10)
     settings = TrainSettings(empty=True, network_steps=40, points=3000, refine_poses=0, jobs=1)

@@ -13,10 +13,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..core.camera import Camera
 from ..core.depth import millimetres
-from ..core.drawing import Colour, depth_picture, draw_skeleton, person_colour
+from ..core.drawing import NEAREST, Colour, depth_picture, draw_skeleton, person_colour
 from ..core.person import Person
 from ..core.rigid import moved_points
 from ..core.skeleton import Skeleton
+from ..evaluation.cutout import points_of
 
 if TYPE_CHECKING:
     from ..ros.player import Answer, Playback
@@ -26,7 +27,6 @@ _OBLIQUE, _FROM_ABOVE = (-25.0, 24.0), (-10.0, 58.0)  # a view's azimuth and ele
 _WHITE, _BLACK, _PALE, _GRID, _BACKGROUND = ((grey,) * 3 for grey in (255, 0, 200, 56, 24))
 _PATH, _OLD_PATH = (70, 235, 255), (40, 165, 190)
 _WALKS_SHOWN = 6  # frames: one frame's walks are only centimetres long
-_NEAREST = getattr(Image, "Resampling", Image).NEAREST  # Pillow 9.0 too
 _NOISE = 0.03  # of the depth: a smaller change is not drawn
 _HOLE_FRAMES = 3  # nor is a hole that closes sooner
 
@@ -184,10 +184,8 @@ def _steadied(answers: "Sequence[Answer]") -> Iterator[np.ndarray]:
 
 
 def _points(depth: np.ndarray, camera: Camera) -> np.ndarray:
-    """(N, 3) in the optical frame, about as dense as a picture needs them."""
-    step = math.ceil(camera.width / _WIDTH)
-    rows, columns = step * np.array(np.nonzero(depth[::step, ::step]))
-    return camera.rays(np.column_stack([columns, rows])) * depth[rows, columns, None] / 1000
+    """About as dense as a picture needs them."""
+    return points_of(depth, camera, math.ceil(camera.width / _WIDTH))
 
 
 def _seen(
@@ -199,7 +197,7 @@ def _seen(
     fitted = max(round(upright.width * scale), 1), max(round(upright.height * scale), 1)
     picture = Image.new("RGB", size)
     corner = (size[0] - fitted[0]) // 2, (size[1] - fitted[1]) // 2
-    picture.paste(upright.resize(fitted, _NEAREST), corner)
+    picture.paste(upright.resize(fitted, NEAREST), corner)
     cosine, sine = math.cos(math.radians(camera.roll)), math.sin(math.radians(camera.roll))
     turn = scale * np.array([(cosine, sine), (-sine, cosine)])
     before, after = (np.array([camera.width, camera.height]) - 1) / 2, (np.array(size) - 1) / 2

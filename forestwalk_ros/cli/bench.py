@@ -19,7 +19,7 @@ from ..recordings.cameras import open_cameras
 from ..recordings.checkup import Checkup
 from ..synthetic.places.scenes import strolling_frames
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
-from .verdict import verdict
+from .status import exit_status
 
 _FRAMES, _ROUNDS, _RATE = 30, 7, 30
 
@@ -28,9 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     add = parser.add_argument
     add("input", nargs="?", metavar="INPUT", help="a recording (default: a synthetic room)")
-    add("--size", type=int, nargs=2, default=(640, 480), metavar=("W", "H"), help="of that room")
+    size = "of that room's images (default: 640 480)"
+    add("--size", type=int, nargs=2, default=(640, 480), metavar=("W", "H"), help=size)
     add("--people", type=int, default=1, metavar="N", help="in that room, 0 to 6 (default: 1)")
-    add("--model", help="default: the bundled one")
+    add("--model", help="a model file (default: the bundled one)")
     add("--json", action="store_true", help="print the figures as JSON")
     add_estimator_options(parser)
     add_source_options(parser, labels=False)
@@ -53,12 +54,12 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         size = {"width": camera.width, "height": camera.height}
         print(json.dumps(size | {"people": people, "milliseconds": times}, indent=2))
-        return verdict(fault)
+        return exit_status(fault)
     print(f"{camera.width}x{camera.height}, {people:.1f} people found; milliseconds per frame:")
     for stage, taken in times.items():
         print(f"  {stage:<16}{taken:7.3f}")
     print(f"Tracking at {_RATE} Hz takes {times['Tracker.update'] * _RATE / 1000:.1%} of one core.")
-    return verdict(fault)
+    return exit_status(fault)
 
 
 def room_camera(width: int, height: int) -> Camera:

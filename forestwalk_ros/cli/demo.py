@@ -13,7 +13,7 @@ from ..core.files import atomic_output, check_output
 from ..core.rig import DEFAULT_FRAME, Rig, RigCamera
 from ..core.settings import whole_number
 from ..recordings import Frame, open_recording
-from ..recordings.frames import DEFAULT_FRAME as OPTICAL_FRAME
+from ..recordings.frames import OPTICAL_FRAME
 from .animation import write_animation
 from .options import add_estimator_options, add_source_options, estimator_settings, source_options
 
@@ -26,7 +26,11 @@ _FIRST_STAMP_NS = 10**9  # to TF and RViz, a zero stamp means "the newest"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
     add = parser.add_argument
-    add("recording", nargs="?", help="a bag, clip or PNG folder (default: a synthetic bag)")
+    add(
+        "recording",
+        nargs="?",
+        help="a bag, clip or folder of images (default: a synthetic bag)",
+    )
     output = "the animation; the synthetic bag goes beside it (default: %(default)s)"
     add("-o", "--output", type=Path, default=Path("out/demo.gif"), help=output)
     add("--overwrite", action="store_true", help="replace an earlier demo's files")

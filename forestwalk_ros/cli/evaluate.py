@@ -18,7 +18,7 @@ from ..recordings.labels import input_files
 from ..training.settings import TrainSettings
 from .options import add_estimator_options, add_options, add_source_options, given, source_options
 from .progress import progress_bars
-from .verdict import verdict
+from .status import exit_status
 
 _BUNDLED = "bundled"
 # The first three are the estimator's and the scoring's options, and serve training too.
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
         notes = {f"settings of {name}": _settings(one) for name, one in estimators.items()}
         write_report(args.report, evaluation, notes=notes, overwrite=args.overwrite)
         print(f"Wrote {args.report}", file=sys.stderr)
-    return verdict("; ".join(f"{name}: {fault}" for name, fault in evaluation.faults.items()))
+    return exit_status("; ".join(f"{name}: {fault}" for name, fault in evaluation.faults.items()))
 
 
 def _estimators(args: argparse.Namespace, training: TrainSettings) -> dict[str, PoseEstimator]:

@@ -11,8 +11,8 @@ from ..core.errors import ForestwalkError
 from ..core.skeleton import load_skeleton
 from ..modelfile.model import load_model
 from ..recordings import find_recordings, open_recording
+from ..recordings.facts import recording_facts
 from ..recordings.kinds import archive_kind
-from ..recordings.survey import survey
 from .options import add_rig_option, add_source_options, bundled_names, rig_of, source_options
 
 
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
 def _facts(path: Path | None, args: argparse.Namespace) -> dict[str, Any]:
     if path is not None and archive_kind(path) != "model":
         recording = open_recording(path, source_options(args))
-        return survey(recording, load_skeleton(args.skeleton), rig_of(args))
+        return recording_facts(recording, load_skeleton(args.skeleton), rig_of(args))
     model = load_model(path)
     return {
         "kind": "model",

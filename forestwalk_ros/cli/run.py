@@ -22,7 +22,7 @@ from .options import (
     source_options,
 )
 from .progress import progress_bars
-from .verdict import verdict
+from .status import exit_status
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,4 +71,4 @@ def run(args: argparse.Namespace) -> int:
     if counts.more_files:
         others = ", ".join(path.name for path in counts.more_files)
         print(f"It holds the person who was seen longest. Beside it are the others: {others}")
-    return verdict(counts.fault)
+    return exit_status(counts.fault)

@@ -13,6 +13,7 @@ from .person import Person
 from .skeleton import Skeleton
 
 Colour = tuple[int, int, int]
+NEAREST = 0  # resampling; its name has moved between versions of Pillow
 
 _NO_READING, _FAR, _NEAR = 16, 45, 235  # greys
 _GOLDEN = 0.618034  # hues this far apart never repeat, and neighbours differ most

@@ -4,22 +4,20 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.errors import RecordingError, SettingError
 from ..core.files import PathLike
-from ..core.progress import Progress, silent
+from ..core.progress import Progress, each_with_progress, silent
 from ..core.settings import check, setting
 from ..core.skeleton import Skeleton
 from ..pipeline import PoseEstimator
 from ..recordings import Frame, SourceOptions, find_recordings, open_recording
 from ..recordings.checkup import Checkup
 from .cutout import body_centre
-from .examples import Example, Scene, read_scenes
+from .examples import Example, LabelledFrame, read_frames
 from .scores import Score, aligned, score
 
 CENTRE_GUESS = "centre guess"
@@ -85,14 +83,14 @@ class Evaluation:
         opened.place(fixed_frame=self.scoring.fixed_frame)
         checkup = Checkup(opened, next(iter(estimators.values())))
 
-        def scenes() -> Iterator[Scene]:
+        def frames() -> Iterator[LabelledFrame]:
             nonlocal fault
-            for frame, examples in read_scenes(opened, self.skeleton, progress):
+            for frame, examples in read_frames(opened, self.skeleton, progress):
                 fault = checkup.see(frame)
                 yield frame, examples
 
         try:
-            self.add_scenes(str(recording), scenes(), estimators)
+            self.add_frames(str(recording), frames(), estimators)
         except RecordingError as error:
             if fault:
                 raise RecordingError(f"{fault}. That may be why {error}") from error
@@ -100,8 +98,8 @@ class Evaluation:
         if fault:
             self.faults[str(recording)] = fault
 
-    def add_scenes(
-        self, title: str, scenes: Iterable[Scene], estimators: Mapping[str, PoseEstimator]
+    def add_frames(
+        self, title: str, frames: Iterable[LabelledFrame], estimators: Mapping[str, PoseEstimator]
     ) -> None:
         """As `add`, for frames that come from anywhere."""
         self._shared.intersection_update(*(one.joint_names for one in estimators.values()))
@@ -110,7 +108,7 @@ class Evaluation:
         runners = {name: _Runner(one, self) for name, one in estimators.items()}
         offsets: dict[str, list[np.ndarray]] = {name: [] for name in [*runners, CENTRE_GUESS]}
         subjects = []
-        for frame, examples in scenes:
+        for frame, examples in frames:
             found = {name: runner.joints(frame, examples) for name, runner in runners.items()}
             for index, example in enumerate(examples):
                 guesses = {name: joints[index] for name, joints in found.items()}
@@ -228,21 +226,6 @@ def evaluate(
 ) -> Evaluation:
     """Score named estimators, by the first one's skeleton. `scoring` are `Scoring`'s fields."""
     evaluation = Evaluation(next(iter(estimators.values())).skeleton, **scoring)
-    for path, within in counted("evaluating", find_recordings(recordings), progress):
+    for path, within in each_with_progress("evaluating", find_recordings(recordings), progress):
         evaluation.add(path, estimators, source, within)
     return evaluation
-
-
-def counted(
-    stage: str, paths: Sequence[Path], progress: Progress
-) -> Iterator[tuple[Path, Progress]]:
-    """Each path, with a `Progress` for its own frames. Together they report `stage` in percent."""
-    reported = None
-
-    def within(index: int, _: str, done: int, total: int) -> None:
-        nonlocal reported
-        if (percent := int(100 * (index + done / total) / len(paths))) != reported:
-            progress(stage, reported := percent, 100)
-
-    for index, path in enumerate(paths):
-        yield path, partial(within, index)

@@ -32,7 +32,7 @@ class Example(NamedTuple):
     parts: np.ndarray | None = None  # uint8 per pixel, where a clip of this skeleton has them
 
 
-Scene = tuple[Frame, list[Example]]  # a frame, and the labelled bodies that are seen in it
+LabelledFrame = tuple[Frame, list[Example]]  # a frame, and the labelled bodies that are seen in it
 
 
 def subject_of(path: PathLike) -> str:
@@ -48,13 +48,13 @@ def read_examples(
     progress: Progress = silent,
 ) -> Iterator[Example]:
     """Every labelled body of a recording. After the last, labels that miss the depth raise."""
-    for _, examples in read_scenes(open_recording(path, options), skeleton, progress):
+    for _, examples in read_frames(open_recording(path, options), skeleton, progress):
         yield from examples
 
 
-def read_scenes(
+def read_frames(
     recording: Recording, skeleton: Skeleton, progress: Progress = silent
-) -> Iterator[Scene]:
+) -> Iterator[LabelledFrame]:
     """Every frame of a recording, with its labelled bodies."""
     path = recording.path
     labelled, subject = LabelledRecording(recording, skeleton), subject_of(path)

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ..core.depth import millimetres
-from ..core.drawing import depth_picture, draw_skeleton
+from ..core.drawing import NEAREST, depth_picture, draw_skeleton
 from ..core.patch import AHEAD, DOWN, aim
 from ..core.skeleton import Skeleton
 from .cutout import points_of
@@ -16,7 +16,6 @@ from .evaluate import Miss
 LABEL, ESTIMATE = (60, 170, 255), (255, 130, 30)
 _SIDE, _COARSE = 360, 180  # pixels: of a picture, and of the points in a side view
 _HALF = 0.47  # of the skeleton's size, from a picture's middle to its edge
-_NEAREST = 0  # resampling; its name has moved between versions of Pillow
 
 
 def from_the_front(miss: Miss, skeleton: Skeleton) -> Image.Image:
@@ -62,7 +61,7 @@ def _with_joints(
     picture: Image.Image, miss: Miss, skeleton: Skeleton, shares: Callable[[np.ndarray], np.ndarray]
 ) -> Image.Image:
     """`shares` places points (N, 3) in the picture, from 0 to 1."""
-    picture = picture.resize((_SIDE, _SIDE), _NEAREST)
+    picture = picture.resize((_SIDE, _SIDE), NEAREST)
     for joints, colour in ((miss.example.joints, LABEL), (miss.joints, ESTIMATE)):
         if joints is not None:
             is_known = np.isfinite(joints[:, 0])

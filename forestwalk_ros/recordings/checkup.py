@@ -13,9 +13,8 @@ class Checkup:
 
     def __init__(self, recording: Recording, estimator: PoseEstimator, count: int = 0) -> None:
         self._recording, self._diagnosis = recording, Diagnosis(estimator)
-        self._stride = min(
-            (count or len(recording)) // 8 + 1, 30
-        )  # each second, or often in a short one
+        # Each second, or often in a short recording.
+        self._stride = min((count or len(recording)) // 8 + 1, 30)
         self._count, self._fault = 0, ""
 
     def see(self, frame: Frame) -> str:

@@ -15,7 +15,7 @@ from ..core.depth import check_depth
 from ..core.errors import ForestwalkError, RecordingError
 from ..core.files import PathLike, atomic_output
 from ..messages.images import scaled
-from .frames import DEFAULT_FRAME, Frame, SourceOptions
+from .frames import OPTICAL_FRAME, Frame, SourceOptions
 from .kinds import UNREADABLE
 from .recording import Recording
 
@@ -116,7 +116,7 @@ class Clip(Recording):
         return len(self.stamps)
 
     def _read(self) -> Iterator[Frame]:
-        frame_id = self.options.optical_frame or DEFAULT_FRAME
+        frame_id = self.options.optical_frame or OPTICAL_FRAME
         for depth, stamp in zip(self.images("depth"), self.stamps.tolist(), strict=True):
             depth = scaled(depth, self.depth_scale)
             yield Frame(depth, self.camera, round(stamp * 1e9), frame_id)

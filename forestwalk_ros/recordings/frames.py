@@ -14,7 +14,7 @@ from ..core.errors import SettingError
 from ..core.settings import setting
 from ..messages.transforms import TransformBuffer, frame_name
 
-DEFAULT_FRAME = "camera_depth_optical_frame"  # for recordings that name none
+OPTICAL_FRAME = "camera_depth_optical_frame"  # for recordings that name none
 
 
 class Mount(NamedTuple):
@@ -30,7 +30,7 @@ class Frame(NamedTuple):
     depth: np.ndarray
     camera: Camera
     stamp_ns: int
-    frame_id: str = DEFAULT_FRAME
+    frame_id: str = OPTICAL_FRAME
     mask: np.ndarray | None = None  # these three as the pipeline's frame has them
     up: np.ndarray | None = None
     camera_pose: np.ndarray | None = None
@@ -87,7 +87,10 @@ class SourceOptions:
     )
     fps: float = setting(30.0, "the rate of images whose names are not stamps", "HZ")
     labels: str | Path | None = setting(
-        None, "where the labels are: a topic, /tf or a CSV file (default: the only one)", "SOURCE"
+        None,
+        "where the labels are (default: the only source): a topic, /tf, a CSV file, csv for each "
+        "recording's own such file, or in training self for the bundled model's",
+        "SOURCE",
     )
     label_map: str | Path | None = setting(
         None, "which label is which joint: a YAML file, or a bundled map's name", "MAP"

@@ -13,7 +13,7 @@ from ..core.depth import check_depth
 from ..core.errors import DepthError, ForestwalkError, RecordingError
 from ..core.files import PathLike
 from ..messages.images import decode_picture, scaled
-from .frames import DEFAULT_FRAME, Frame, SourceOptions
+from .frames import OPTICAL_FRAME, Frame, SourceOptions
 from .kinds import IMAGE_SUFFIXES, UNREADABLE, files_of, tum_listing
 from .recording import Recording
 
@@ -68,7 +68,7 @@ class ImageFolder(Recording):
             return RecordingError(f"in {file.name} {error}")
 
     def _read(self) -> Iterator[Frame | ForestwalkError]:
-        frame_id = self.options.optical_frame or DEFAULT_FRAME
+        frame_id = self.options.optical_frame or OPTICAL_FRAME
         for stamp, file in self._images:
             if isinstance(depth := self._load(file), ForestwalkError):
                 yield depth

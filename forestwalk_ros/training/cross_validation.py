@@ -6,9 +6,9 @@ from typing import Any
 
 from ..core.errors import RecordingError
 from ..core.files import PathLike
-from ..core.progress import Progress, silent
+from ..core.progress import Progress, each_with_progress, silent
 from ..core.skeleton import load_skeleton
-from ..evaluation.evaluate import Evaluation, counted
+from ..evaluation.evaluate import Evaluation
 from ..evaluation.examples import subject_of
 from ..pipeline import PoseEstimator
 from ..recordings import SourceOptions, find_recordings
@@ -51,7 +51,7 @@ def leave_one_subject_out(
         own = [path for path in paths if subject_of(path) == subject]
         model = lessons.learn([path for path in paths if path not in own], report)
         trained = PoseEstimator(model, **estimator_settings)
-        for path, within in counted("evaluating", own, report):
+        for path, within in each_with_progress("evaluating", own, report):
             evaluation.add(path, {TRAINED: trained, **others}, truth, within)
 
     for subject in subjects:

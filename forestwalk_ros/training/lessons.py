@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import SettingError
-from ..core.progress import Progress
+from ..core.progress import Progress, each_with_progress
 from ..core.skeleton import Skeleton
-from ..evaluation.evaluate import counted
-from ..evaluation.examples import Example, Scene, read_scenes, subject_of
+from ..evaluation.examples import Example, LabelledFrame, read_frames, subject_of
 from ..modelfile.model import Model
 from ..recordings import SourceOptions, open_recording
 from ..recordings.labels import SELF
@@ -48,16 +47,16 @@ class Lessons:
         model.notes["labels"] = "model-labelled"
         return model
 
-    def scenes(self, path: Path, progress: Progress) -> Iterator[Scene]:
+    def frames(self, path: Path, progress: Progress) -> Iterator[LabelledFrame]:
         """The frames of one recording, with their labelled bodies."""
         if self.is_model_labelled:
             return self_labelled(path, self._source, self._settings, progress)
-        return read_scenes(open_recording(path, self._source), self._skeleton, progress)
+        return read_frames(open_recording(path, self._source), self._skeleton, progress)
 
     def examples(self, stage: str, paths: Sequence[Path], progress: Progress) -> Iterator[Example]:
         """The labelled bodies of them all."""
-        for path, within in counted(stage, paths, progress):
-            for _, examples in self.scenes(path, within):
+        for path, within in each_with_progress(stage, paths, progress):
+            for _, examples in self.frames(path, within):
                 yield from examples
 
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from ..core.depth import SATURATED, millimetres
 from ..core.errors import RecordingError
-from ..core.progress import Progress
+from ..core.progress import Progress, each_with_progress
 from ..detection.grid import FOCAL
 from ..detection.scene import survey
-from ..evaluation.evaluate import counted
 from ..pipeline import PoseEstimator
 from ..recordings import Frame, Recording, SourceOptions
 from ..recordings.cameras import open_cameras
@@ -41,7 +40,7 @@ def read_place(
 ) -> Place:
     """The end of each recording is held out."""
     place, estimator = Place([], [], {}), PoseEstimator()
-    for path, within in counted("reading", paths, progress):
+    for path, within in each_with_progress("reading", paths, progress):
         cameras = open_cameras(path, source, settings.rig())
         if settings.fixed_frame or settings.cameras:
             cameras.place(fixed_frame=settings.fixed_frame)

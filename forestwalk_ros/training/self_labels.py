@@ -8,7 +8,7 @@ import numpy as np
 from ..core.depth import millimetres
 from ..core.progress import Progress
 from ..evaluation.cutout import labelled_bodies
-from ..evaluation.examples import Example, Scene, subject_of
+from ..evaluation.examples import Example, LabelledFrame, subject_of
 from ..pipeline import PoseEstimator
 from ..recordings import SourceOptions
 from ..recordings.cameras import open_cameras
@@ -23,7 +23,7 @@ _ENOUGH = 0.5  # of a body's joints; where fewer are kept, those are in doubt to
 
 def self_labelled(
     path: Path, source: SourceOptions, settings: TrainSettings, progress: Progress
-) -> Iterator[Scene]:
+) -> Iterator[LabelledFrame]:
     """About ten frames a second of each camera, with the joints that are confident and steady."""
     cameras, teacher = open_cameras(path, source, settings.rig()), PoseEstimator(preset="accurate")
     cameras.place(fixed_frame=settings.fixed_frame)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.progress import Progress
+from ..core.progress import Progress, each_with_progress
 from ..core.skeleton import JOINTS
-from ..evaluation.elsewhere import BODIES, ROOMS, in_fixed_rooms, in_rooms, on_fixed_bodies
-from ..evaluation.evaluate import Evaluation, counted
+from ..evaluation.evaluate import Evaluation
 from ..evaluation.examples import subject_of
+from ..evaluation.fixed_sets import BODIES, ROOMS, in_fixed_rooms, in_rooms, on_fixed_bodies
 from ..evaluation.summary import comparison, verdict
 from ..modelfile.model import Model
 from ..pipeline import PoseEstimator
@@ -48,12 +48,12 @@ def judge_on_people(
         estimators[f"new {name}"] = PoseEstimator(model, **settings)
         estimators[f"bundled {name}"] = PoseEstimator(None, **settings)
     evaluation = Evaluation(model.skeleton, model_labelled=lessons.is_model_labelled)
-    for path, within in counted("evaluating", held_out, progress):
-        evaluation.add_scenes(str(path), lessons.scenes(path, within), estimators)
+    for path, within in each_with_progress("evaluating", held_out, progress):
+        evaluation.add_frames(str(path), lessons.frames(path, within), estimators)
     held_out = held_out if evaluation.bodies else []  # a model may have found nobody to label
-    for path, within in counted("evaluating", training, progress):
+    for path, within in each_with_progress("evaluating", training, progress):
         if not evaluation.bodies:
-            evaluation.add_scenes(str(path), lessons.scenes(path, within), estimators)
+            evaluation.add_frames(str(path), lessons.frames(path, within), estimators)
     findings = [
         _agreement(evaluation) if lessons.is_model_labelled else verdict(evaluation),
         _strangers(training, held_out),
@@ -76,19 +76,19 @@ def judge_on_place(model: Model, place: Place, progress: Progress) -> Judgement:
     findings = [
         f"With nobody there, {NEW} draws a skeleton in {new} of {len(backdrops)} frames, and "
         f"{BUNDLED} in {bundled}. Of {evaluation.bodies} synthetic people set into them, "
-        f"{_in_scenes(evaluation)}",
+        f"{_misses(evaluation)}",
         "Those frames are the end of each recording, which was held out. No real person was scored."
         if place.held_out
         else "Nothing was held out: it learned from those frames. No real person was scored.",
     ]
     rooms = in_fixed_rooms(estimators)
     findings.append(
-        f"Elsewhere, of {rooms.bodies} people in {ROOMS} fixed synthetic rooms, {_in_scenes(rooms)}"
+        f"Elsewhere, of {rooms.bodies} people in {ROOMS} fixed synthetic rooms, {_misses(rooms)}"
     )
     return Judgement(evaluation, [*findings, _on_other_bodies(estimators)], place.facts)
 
 
-def _in_scenes(evaluation: Evaluation) -> str:
+def _misses(evaluation: Evaluation) -> str:
     new, bundled, _ = evaluation.scores().values()
     return (
         f"it misses {new.missed} against {bundled.missed}, and in their joints it is "

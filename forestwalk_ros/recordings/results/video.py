@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...core.drawing import paletted_people
+from ...core.drawing import NEAREST, paletted_people
 from ...messages.outputs import Result
 
 CODECS = dict.fromkeys((".mp4", ".mkv", ".mov"), "h264")
@@ -22,7 +22,6 @@ _QUICK = {
 # From RGB to Y, Cb and Cr, by ITU-R BT.601.
 _TO_YUV = np.array([[65.48, 128.55, 24.97], [-37.8, -74.2, 112], [112, -93.79, -18.21]]) / 255
 _BLACK = 16, 128, 128
-_NEAREST = 0  # resampling; its name has moved between versions of Pillow
 _TICKS = 600  # a second, which the usual frame rates divide
 
 
@@ -50,7 +49,7 @@ def write_video(path: Path, results: Iterator[Result]) -> None:
                 result.depth, result.camera, result.people, result.skeleton
             )
             if picture.size != (stream.width, stream.height):
-                picture = picture.resize((stream.width, stream.height), _NEAREST)
+                picture = picture.resize((stream.width, stream.height), NEAREST)
             pixels: Any = (_pal8 if codec == "gif" else _yuv420p)(picture, palette)
             frame = av.VideoFrame.from_ndarray(pixels, stream.pix_fmt)
             frame.pts, frame.time_base = round(shown_at * _TICKS), Fraction(1, _TICKS)
@@ -66,7 +65,7 @@ def _pal8(picture: Image.Image, palette: np.ndarray) -> tuple[np.ndarray, np.nda
 def _yuv420p(picture: Image.Image, palette: np.ndarray) -> np.ndarray:
     """The three planes, one under the other. Only the palette is converted."""
     y, cb, cr = (palette @ _TO_YUV.T + _BLACK).round().astype(np.uint8).T
-    half = picture.resize((picture.width // 2, picture.height // 2), _NEAREST).tobytes()
+    half = picture.resize((picture.width // 2, picture.height // 2), NEAREST).tobytes()
     planes = (picture.tobytes(), y), (half, cb), (half, cr)
     data = b"".join(indices.translate(table.tobytes()) for indices, table in planes)
     return np.frombuffer(data, np.uint8).reshape(-1, picture.width)

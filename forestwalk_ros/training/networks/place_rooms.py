@@ -11,8 +11,8 @@ from ...core.depth import millimetres
 from ...core.files import atomic_output
 from ...core.progress import Progress
 from ...detection.grid import grid_for
-from ...evaluation.elsewhere import AREA
 from ...evaluation.examples import Example
+from ...evaluation.fixed_sets import AREA
 from ...synthetic.places.backdrops import Backdrop, peopled
 from ...synthetic.places.rooms import Room
 from .rooms import HEIGHT, ROOM, WIDTH, render_shards, store

@@ -15,7 +15,7 @@ from ...core.errors import RecordingError
 from ...core.files import bundled
 from ...core.progress import Progress
 from ...detection.proposals import CELL, SHRINK
-from ...evaluation.elsewhere import AREA
+from ...evaluation.fixed_sets import AREA
 from ...modelfile.model import Model, load_model
 from ...modelfile.networks import GRAPH, Networks, load_networks, network_of
 from ..checkpoint import networks_folder

@@ -14,7 +14,7 @@ from ..synthetic.places.rooms import Room, random_rooms
 from ..synthetic.shots import Shot, body_shots
 from .convention import Convention
 from .evaluate import Evaluation
-from .examples import Example, Scene
+from .examples import Example, LabelledFrame
 
 BODIES, ROOMS = 400, 200
 _CAMERA = Camera(256, 192, 210.0, 210.0, 127.5, 95.5)
@@ -42,11 +42,11 @@ def in_rooms(
 ) -> Evaluation:
     """Through `detect`, on those who are seen well."""
     evaluation = Evaluation(BODY, through="detect")
-    evaluation.add_scenes(name, _scenes(name, rooms), estimators)
+    evaluation.add_frames(name, _frames(name, rooms), estimators)
     return evaluation
 
 
-def _scenes(name: str, rooms: Iterable[Room]) -> Iterator[Scene]:
+def _frames(name: str, rooms: Iterable[Room]) -> Iterator[LabelledFrame]:
     for second, room in enumerate(rooms):
         camera, examples = room.camera, []
         for number, (figure, share) in enumerate(zip(room.people, room.visibility(), strict=True)):

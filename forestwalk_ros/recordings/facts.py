@@ -20,7 +20,9 @@ from .recording import Recording
 _CHECKED_FRAMES = 300  # ten seconds, so that a long recording is not read for this alone
 
 
-def survey(recording: Recording, skeleton: Skeleton, rig: Rig | None = None) -> dict[str, Any]:
+def recording_facts(
+    recording: Recording, skeleton: Skeleton, rig: Rig | None = None
+) -> dict[str, Any]:
     """Plain facts. `missing_for_running` and `missing_for_training` are None if nothing is."""
     facts: dict[str, Any] = {"kind": "clip" if isinstance(recording, Clip) else "images"}
     listing = ""
