@@ -25,6 +25,7 @@ from source_node import RATE
 from forestwalk_ros import Person
 from forestwalk_ros.core.rig import Rig, RigCamera, rig_text
 from forestwalk_ros.core.rigid import moved_plane, moved_points
+from forestwalk_ros.messages.cdr import Stamped
 from forestwalk_ros.messages.classes import depth_image, header, info_message
 from forestwalk_ros.messages.people_cloud import people_message
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
@@ -162,10 +163,10 @@ def load(args):
 def _clouds(station, truth):
     rng, to_optical = np.random.default_rng([*station.name.encode()]), np.linalg.inv(station.pose)
     joints = moved_points(truth + rng.normal(0, 0.02, truth.shape), to_optical)
-    stamped, floor = header(CLASSES, 0, station.name), moved_plane(np.eye(4)[2], to_optical)
+    stamped, floor = Stamped(0, station.name), moved_plane(np.eye(4)[2], to_optical)
     rest = np.full(15, 0.9), np.tile((0, 0, 0, 1.0), (15, 1))
     frames = ([Person(one, *rest, k, floor=floor) for k, one in enumerate(at, 1)] for at in joints)
-    return [serialize_message(people_message(CLASSES, stamped, one, 15, 1)) for one in frames]
+    return [people_message(stamped, one, 15, 1) for one in frames]
 
 
 def _measured(site, seconds):
@@ -186,8 +187,8 @@ def _measured(site, seconds):
 
 
 def options(add):
-    add("--seconds", type=float, default=15, help="of each measurement")
-    add("--sources", type=int, nargs="+", default=[1, 2, 4, 8, 16, 32], help="for load")
+    add("--seconds", type=float, default=5, help="of each measurement")
+    add("--sources", type=int, nargs="+", default=[2, 8, 32], help="for load")
 
 
 if __name__ == "__main__":

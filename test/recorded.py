@@ -151,6 +151,19 @@ def pose(position):
     )
 
 
+def read_back(message, store=None):
+    """A message as `outputs.messages` gives it, after a trip through its bytes."""
+    store = store or typestore()
+    if not isinstance(message, tuple):
+        message = message.__msgtype__, store.serialize_cdr(message, message.__msgtype__)
+    return store.deserialize_cdr(message[1], message[0])
+
+
+def built(output, result):
+    """The message of an output that writes bytes."""
+    return read_back((output.message_type, output.build(result)))
+
+
 def label_messages(form, stamps, joints, frame_id=OPTICAL, delay=0):
     """Labels (stamps, people, 15, 3) as a source of this form sends them."""
     c, outputs, messages = classes(), Outputs(classes(), BODY), []
@@ -162,7 +175,7 @@ def label_messages(form, stamps, joints, frame_id=OPTICAL, delay=0):
                 Person(one, np.ones(15), np.zeros((15, 4)), p + 1) for p, one in enumerate(people)
             ]
             result = outputs.advance(stamp, frame_id, None, None, found)
-            topic, message = "/forestwalk/skeletons", OUTPUTS["skeletons"].build(result)
+            topic, message = "/forestwalk/skeletons", built(OUTPUTS["skeletons"], result)
         elif form == "poses":
             topic, message = (
                 "/poses",

@@ -11,7 +11,7 @@ from forestwalk_ros import Person
 from forestwalk_ros.core import rig as rigs
 from forestwalk_ros.core.rigid import moved_plane, moved_points
 from forestwalk_ros.core.skeleton import BODY, load_skeleton
-from forestwalk_ros.messages.classes import header
+from forestwalk_ros.messages.cdr import Stamped
 from forestwalk_ros.messages.outputs import OUTPUTS, description
 from forestwalk_ros.messages.people_cloud import people_message, read_people
 from forestwalk_ros.messages.skeleton_cloud import cloud_message, cloud_rows, read_cloud
@@ -58,11 +58,11 @@ class Site(Rig):
             Person(views[k], np.full(15, 0.9), turns, len(name) - k, score=0.8, floor=floor)
             for k in who
         ]
-        stamped = header(CLASSES, self.stamp - round(late * 1e9), frame or name)
+        stamped = Stamped(self.stamp - round(late * 1e9), frame or name)
         if publisher.topic_name.endswith("people"):
-            publisher.publish(people_message(CLASSES, stamped, people, 15, None))
+            publisher.publish(people_message(stamped, people, 15, None))
         else:
-            publisher.publish(cloud_message(CLASSES, stamped, cloud_rows(people, 15)))
+            publisher.publish(cloud_message(stamped, cloud_rows(people, 15)))
 
     def stream(self, condition, **cameras):
         """Send frames, each camera with these arguments of `send`, until the condition holds."""

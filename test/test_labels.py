@@ -9,6 +9,7 @@ from recorded import (
     OPTICAL,
     PERIOD,
     START,
+    built,
     depth_messages,
     label_messages,
     labelled_bag,
@@ -27,8 +28,7 @@ from forestwalk_ros.core.errors import RecordingError
 from forestwalk_ros.core.person import Person
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
-from forestwalk_ros.messages.body_frames import body_transforms
-from forestwalk_ros.messages.outputs import Outputs
+from forestwalk_ros.messages.outputs import TF, Outputs
 from forestwalk_ros.messages.transforms import transform_points
 from forestwalk_ros.recordings import SourceOptions, open_recording
 from forestwalk_ros.recordings.bag_writer import classes
@@ -197,8 +197,7 @@ def test_the_tf_that_the_node_publishes_serves_as_labels(tmp_path):
     for stamp, (points,) in zip(STAMPS, joints, strict=True):
         person = Person(points, np.ones(15), np.tile([0.0, 0, 0, 1], (15, 1)), 1)
         result = outputs.advance(stamp, OPTICAL, None, None, [person])
-        links = body_transforms(classes(), BODY, result.header, "fw01", result.rows[0])
-        messages.append(("/tf", stamp, tf(*links)))
+        messages.append(("/tf", stamp, built(TF, result)))
     assert joints_of(write_bag(tmp_path / "bag", messages)) == close(joints[:, 0])
 
 

@@ -1,22 +1,33 @@
 """The output builders with the classes of bags, and the lending of TF names."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from recorded import built, read_back
 from rosbags.typesys import Stores, get_typestore
+from scipy.spatial.transform import Rotation
 
 from forestwalk_ros import Camera, ForestwalkError, Person, PoseEstimator
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.messages.body_frames import MAX_NAMES, BodyNames, link_name
 from forestwalk_ros.messages.classes import bag_classes
-from forestwalk_ros.messages.outputs import OUTPUTS, TOPICS, Outputs, markers, messages, skeletons
+from forestwalk_ros.messages.outputs import OUTPUTS, TF, TOPICS, Outputs, messages
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
+from forestwalk_ros.messages.transforms import TransformBuffer
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room
 
 CAMERA = Camera(320, 240, 262.5, 262.5, 159.5, 119.5)
 SECOND = 10**9
 HUMBLE = get_typestore(Stores.ROS2_HUMBLE)
+
+
+@cache
+def humble_classes():
+    return bag_classes(HUMBLE)
 
 
 def someone(person_id, count=15, speed=0):
@@ -35,10 +46,7 @@ def test_every_output_survives_a_bag(store, actors):
     result = outputs.advance(
         5 * SECOND + 7, "eye", depth, CAMERA, people, floor=np.array([0, -1.0, 0, 1])
     )
-    read = {
-        name: types.deserialize_cdr(types.serialize_cdr(sent, sent.__msgtype__), sent.__msgtype__)
-        for name, sent in messages(result, TOPICS)
-    }
+    read = {name: read_back(sent, types) for name, sent in messages(result, TOPICS)}
     assert all(
         read[name].__msgtype__ == OUTPUTS[name].message_type for name in OUTPUTS & read.keys()
     )
@@ -54,30 +62,58 @@ def test_every_output_survives_a_bag(store, actors):
 
 @given(st.lists(st.lists(st.integers(1, 2**31 - 1) | st.integers(1, 4), unique=True, max_size=4)))
 def test_a_viewer_shows_exactly_who_is_there_and_the_primary_is_kept(frames):
-    outputs, viewer, primary = Outputs(bag_classes(HUMBLE), BODY), set(), None
+    outputs, viewer, primary = Outputs(humble_classes(), BODY), set(), None
     for number, ids in enumerate(frames):
         people = [someone(who, speed=number % 2) for who in ids]
         result = outputs.advance(0, "eye", None, CAMERA, people)
-        sent = markers(result).markers
+        sent = built(OUTPUTS["markers"], result).markers
         assert len({(marker.ns, marker.id) for marker in sent}) == len(sent)
         for marker in sent:
             (viewer.remove if marker.action == 2 else viewer.add)((marker.ns, marker.id))
         names = ["joints", "bones", "label"] + ["velocity"] * (number % 2)
         assert viewer == {(name, who) for name in names for who in ids}
-        assert read_cloud(skeletons(result))["id"][:, 0].tolist() == ids
+        assert read_cloud(built(OUTPUTS["skeletons"], result))["id"][:, 0].tolist() == ids
         primary = primary if primary in ids else next(iter(ids), None)
         assert result.featured == (ids.index(primary) if ids else None)
 
 
+@settings(max_examples=25)
+@given(st.text(max_size=9), st.lists(st.integers(1, 2**31 - 1), unique=True, max_size=3))
+def test_our_bytes_are_those_that_a_library_writes(frame_id, ids):
+    outputs = Outputs(humble_classes(), BODY)
+    outputs.advance(0, frame_id, None, CAMERA, [someone(5)])
+    doubtful = [replace(someone(who, speed=who % 2), confidence=np.arange(15) / 9) for who in ids]
+    result = outputs.advance(2**60 + 1, frame_id, None, CAMERA, doubtful)
+    written = [OUTPUTS[name] for name in ("skeletons", "people", "joints", "markers", "walks")]
+    for kind, build, _ in written + [TF] * bool(ids):
+        ours = build(result)
+        theirs = bytes(HUMBLE.serialize_cdr(HUMBLE.deserialize_cdr(ours, kind), kind))
+        assert ours in (theirs, theirs + bytes(-len(theirs) % 4))
+
+
+def test_each_joints_frame_leads_through_the_bodys_to_its_pose():
+    person = replace(someone(1), orientations=Rotation.random(15, random_state=0).as_quat())
+    result = Outputs(humble_classes(), BODY).advance(7, "eye", None, CAMERA, [person])
+    (tf := TransformBuffer()).add(built(TF, result))
+    poses = np.array([tf.lookup("eye", f"{link_name(name)}_p0", 7) for name in BODY.names])
+    np.testing.assert_allclose(poses[:, :3, 3], person.joints, atol=1e-5)
+    turns = Rotation.from_quat(person.orientations).as_matrix()
+    np.testing.assert_allclose(poses[:, :3, :3], turns, atol=1e-5)
+    np.testing.assert_allclose(tf.lookup("eye", "waist_p0", 7)[:3, 3], person.position, atol=1e-5)
+
+
 def test_a_skeleton_without_bones_has_no_empty_line_marker():
-    outputs = Outputs(bag_classes(HUMBLE), BODY.subset(["head"]))
+    outputs = Outputs(humble_classes(), BODY.subset(["head"]))
     result = outputs.advance(0, "eye", None, CAMERA, [someone(1, count=1)])
-    assert [marker.ns for marker in markers(result).markers] == ["joints", "label"]
+    assert [marker.ns for marker in built(OUTPUTS["markers"], result).markers] == [
+        "joints",
+        "label",
+    ]
 
 
 def test_a_cloud_that_is_cut_short_is_refused():
-    outputs = Outputs(bag_classes(HUMBLE), BODY)
-    cloud = skeletons(outputs.advance(0, "eye", None, CAMERA, [someone(1)]))
+    outputs = Outputs(humble_classes(), BODY)
+    cloud = built(OUTPUTS["skeletons"], outputs.advance(0, "eye", None, CAMERA, [someone(1)]))
     cloud.data = cloud.data[:-1]
     with pytest.raises(ForestwalkError, match="does not fit its data"):
         read_cloud(cloud)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from recorded import read_back
 from rosbags.highlevel import AnyReader
 from scipy.ndimage import binary_dilation
 from scipy.spatial.transform import Rotation
@@ -59,11 +60,7 @@ def someone(number=1, **fields):
 def sent(people, depth=None, primary=None, **frame):
     """By topic, each message after a trip through its bytes."""
     result = Outputs(classes(), BODY, primary).advance(7, "eye", depth, CAMERA, people, **frame)
-    store = typestore()
-    return {
-        topic: store.deserialize_cdr(store.serialize_cdr(one, one.__msgtype__), one.__msgtype__)
-        for topic, one in messages(result, TOPICS)
-    }
+    return {topic: read_back(one) for topic, one in messages(result, TOPICS)}
 
 
 def xyz(vector, names="xyz"):

@@ -1,14 +1,16 @@
 """People as TF frames, named as REP 155 asks."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from ..core.rigid import turned_quaternions
 from ..core.skeleton import Skeleton
 from ..tracking.clock import Clock
-from .classes import Classes
+from .cdr import START, Stamped, align, string, uint32
 from .skeleton_cloud import ORIENTATION, POSITION
+from .transforms import pose_matrix
 
 MAX_NAMES = 64  # a TF listener never forgets a frame, so names are reused
 REST_SECONDS = 10  # what a listener's buffer holds by default
@@ -55,32 +57,35 @@ def link_name(joint: str) -> str:
     return f"{side[0]}_{part}" if side in ("left", "right") and part else _LINKS.get(joint, joint)
 
 
-def body_transforms(
-    classes: Classes, skeleton: Skeleton, header: Any, body_id: str, row: np.ndarray
-) -> list[Any]:
-    """`body_<id>` under the header's frame, and each joint under that, from a cloud's row.
+def body_transforms(header: Stamped, skeleton: Skeleton, rows: Mapping[str, np.ndarray]) -> bytes:
+    """A TFMessage of a cloud's rows, by body id: `body_<id>` under the header's frame, and each
+    joint under that.
 
     With two hips there is also a `waist_<id>`, which lies on the body as in human_description.
     """
-    from scipy.spatial.transform import Rotation  # slow to import, and most users never need it
+    (links, hips), root = _links(skeleton.names), skeleton.levels[0][0]
+    message = bytearray(START + uint32(len(rows) * len(links)))
+    for body_id, row in rows.items():
+        positions = row[:, POSITION].astype(float)
+        origin = (positions[hips[0]] + positions[hips[1]]) / 2 if hips else positions[root]
+        poses, joints = np.zeros((len(links), 7), "<f8"), slice(1, len(row) + 1)
+        poses[0, :3], poses[0, 3:], poses[-1, 6] = origin, row[root, ORIENTATION], 1
+        turn = pose_matrix(poses[0].tolist())[:3, :3]
+        poses[joints, :3] = (positions - origin) @ turn
+        poses[joints, 3:] = turned_quaternions(row[:, ORIENTATION], turn.T)
+        parent, in_body = header.serialised(), Stamped(header[0], f"body_{body_id}").serialised()
+        for link, pose in zip(links, poses, strict=True):
+            message += parent + string(f"{link}_{body_id}")
+            align(message)
+            message += pose.tobytes()
+            parent = in_body
+    return bytes(message)
 
-    positions, turns = row[:, POSITION].astype(float), Rotation.from_quat(row[:, ORIENTATION])
-    root = skeleton.levels[0][0]
-    hips = [j for j, name in enumerate(skeleton.names) if name in ("left_hip", "right_hip")]
-    origin = positions[hips].mean(axis=0) if len(hips) == 2 else positions[root]
-    to_body = turns[root].inv()
 
-    def transform(parent: Any, link: str, position: list[float], turn: list[float]) -> Any:
-        (x, y, z), (qx, qy, qz, qw) = position, turn
-        shift, rotation = classes.Vector3(x=x, y=y, z=z), classes.Quaternion(x=qx, y=qy, z=qz, w=qw)
-        move, child = classes.Transform(translation=shift, rotation=rotation), f"{link}_{body_id}"
-        return classes.TransformStamped(header=parent, child_frame_id=child, transform=move)
-
-    body = transform(header, "body", origin.tolist(), turns[root].as_quat().tolist())
-    in_body = classes.Header(stamp=header.stamp, frame_id=body.child_frame_id)
-    places, rotations = to_body.apply(positions - origin), (to_body * turns).as_quat()
-    joints = zip(map(link_name, skeleton.names), places.tolist(), rotations.tolist(), strict=True)
-    frames = [body, *(transform(in_body, *joint) for joint in joints)]
-    if len(hips) == 2 and "waist" not in skeleton.names:
-        frames.append(transform(in_body, "waist", [0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 1.0]))
-    return frames
+@lru_cache(maxsize=4)
+def _links(joints: tuple[str, ...]) -> tuple[list[str], list[int]]:
+    """The names of a body's frames; and its two hips, or none."""
+    hips = [j for j, name in enumerate(joints) if name in ("left_hip", "right_hip")]
+    hips = hips if len(hips) == 2 else []
+    waist = ["waist"] if hips and "waist" not in joints else []
+    return ["body", *map(link_name, joints), *waist], hips

@@ -3,7 +3,7 @@
 `classes.Point(x=1.0)` is an rclpy message or a `rosbags` one; fields left out are zero or empty.
 Float fields need Python floats: rclpy sends anything else as garbage, with no error.
 Arrays go through `classes.octets` (uint8[]) or `classes.doubles` (float64[]).
-`classes.new_marker` is a quicker `classes.Marker`.
+Messages with many parts are written as bytes instead; see `cdr`.
 """
 
 from collections.abc import Callable
@@ -45,8 +45,7 @@ def bag_classes(typestore: Any) -> Classes:
     makers = {name: _with_defaults(typestore, f"{PACKAGES[name]}/msg/{name}") for name in PACKAGES}
     return Classes(
         **makers,
-        new_marker=makers["Marker"],
-        octets=lambda array: np.frombuffer(array.tobytes(), np.uint8),
+        octets=lambda array: np.ascontiguousarray(array).reshape(-1).view(np.uint8),
         doubles=lambda array: np.asarray(array, float).ravel(),
     )
 

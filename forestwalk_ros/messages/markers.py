@@ -1,20 +1,20 @@
 """People as markers for RViz, each in the colour of their id."""
 
 import math
+import struct
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.drawing import person_colour
 from ..core.person import Person
 from ..core.skeleton import Skeleton
-from .classes import Classes
-from .poses import pose
+from .cdr import START, Stamped, align, string, uint32
 
-_ARROW, _LINE_LIST, _SPHERE_LIST, _TEXT, _DELETE = 0, 5, 7, 9, 2
+_ARROW, _LINE_LIST, _SPHERE_LIST, _TEXT = 0, 5, 7, 9
+_ADD, _DELETE = 0, 2
 _LIFETIME_SECONDS = 2  # clears the viewer if the camera or the node stops
 # By namespace: the type, and the scale as a share of the skeleton's size, so that a hand looks
 # like a body. An arrow's is its shaft, and the width and the length of its head.
@@ -29,85 +29,115 @@ _STYLES = {
 _DOUBTFUL, _FAINT = 0.5, 0.25  # the confidence below which a joint is drawn with this opacity
 _MOVING = 0.08  # skeleton sizes a second; below 0.2 m/s a body's arrow would only show noise
 
-Layers = dict[str, dict[str, Any]]  # by namespace, the fields that differ between people
+_POSE, _ENDS, _COLOUR = struct.Struct("<7d"), struct.Struct("<6d"), struct.Struct("<4f")
+_POINT_SIZE = 24
+# The fields around a marker's text, all empty: texture_resource, texture and uv_coordinates; then
+# mesh_resource, mesh_file and mesh_use_embedded_materials.
+_NO_TEXTURE = string("") + Stamped(0, "").serialised() + string("") + uint32(0) + uint32(0)
+_NO_MESH = string("") + string("") + uint32(0) + uint32(False)
+
+Bones = tuple[tuple[int, int], ...]
 
 
-def skeleton_layers(classes: Classes, skeleton: Skeleton, person: Person) -> Layers:
+class Layer(NamedTuple):
+    """The fields of a marker that change, serialised but for the text."""
+
+    points: bytes = b""
+    colours: bytes = b""  # one for each point, or none
+    text: str = ""
+    pose: bytes = _POSE.pack(0, 0, 0, 0, 0, 0, 1)
+
+
+def skeleton_layers(skeleton: Skeleton, person: Person) -> dict[str, Layer]:
     """Joints and bones, a label above them, a second's travel, and the ray of a pointing arm."""
-    points, ends = _points(classes, person.joints), [j for bone in skeleton.bones for j in bone]
-    layers: Layers = {"joints": {"points": points}, "bones": {"points": [points[j] for j in ends]}}
-    if person.confidence.min() < _DOUBTFUL:
-        shades = [_colour(classes.ColorRGBA, person.id, alpha) for alpha in (1.0, _FAINT)]
-        is_faint = (person.confidence < _DOUBTFUL).tolist()
-        layers["joints"]["colors"] = [shades[faint] for faint in is_faint]
-        bones = [is_faint[parent] or is_faint[child] for parent, child in skeleton.bones]
-        layers["bones"]["colors"] = [shades[faint] for faint in bones for _ in range(2)]
-    words = [str(person.id), person.posture, *person.gestures]
-    layers["label"] = {"text": " ".join(words), "pose": _above(classes, person, skeleton.size)}
-    shown = namespaces(skeleton, person)
-    if "velocity" in shown:
-        arrow = np.array([person.position, person.position + person.velocity])
-        layers["velocity"] = {"points": _points(classes, arrow)}
+    joints, bones = np.asarray(person.joints, "<f8"), skeleton.bones
+    of_joints, of_bones = _shades(person.id, (person.confidence < _DOUBTFUL).tobytes(), bones)
+    layers = {"joints": Layer(joints.tobytes(), of_joints)}
+    if bones:
+        layers["bones"] = Layer(joints.take(_ends(bones), 0).tobytes(), of_bones)
+    if _is_moving(skeleton, person):
+        (x, y, z), (vx, vy, vz) = person.position.tolist(), person.velocity.tolist()
+        layers["velocity"] = Layer(_ENDS.pack(x, y, z, x + vx, y + vy, z + vz))
     if ray := person.pointing:
         end = ray.origin + ray.direction if ray.on_floor is None else ray.on_floor
-        layers["pointing"] = {"points": _points(classes, np.array([ray.origin, end]))}
-    return {name: layers[name] for name in shown}
+        layers["pointing"] = Layer(_ENDS.pack(*ray.origin, *end))
+    words = str(person.id), person.posture, *person.gestures
+    layers["label"] = Layer(text=" ".join(words), pose=_above(person, skeleton.size))
+    return layers
 
 
 def namespaces(skeleton: Skeleton, person: Person) -> list[str]:
-    """Those of `skeleton_layers` that have something to show; RViz flags an empty marker."""
-    is_moving = math.hypot(*person.velocity) > _MOVING * skeleton.size
+    """The keys of `skeleton_layers`, which leaves out empty markers since RViz flags them."""
+    is_moving = _is_moving(skeleton, person)
     optional = {"bones": skeleton.bones, "velocity": is_moving, "pointing": person.pointing}
     return ["joints", *(name for name, is_shown in optional.items() if is_shown), "label"]
 
 
-def walk_layers(classes: Classes, person: Person) -> Layers:
+def walk_layers(person: Person) -> dict[str, Layer]:
     """The path of each joint."""
-    steps = [step for path in person.paths for step in pairwise(_points(classes, path))]
-    return {"walks": {"points": [end for step in steps for end in step]}} if steps else {}
+    ends = np.asarray(person.paths, "<f8").repeat(2, axis=1)[:, 1:-1]
+    return {"walks": Layer(ends.tobytes())} if ends.size else {}
 
 
 def marker_array(
-    classes: Classes,
+    header: Stamped,
     size: float,
-    header: Any,
     people: Sequence[Person],
-    layers: Callable[[Person], Layers],
+    layers: Callable[[Person], dict[str, Layer]],
     before: Sequence[tuple[str, int]],
-) -> Any:
-    """Everyone's layers. The namespaces and ids of `before` are deleted, unless drawn again."""
-    markers, lifetime = [], classes.Duration(sec=_LIFETIME_SECONDS)
-    for person in people:
-        colour = _colour(classes.ColorRGBA, person.id, 1.0)
-        shared = {"header": header, "id": person.id, "color": colour, "lifetime": lifetime}
-        for name, own in layers(person).items():
-            kind, scale = _STYLES[name][0], _scale(classes.Vector3, name, size)
-            markers.append(classes.new_marker(ns=name, type=kind, scale=scale, **shared, **own))
-    drawn = {(marker.ns, marker.id) for marker in markers}
-    for name, who in before:
-        if (name, who) not in drawn:
-            markers.append(classes.new_marker(header=header, ns=name, id=who, action=_DELETE))
-    return classes.MarkerArray(markers=markers)
+) -> bytes:
+    """A MarkerArray of everyone's layers. The namespaces and ids of `before` are deleted, unless
+    drawn again."""
+    drawn = {(name, one.id): layer for one in people for name, layer in layers(one).items()}
+    markers = [*drawn.items(), *((key, None) for key in before if key not in drawn)]
+    message, stamped = bytearray(START + uint32(len(markers))), header.serialised()
+    for (name, who), layer in markers:
+        identity, style = _lasting_fields(name, who, size, _ADD if layer else _DELETE)
+        points, colours, text, pose = layer or Layer()
+        message += stamped + identity
+        align(message)  # which then holds for the points too
+        message += pose + style + uint32(len(points) // _POINT_SIZE) + points
+        message += uint32(len(colours) // _COLOUR.size) + colours
+        message += _NO_TEXTURE + string(text) + _NO_MESH
+    return bytes(message)
 
 
-def _points(classes: Classes, positions: np.ndarray) -> list[Any]:
-    return [classes.Point(x=x, y=y, z=z) for x, y, z in positions.tolist()]
+@lru_cache(maxsize=512)
+def _lasting_fields(name: str, who: int, size: float, action: int) -> tuple[bytes, bytes]:
+    """A marker's ns, id, type and action; and its scale, color, lifetime and frame_locked."""
+    kind, shares = _STYLES[name]
+    scale = struct.pack("<3d", *(share * size for share in shares))
+    style = scale + _colour(who, 1.0) + struct.pack("<iI?3x", _LIFETIME_SECONDS, 0, False)
+    return string(name) + struct.pack("<3i", who, kind, action), style
 
 
 @lru_cache(maxsize=256)
-def _colour(message: Any, who: int, opacity: float) -> Any:
-    red, green, blue = person_colour(who)
-    return message(r=red / 255, g=green / 255, b=blue / 255, a=opacity)
+def _shades(who: int, is_faint: bytes, bones: Bones) -> tuple[bytes, bytes]:
+    """The colours of the joints and of the bones' ends, unless all are the marker's own."""
+    if not any(is_faint):
+        return b"", b""
+    shades = _colour(who, 1.0), _colour(who, _FAINT)
+    of_bones = [2 * shades[is_faint[parent] | is_faint[child]] for parent, child in bones]
+    return b"".join([shades[faint] for faint in is_faint]), b"".join(of_bones)
 
 
-@lru_cache(maxsize=32)
-def _scale(message: Any, namespace: str, size: float) -> Any:
-    x, y, z = _STYLES[namespace][1]
-    return message(x=x * size, y=y * size, z=z * size)
+@lru_cache(maxsize=256)
+def _colour(who: int, opacity: float) -> bytes:
+    return _COLOUR.pack(*(level / 255 for level in person_colour(who)), opacity)
 
 
-def _above(classes: Classes, person: Person, size: float) -> Any:
-    x, y, z, w = person.box.orientation.tolist()
-    up = np.array([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)])
-    place = person.box.centre + up * (person.box.size[2] / 2 + 0.06 * size)
-    return pose(classes, place.tolist(), (0.0, 0.0, 0.0, 1.0))
+@lru_cache(maxsize=4)
+def _ends(bones: Bones) -> np.ndarray:
+    return np.ravel(bones)
+
+
+def _is_moving(skeleton: Skeleton, person: Person) -> bool:
+    return math.hypot(*person.velocity.tolist()) > _MOVING * skeleton.size
+
+
+def _above(person: Person, size: float) -> bytes:
+    centre, sides, turn = person.box
+    (cx, cy, cz), (x, y, z, w) = centre.tolist(), turn.tolist()
+    ux, uy, uz = 2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)
+    height = sides.item(2) / 2 + 0.06 * size
+    return _POSE.pack(cx + height * ux, cy + height * uy, cz + height * uz, 0, 0, 0, 1)

@@ -16,16 +16,18 @@ from ..core.skeleton import Skeleton
 from ..tracking.primary import Primary, PrimaryOptions
 from . import humans
 from .body_frames import BodyNames, body_transforms
+from .cdr import Stamped
 from .classes import Classes, depth_image, header, image, info_message
 from .markers import marker_array, namespaces, skeleton_layers, walk_layers
 from .people_cloud import people_message
-from .poses import detection, floor_pose, person_pose, pose
+from .poses import detection, floor_pose, person_pose, pose_array
 from .removal import Window, bounds, without_people
 from .skeleton_cloud import ORIENTATION, POSITION, cloud_message, cloud_rows
 
 _PART_COLOURS = np.array([(0, 0, 0), *map(person_colour, range(1, 256))], np.uint8)
 HUMANS = "humans"  # one name for all of ROS4HRI's topics
 BODIES, TRACKED_TOPIC = "/humans/bodies", "/humans/bodies/tracked"
+_POSE_COLUMNS = np.r_[POSITION, ORIENTATION]
 _UNCHOSEN = PrimaryOptions()
 
 
@@ -36,9 +38,8 @@ class Result:
 
     classes: Classes
     skeleton: Skeleton
-    stamp_ns: int
-    header: Any
-    image_header: Any
+    header: Stamped
+    image_frame_id: str
     depth: Any
     camera: Any
     people: Sequence[Person]
@@ -49,6 +50,21 @@ class Result:
     primary_status: str
     featured: int | None  # the index of the person on `joints`
     body_ids: dict[int, str]  # by a person's id, their name in TF and ROS4HRI
+
+    @property
+    def stamp_ns(self) -> int:
+        """That of the image."""
+        return self.header.stamp_ns
+
+    @cached_property
+    def ros_header(self) -> Any:
+        """`header` as one of `classes`."""
+        return header(self.classes, *self.header)
+
+    @cached_property
+    def image_header(self) -> Any:
+        """The same in the image's own frame."""
+        return header(self.classes, self.stamp_ns, self.image_frame_id)
 
     @cached_property
     def placed(self) -> Sequence[Person]:
@@ -63,7 +79,8 @@ class Result:
 
 
 class Output(NamedTuple):
-    """A topic's type, and the function that builds its message, or None if a frame has none."""
+    """A topic's type, and the function that builds its message: one of the result's `classes`,
+    serialised bytes, or None if a frame has none."""
 
     message_type: str
     build: Callable[..., Any]
@@ -113,14 +130,13 @@ class Outputs:
             featured = ids.index(self._nearest)  # `joints` does not wait for someone hidden
         numbers = self._names.assign(ids, stamp_ns)
         names = {who: f"{self._prefix}{number}" for who, number in numbers.items()}
-        own = moved = header(self._classes, stamp_ns, frame_id)
-        to_target = None
-        if target is not None:
-            moved, to_target = header(self._classes, stamp_ns, target[0]), target[1]
-            floor = None if floor is None else moved_plane(floor, to_target)
+        target_frame, to_target = target or (frame_id, None)
+        if to_target is not None and floor is not None:
+            floor = moved_plane(floor, to_target)
+        frames = Stamped(int(stamp_ns), target_frame), frame_id
         seen = depth, camera, people, before, to_target, floor
         roles = primary, self.primary.status, featured, names
-        return Result(self._classes, self.skeleton, stamp_ns, moved, own, *seen, *roles)
+        return Result(self._classes, self.skeleton, *frames, *seen, *roles)
 
 
 def description(classes: Classes, skeleton: Skeleton) -> Any:
@@ -131,16 +147,17 @@ def description(classes: Classes, skeleton: Skeleton) -> Any:
 def messages(result: Result, names: Collection[str]) -> Iterator[tuple[str, Any]]:
     """The topics and the messages that a frame has for some of `TOPICS`.
 
-    A topic is under the node's name, unless it starts with a slash.
+    A topic is under the node's name, unless it starts with a slash. A message that is
+    serialised already comes as its type and its bytes.
     """
     chosen = {name: OUTPUTS[name] for name in names if name != HUMANS}
     if "depth_without_people" in names:  # of no use without it
         chosen = {"camera_info": OUTPUTS["camera_info"], **chosen}
     if HUMANS in names:
         chosen |= {"/tf": TF, **human_outputs(result)}
-    for topic, (_, build, needs_image) in chosen.items():
+    for topic, (kind, build, needs_image) in chosen.items():
         if (result.depth is not None or not needs_image) and (message := build(result)) is not None:
-            yield topic, message
+            yield topic, (kind, message) if isinstance(message, bytes) else message
 
 
 def human_outputs(result: Result) -> dict[str, Output]:
@@ -169,7 +186,7 @@ def output(
 @output("sensor_msgs/msg/PointCloud2")
 def skeletons(result: Result) -> Any:
     """Everybody: a row per person, a column per joint."""
-    return cloud_message(result.classes, result.header, result.rows)
+    return cloud_message(result.header, result.rows)
 
 
 @output("sensor_msgs/msg/PointCloud2")
@@ -177,7 +194,7 @@ def people(result: Result) -> Any:
     """Everybody: a point per person, with all that is known of them."""
     chosen = None if result.primary is None else result.people[result.primary].id
     count = len(result.skeleton.joints)
-    return people_message(result.classes, result.header, result.placed, count, chosen)
+    return people_message(result.header, result.placed, count, chosen)
 
 
 @output("geometry_msgs/msg/PoseStamped")
@@ -186,7 +203,7 @@ def primary(result: Result) -> Any:
     if result.primary is None:
         return None
     place = person_pose(result.classes, result.placed[result.primary])
-    return result.classes.PoseStamped(header=result.header, pose=place)
+    return result.classes.PoseStamped(header=result.ros_header, pose=place)
 
 
 @output("std_msgs/msg/String")
@@ -198,16 +215,15 @@ def primary_status(result: Result) -> Any:
 @output("vision_msgs/msg/Detection3DArray")
 def detections(result: Result) -> Any:
     """Everybody's box, position and score."""
-    found = [detection(result.classes, result.header, person) for person in result.placed]
-    return result.classes.Detection3DArray(header=result.header, detections=found)
+    found = [detection(result.classes, result.ros_header, person) for person in result.placed]
+    return result.classes.Detection3DArray(header=result.ros_header, detections=found)
 
 
 @output("geometry_msgs/msg/PoseArray")
 def joints(result: Result) -> Any:
     """One person's joints; empty while there is no such person."""
-    points = [] if result.featured is None else result.rows[result.featured].tolist()
-    poses = [pose(result.classes, point[POSITION], point[ORIENTATION]) for point in points]
-    return result.classes.PoseArray(header=result.header, poses=poses)
+    chosen = result.rows[:0] if result.featured is None else result.rows[result.featured]
+    return pose_array(result.header, chosen.take(_POSE_COLUMNS, axis=-1))
 
 
 @output("geometry_msgs/msg/PoseStamped")
@@ -216,16 +232,16 @@ def floor(result: Result) -> Any:
     if result.floor is None:
         return None
     place = floor_pose(result.classes, result.floor)
-    return result.classes.PoseStamped(header=result.header, pose=place)
+    return result.classes.PoseStamped(header=result.ros_header, pose=place)
 
 
 @output("visualization_msgs/msg/MarkerArray")
 def markers(result: Result) -> Any:
     """Joints, bones, a label, the velocity and a pointing arm's ray."""
-    classes, skeleton = result.classes, result.skeleton
+    skeleton = result.skeleton
     before = [(name, one.id) for one in result.before for name in namespaces(skeleton, one)]
-    layers = partial(skeleton_layers, classes, skeleton)
-    return marker_array(classes, skeleton.size, result.header, result.placed, layers, before)
+    layers = partial(skeleton_layers, skeleton)
+    return marker_array(result.header, skeleton.size, result.placed, layers, before)
 
 
 @output("sensor_msgs/msg/CameraInfo", needs_image=True)
@@ -266,19 +282,16 @@ def debug_image(result: Result) -> Any:
 def walks(result: Result) -> Any:
     """The path that each walker took to its joint."""
     before, size = [("walks", one.id) for one in result.before], result.skeleton.size
-    layers = partial(walk_layers, result.classes)
-    return marker_array(result.classes, size, result.header, result.placed, layers, before)
+    return marker_array(result.header, size, result.placed, walk_layers, before)
 
 
 TOPICS = (*OUTPUTS, HUMANS)
 
 
 def _body_frames(result: Result) -> Any:
-    frames = []
-    for person, row in zip(result.people, result.rows, strict=True):
-        if body_id := result.body_ids.get(person.id):
-            frames += body_transforms(result.classes, result.skeleton, result.header, body_id, row)
-    return result.classes.TFMessage(transforms=frames) if frames else None
+    names, everyone = result.body_ids, zip(result.people, result.rows, strict=True)
+    rows = {names[person.id]: row for person, row in everyone if person.id in names}
+    return body_transforms(result.header, result.skeleton, rows) if rows else None
 
 
 def _tracked(result: Result) -> Any:

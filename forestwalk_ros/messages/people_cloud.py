@@ -1,5 +1,6 @@
 """People's state as a PointCloud2 with a point per person, and back."""
 
+import struct
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -10,11 +11,12 @@ from ..core.errors import RecordingError
 from ..core.person import Box, Person, Pointing
 from ..tracking.body_language import GESTURES
 from ..tracking.posture import POSTURES
-from .classes import Classes
+from .cdr import Stamped
 from .skeleton_cloud import read_cloud, records_message
 
 _SIDES = ("", "left", "right")
-_NONE = (np.nan,) * 3
+_NO_POINT, _NO_FLOOR = np.full(3, np.nan), np.full(4, np.nan)
+_SCALARS = struct.Struct("<7fI4B")  # how `_point` begins
 
 
 @cache
@@ -32,36 +34,35 @@ def _point(joint_count: int) -> np.dtype:
 
 
 def people_message(
-    classes: Classes, header: Any, people: Sequence[Person], joint_count: int, primary: int | None
-) -> Any:
+    header: Stamped, people: Sequence[Person], joint_count: int, primary: int | None
+) -> bytes:
     """The cloud of people who are in the header's frame. `primary` is an id."""
-    points = np.empty((1, len(people)), _point(joint_count))
-    for column, one in enumerate(people):
-        side, origin, direction, spot = one.pointing or ("", _NONE, _NONE, None)
-        gestures = sum(1 << GESTURES.index(gesture) for gesture in one.gestures)
-        points[0, column] = (
-            *one.position, *one.velocity, one.score, one.id,
-            POSTURES.index(one.posture), gestures, _SIDES.index(side), one.id == primary,
-            one.heading, one.covariance.ravel(), *one.box,
-            origin, direction, _NONE if spot is None else spot,
-            np.nan if one.floor is None else one.floor,
-            one.joints.ravel(), one.confidence, one.orientations.ravel(),
-        )  # fmt: skip
-    return records_message(classes, header, points)
+    data = b"".join([_record(person, person.id == primary) for person in people])
+    return records_message(header, _point(joint_count), (1, len(people)), data)
 
 
-def people_table(message: Any) -> np.ndarray:
-    """A message on `~/people` as a structured array (people,), with its values unchecked."""
-    points = read_cloud(message).ravel()
-    fields = points.dtype.names or ()
-    if missing := [name for name in _point(1).names or () if name not in fields]:
-        raise RecordingError(f"this is no cloud of people: it has no field {missing[0]!r}")
-    return points
+def _record(one: Person, is_primary: bool) -> bytes:
+    side, origin, direction, spot = one.pointing or ("", _NO_POINT, _NO_POINT, None)
+    gestures = sum([1 << GESTURES.index(gesture) for gesture in one.gestures])
+    scalars = _SCALARS.pack(
+        *one.position.tolist(), *one.velocity.tolist(), one.score, one.id,
+        POSTURES.index(one.posture), gestures, _SIDES.index(side), is_primary,
+    )  # fmt: skip
+    vectors = (
+        one.heading, one.covariance, *one.box,
+        origin, direction, _NO_POINT if spot is None else spot,
+        _NO_FLOOR if one.floor is None else one.floor,
+        one.joints, one.confidence, one.orientations,
+    )  # fmt: skip
+    return scalars + np.concatenate(vectors, axis=None, dtype="<f4").tobytes()
 
 
 def read_people(message: Any) -> list[Person]:
     """The people of a message on `~/people`, in the frame of its header."""
-    points = people_table(message)
+    points = read_cloud(message).ravel()
+    fields = points.dtype.names or ()
+    if missing := [name for name in _point(1).names or () if name not in fields]:
+        raise RecordingError(f"this is no cloud of people: it has no field {missing[0]!r}")
     try:
         return [_person(point) for point in points]
     except (IndexError, TypeError, ValueError) as error:

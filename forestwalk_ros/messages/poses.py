@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.person import Person
+from .cdr import START, Stamped, align, uint32
 from .classes import Classes
 
 _ANY_ANGLE = math.pi**2 / 3  # the variance of an angle of which nothing is claimed
@@ -17,6 +18,14 @@ def pose(classes: Classes, position: Sequence[float], orientation: Sequence[floa
     (x, y, z), (qx, qy, qz, qw) = position, orientation
     turn = classes.Quaternion(x=qx, y=qy, z=qz, w=qw)
     return classes.Pose(position=classes.Point(x=x, y=y, z=z), orientation=turn)
+
+
+def pose_array(header: Stamped, poses: np.ndarray) -> bytes:
+    """A PoseArray of positions and quaternions (N, 7)."""
+    message = bytearray(START + header.serialised() + uint32(len(poses)))
+    if len(poses):
+        align(message)
+    return bytes(message + poses.astype("<f8").tobytes())
 
 
 def person_pose(classes: Classes, person: Person) -> Any:

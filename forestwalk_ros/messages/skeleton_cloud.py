@@ -1,15 +1,16 @@
 """Skeletons as an organised PointCloud2: a row per person, a column per joint."""
 
 import math
+import struct
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..core.errors import RecordingError
 from ..core.person import Person
-from .classes import Classes
+from .cdr import START, Stamped, string, uint32
 
 FIELDS = ("x", "y", "z", "confidence", "id", "qx", "qy", "qz", "qw")
 POINT = np.dtype([(name, "<u4" if name == "id" else "<f4") for name in FIELDS])
@@ -20,40 +21,36 @@ _DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: 
 def cloud_rows(people: Sequence[Person], joint_count: int) -> np.ndarray:
     """The cloud's memory as float32 (people, joints, 9); the id's column holds uint32 bits."""
     rows = np.empty((len(people), joint_count, len(FIELDS)), "<f4")
-    for row, person in zip(rows, people, strict=True):
-        row[:, POSITION] = person.joints
-        row[:, CONFIDENCE] = person.confidence
-        row.view("<u4")[:, ID] = person.id
-        row[:, ORIENTATION] = person.orientations
+    ids = rows.view("<u4")
+    for k, person in enumerate(people):
+        rows[k, :, POSITION] = person.joints
+        rows[k, :, CONFIDENCE] = person.confidence
+        ids[k, :, ID] = person.id
+        rows[k, :, ORIENTATION] = person.orientations
     return rows
 
 
-def cloud_message(classes: Classes, header: Any, rows: np.ndarray) -> Any:
+def cloud_message(header: Stamped, rows: np.ndarray) -> bytes:
     """The PointCloud2 of `cloud_rows`. With nobody in view its height is 0."""
-    return records_message(classes, header, rows.view(POINT)[..., 0])
+    return records_message(header, POINT, rows.shape[:2], rows.tobytes())
 
 
-def records_message(classes: Classes, header: Any, points: np.ndarray) -> Any:
-    """The PointCloud2 of a little-endian structured array (height, width)."""
-    return classes.PointCloud2(
-        header=header,
-        height=points.shape[0],
-        width=points.shape[1],
-        fields=_fields(classes.PointField, points.dtype),
-        point_step=points.itemsize,
-        row_step=points.itemsize * points.shape[1],
-        data=classes.octets(points),
-        is_dense=True,
-    )
+def records_message(header: Stamped, point: np.dtype, shape: tuple[int, ...], data: bytes) -> bytes:
+    """The dense PointCloud2 of (height, width) little-endian records."""
+    return b"".join((START, header.serialised(), _layout(point, *shape), data, b"\1"))
 
 
-@cache
-def _fields(field: Any, point: Any) -> list[Any]:
+@lru_cache(maxsize=64)
+def _layout(point: Any, height: int, width: int) -> bytes:
+    """All from a cloud's height to the length of its data."""
     codes = {kind: code for code, kind in _DATATYPES.items()}
-    return [
-        field(name=name, offset=at, datatype=codes[kind.base.str[1:]], count=math.prod(kind.shape))
+    fields = [
+        string(name) + struct.pack("<IB3xI", at, codes[kind.base.str[1:]], math.prod(kind.shape))
         for name, (kind, at) in point.fields.items()
     ]
+    step = point.itemsize
+    steps = struct.pack("<?3x3I", False, step, step * width, step * width * height)
+    return b"".join((uint32(height), uint32(width), uint32(len(fields)), *fields, steps))
 
 
 def read_cloud(message: Any) -> np.ndarray:

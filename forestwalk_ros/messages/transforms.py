@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import ForestwalkError
+from ..core.rigid import inverse
 
 MAX_FRAMES = 1024  # past it, the frame that has been silent longest is forgotten
 MAX_SAMPLES = 4096  # per frame
@@ -91,9 +92,9 @@ class TransformBuffer:
         result = np.eye(4)
         try:
             for frame in up_from_source[: up_from_source.index(common)]:
-                result = _matrix(self._pose(frame, source_stamp_ns)) @ result
+                result = pose_matrix(self._pose(frame, source_stamp_ns)) @ result
             for frame in reversed(up_from_target[: up_from_target.index(common)]):
-                result = np.linalg.inv(_matrix(self._pose(frame, stamp_ns))) @ result
+                result = inverse(pose_matrix(self._pose(frame, stamp_ns))) @ result
         except TransformError as error:
             raise TransformError(f"no transform from {source!r} to {target!r}: {error}") from error
         return result
@@ -155,7 +156,7 @@ class TransformBuffer:
 
 
 def _between(first: Pose, second: Pose, share: float) -> Pose:
-    """Linear in position, slerp in rotation. With `_matrix`, a tenth of the time of scipy's."""
+    """Linear in position, slerp in rotation. With `pose_matrix`, a tenth of the time of scipy's."""
     cosine = sum(a * b for a, b in zip(first[3:], second[3:], strict=True))
     angle = math.acos(min(abs(cosine), 1.0))
     early, late = 1 - share, share
@@ -168,7 +169,8 @@ def _between(first: Pose, second: Pose, share: float) -> Pose:
     )
 
 
-def _matrix(pose: Pose) -> np.ndarray:
+def pose_matrix(pose: Pose) -> np.ndarray:
+    """The 4×4 transform of a position and a quaternion of any length."""
     tx, ty, tz, x, y, z, w = pose
     s = 2 / (x * x + y * y + z * z + w * w)
     return np.array(

@@ -15,10 +15,12 @@ from .endpoints import latched, subscribe
 from .health import SILENCE_SECONDS
 from .live_classes import CLASSES
 from .spinning import take_all
+from .stream_reader import StreamReader
 
 POSE_NODE = "forestwalk"
 # `people` adds scores and the floor. A bag, or an older node, may have `skeletons` alone.
 TOPICS = "people", "skeletons"
+_QOS = qos_profile_sensor_data  # best effort: a lost frame would be stale when it was sent again
 
 
 class CameraInput:
@@ -36,6 +38,7 @@ class CameraInput:
         self.lead = 0.0  # that message's stamp, less the monotonic time of its arrival
         self._node, self._on_cloud = node, on_cloud
         self._subscriptions: list[Any] = []
+        self._reader = StreamReader(CLASSES.PointCloud2)
         self._count, self._heard_at, self._fault = 0, -math.inf, ""
         try:
             paths = (f"{name}/{POSE_NODE}".removeprefix("./").replace("//", "/"), name)
@@ -74,12 +77,9 @@ class CameraInput:
         for subscription in self._subscriptions:
             self._node.destroy_subscription(subscription)
         self.topic, description = topic, f"{topic.rpartition('/')[0]}/skeleton_description"
-        # Best effort: a lost frame would be stale by the time it was sent again.
         self._subscriptions = [
             subscribe(self._node, CLASSES.String, description, self._describe, latched()),
-            subscribe(
-                self._node, CLASSES.PointCloud2, topic, self._receive, qos_profile_sensor_data
-            ),
+            subscribe(self._node, CLASSES.PointCloud2, topic, self._receive, _QOS, raw=True),
         ]
 
     def _describe(self, message: Any) -> None:
@@ -88,14 +88,14 @@ class CameraInput:
         except (ForestwalkError, ValueError) as error:
             self._node.get_logger().warning(f"{self.name} describes no skeleton: {error}")
 
-    def _receive(self, message: Any) -> None:
-        queued = take_all(self._subscriptions[-1], qos_profile_sensor_data.depth)
+    def _receive(self, message: bytes) -> None:
+        queued = take_all(self._subscriptions[-1], _QOS.depth)
         for one in (message, *(taken[0] for taken in queued)):
-            self._hear(one)
+            self._hear(self._reader.read(one))
 
     def _hear(self, message: Any) -> None:
-        self._count, self._heard_at, stamp = self._count + 1, time.monotonic(), message.header.stamp
-        self.lead = stamp.sec + stamp.nanosec / 1e9 - self._heard_at
+        self._count, self._heard_at = self._count + 1, time.monotonic()
+        self.lead = message.header.stamp_ns / 1e9 - self._heard_at
         try:
             self._on_cloud(self, message)
             self._fault = ""

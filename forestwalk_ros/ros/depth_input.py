@@ -16,12 +16,12 @@ from ..core.camera import Camera
 from ..core.depth import check_depth
 from ..core.errors import CameraError, ForestwalkError
 from ..messages.camera_info import camera_from_info, is_cropped
+from ..messages.cdr import STAMP_END, Stamped
 from ..messages.clouds import CloudDecoder
 from ..messages.images import decode_depth
 from ..messages.topic_names import base_topic, info_topic, is_rectified
-from ..messages.transforms import frame_name, stamp_nanoseconds
+from ..messages.transforms import frame_name
 from ..recordings import Frame
-from ..tracking.clock import Clock
 from .health import Health
 from .launch_plan import IN_FRAME
 from .mask_input import MaskInput, NoMaskError
@@ -33,14 +33,13 @@ IMAGE_TOPIC = "depth/image"
 # How long an image waits for its CameraInfo or transform, and for a slower node's mask.
 _PATIENCE_SECONDS, _MASK_PATIENCE_SECONDS = 0.5, 1.5
 _MOST_WAITING, _MOST_WAITING_BYTES = 48, 64 * 2**20
-_STAMP_END = 12  # bytes into a serialised message: four of its encoding, and the header's stamp
 _JITTER_SECONDS = 0.015  # a frame this early still counts as due under `max_rate`
 
 
 @dataclass
 class _Waiting:
     depth: np.ndarray
-    header: Any
+    header: Stamped
     since: float
     camera: Camera | None  # a cloud brings its own
 
@@ -62,14 +61,14 @@ class DepthInput:
         self._listener: TransformListener | None = None
         self._masks: MaskInput | None = None
         self._frame_id: str | None = None
-        self._clock = Clock()
+        self._is_flowing = False  # whether an image was answered since the last tick
         self.is_cropped = False  # whether the last frame's camera may have its centre anywhere
 
         topic = image_topic(node, settings)
         self._rectified = is_rectified(topic)
         self._info_topic = _info_topic(node, topic)
         # Most drivers send the same info with each image: it is read only when one needs it.
-        lazily: Any = {"raw": True, "is_awaited": lambda: bool(self._waiting)}
+        lazily: Any = {"is_awaited": lambda: bool(self._waiting)}
         self._infos = [
             MatchedSubscription(
                 node, self._info_topic, [CameraInfo], self._on_info, latched=kind, **lazily
@@ -96,14 +95,20 @@ class DepthInput:
         elif not settings.use_mask and self._masks is not None:
             self._masks.close()
             self._masks = None
-        self.tick()
+        self.tick(is_thorough=True)
 
-    def tick(self) -> None:
-        """Follow publishers that came or went, and give up on images that waited too long."""
-        self._match_infos()
-        self.images.match(self._settings.reliability)
-        if self._masks is not None:
-            self._masks.subscription.match()
+    def tick(self, is_thorough: bool) -> None:
+        """Follow publishers that came or went, and give up on images that waited too long.
+
+        A look at the publishers costs as much as a frame, so only a thorough tick takes one while
+        images are answered.
+        """
+        if is_thorough or self._waiting or not self._is_flowing:
+            self._match_infos()
+            self.images.match(self._settings.reliability)
+            if self._masks is not None:
+                self._masks.subscription.match()
+        self._is_flowing = False
         patience = _PATIENCE_SECONDS if self._masks is None else _MASK_PATIENCE_SECONDS
         while self._waiting and time.monotonic() - self._waiting[0].since > patience:
             self._give_up(self._waiting.popleft())
@@ -144,7 +149,7 @@ class DepthInput:
         self._deliver()
 
     def _keep_info(self, messages: list[bytes]) -> None:
-        if messages and (content := messages[-1][_STAMP_END:]) != self._info_content:
+        if messages and (content := messages[-1][STAMP_END:]) != self._info_content:
             self._info = deserialize_message(messages[-1], CameraInfo)
             self._info_content, self._camera = content, None
 
@@ -160,7 +165,7 @@ class DepthInput:
                 if newest is None:
                     newest = self._decoded(message, now)
                     continue
-                if isinstance(message, Image):  # costs nothing, and names a fault in a burst too
+                if self.images.kind is Image:  # costs nothing, and names a fault in a burst too
                     decode_depth(message)
                 counts["dropped"] += 1
             except ForestwalkError as error:
@@ -173,7 +178,7 @@ class DepthInput:
 
     def _decoded(self, message: Any, now: float) -> _Waiting:
         scale = self._settings.depth_scale or None
-        if not isinstance(message, PointCloud2):
+        if self.images.kind is not PointCloud2:
             return _Waiting(decode_depth(message, scale), message.header, now, None)
         depth, camera = self._clouds.decode(message, scale)
         roll = self._settings.roll
@@ -184,13 +189,10 @@ class DepthInput:
             period = 1 / self._settings.max_rate
             early = min(period / 2, _JITTER_SECONDS)
             self._due = max(self._due, image.since - early) + period
-        stamp = stamp_nanoseconds(image.header.stamp)
+        stamp = image.header.stamp_ns
         self._health.stamped(stamp)
-        if self._clock.goes_back(stamp / 1e9):  # a bag looped, or a simulation was reset
-            self._clock = Clock()
-            if self._listener is not None:
-                self._listener.buffer.clear()
-        self._clock.advance(stamp / 1e9)
+        if self._listener is not None:
+            self._listener.follow(stamp)
         if self._frame_id is None:  # the launch files open RViz in it
             self._frame_id = self._settings.optical_frame or image.header.frame_id
             self._node.get_logger().info(f'{IN_FRAME}"{frame_name(self._frame_id)}"')
@@ -210,6 +212,7 @@ class DepthInput:
             except ForestwalkError:
                 continue
             overtaken = [self._waiting.popleft() for _ in range(index + 1)][:-1]
+            self._is_flowing = True
             self._on_frame(frame, began or time.monotonic())
             for image in overtaken:
                 self._give_up(image, overtaken=True)
@@ -232,7 +235,7 @@ class DepthInput:
             check_depth(image.depth, camera)
         except CameraError as error:
             raise CameraError(f"{error}; is {self._info_topic} this image's own?") from error
-        stamp = stamp_nanoseconds(image.header.stamp)
+        stamp = image.header.stamp_ns
         frame_id = settings.optical_frame or image.header.frame_id
         mask = None if self._masks is None else self._masks.at(stamp)
         frame = Frame(image.depth, camera, stamp, frame_id, mask)

@@ -18,7 +18,7 @@ from ..core.rigid import moved_plane
 from ..core.settings import declared, setting
 from ..core.skeleton import BODY, Skeleton
 from ..messages.classes import header
-from ..messages.transforms import TransformError, frame_name, stamp_nanoseconds
+from ..messages.transforms import TransformError, frame_name
 from ..messages.views import read_view
 from ..tracking.fusion import MAX_CAMERAS, Fusion
 from .camera_input import CameraInput, found_cameras
@@ -135,9 +135,9 @@ class FusionNode(Node):
     def _on_cloud(self, camera: CameraInput, message: Any) -> None:
         if camera.skeleton not in (None, self._skeleton):
             raise SettingError("its model has another skeleton than the other cameras'")
-        view, stamp_ns = read_view(message), stamp_nanoseconds(message.header.stamp)
+        view, (stamp_ns, frame_id) = read_view(message), message.header
         try:
-            pose = self._tf.buffer.lookup(self._frame, message.header.frame_id, stamp_ns)
+            pose = self._tf.buffer.lookup(self._frame, frame_id, stamp_ns)
         except TransformError as error:
             remedy = "publish it, give the camera's pose in cameras_file, or change fixed_frame"
             raise TransformError(f"{error}; {remedy}") from error

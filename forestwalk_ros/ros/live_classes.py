@@ -1,7 +1,6 @@
 """rclpy's message classes, in the form that the builders in `messages` take."""
 
 from array import array
-from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -30,30 +29,18 @@ def _installed() -> dict[str, Any]:
     return found
 
 
-def _from_blank(kind: Any) -> Callable[..., Any]:
-    """As `kind`, but fields that are left out share one blank's values, and must stay as they are.
-
-    The constructor builds each nested default anew, even for the fields that it is given.
-    """
-    blank = kind()
-    defaults = [(slot, getattr(blank, slot)) for slot in kind.__slots__]
-
-    def make(**fields: Any) -> Any:
-        message = kind.__new__(kind)
-        for name, value in (*defaults, *fields.items()):
-            setattr(message, name, value)
-        return message
-
-    return make
+def _octets(values: np.ndarray) -> array:
+    """rclpy checks bytes one by one, but takes an array as it is."""
+    octets = array("B")
+    octets.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
+    return octets
 
 
-# rclpy checks bytes one by one, but takes an array as it is.
 CLASSES = Classes(
-    octets=lambda values: array("B", values.tobytes()),
+    octets=_octets,
     doubles=lambda values: np.asarray(values, float).ravel().tolist(),
     **_installed(),
 )
-CLASSES.new_marker = _from_blank(CLASSES.Marker)
 
 
 def message_class(message_type: str) -> Any:

@@ -10,7 +10,6 @@ from sensor_msgs.msg import Image
 
 from ..core.errors import ForestwalkError
 from ..messages.images import decode_mask
-from ..messages.transforms import stamp_nanoseconds
 from .health import Health
 from .subscription import MatchedSubscription
 
@@ -51,7 +50,7 @@ class MaskInput:
     def _on_masks(self, messages: list[Any], _lost: int) -> None:
         for message in messages:
             try:
-                self._masks.append((stamp_nanoseconds(message.header.stamp), decode_mask(message)))
+                self._masks.append((message.header.stamp_ns, decode_mask(message)))
             except ForestwalkError as error:
                 self._health.fault(f"a mask is unusable: {error}")
         self._on_update()

@@ -152,10 +152,11 @@ class PoseNode(LifecycleNode):
         return SetParametersResult(successful=True)
 
     def _tick(self) -> None:
-        if self._input is not None:
-            self._input.tick()
         self._ticks += 1
-        if self._ticks % _TICKS_PER_REPORT == 0:
+        is_report_due = self._ticks % _TICKS_PER_REPORT == 0
+        if self._input is not None:
+            self._input.tick(is_thorough=is_report_due)
+        if is_report_due:
             self._report()
 
     def _report(self) -> None:

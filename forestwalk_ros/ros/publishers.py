@@ -38,7 +38,6 @@ def check_outputs(settings: Settings) -> None:
             message_class(output.message_type)
     if settings.publish_tf or settings.publish_hri:
         message_class(TF.message_type)
-        import scipy.spatial.transform  # noqa: F401  (or the first frame would wait for it)
 
 
 class Publishers:
@@ -53,6 +52,8 @@ class Publishers:
                     self._topics[name] = publisher
             except SettingError as error:
                 node.get_logger().info(f"there is no topic ~/{name}, since {error}")
+        # Most topics have none, and asking rclpy's wrapper takes several times as long.
+        self._subscribers = [(n, p.handle.get_subscription_count) for n, p in self._topics.items()]
         self._description = advertise(node, CLASSES.String, "~/skeleton_description", latched())
         self._tf: Any = None
         self._humans: dict[str, Any] = {}  # kept, since the names of bodies are few and come again
@@ -115,7 +116,7 @@ class Publishers:
         if self._last is not None:
             nobody = _nobody(self._last)
             for name, publisher in self._topics.items():
-                if publisher.msg_type is CLASSES.MarkerArray:
+                if publisher.msg_type is CLASSES.MarkerArray and publisher.get_subscription_count():
                     self._send(publisher, OUTPUTS[name], nobody)
             if self._with_humans:
                 self._send_humans(nobody)
@@ -135,19 +136,22 @@ class Publishers:
 
     def _publish(self, result: Result) -> None:
         self._last = result
-        for name, publisher in self._topics.items():
-            self._send(publisher, OUTPUTS[name], result)
+        for name, subscribers in self._subscribers:
+            if subscribers():
+                self._send(self._topics[name], OUTPUTS[name], result)
         if self._tf is not None:
             if len(result.body_ids) < len(result.people):
                 fault = f"all {MAX_NAMES} TF names are in use or resting; someone has none"
                 self._health.fault(fault)
-            self._send(self._tf, TF, result)
+            if self._tf.get_subscription_count():
+                self._send(self._tf, TF, result)
         if self._with_humans:
             self._send_humans(result)
 
     def _send_humans(self, result: Result) -> None:
         for topic, output in human_outputs(result).items():
-            if publisher := self._human_publisher(topic, output):
+            publisher = self._human_publisher(topic, output)
+            if publisher and publisher.get_subscription_count():
                 self._send(publisher, output, result)
 
     def _human_publisher(self, topic: str, output: Output) -> Any:
@@ -157,7 +161,7 @@ class Publishers:
 
     def _send(self, publisher: Any, output: Output, result: Result) -> None:
         try:
-            if publisher.get_subscription_count() and (message := output.build(result)) is not None:
+            if (message := output.build(result)) is not None:
                 publisher.publish(message)
         except ForestwalkError as error:  # this model cannot fill this one topic
             self._health.fault(f"nothing on {publisher.topic_name}: {error}")

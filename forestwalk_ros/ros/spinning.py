@@ -4,9 +4,6 @@ import gc
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from itertools import islice
 from typing import Any
 
 import rclpy
@@ -52,7 +49,7 @@ class Spinner:
     def spin_once(self, seconds: float | None = None) -> None:
         """Wait, at most so long, and do all that is ready: subscriptions in the order of making."""
         node = self._node
-        subscriptions = [s for s in node.subscriptions if getattr(s, "is_awaited", lambda: True)()]
+        subscriptions = [s for s in node.subscriptions if _is_awaited(s)]
         timers = list(node.timers)
         ready = self._wait(subscriptions, timers, list(node.services), seconds)
         messages, due, requests = map(ready, ("subscription", "timer", "service"))
@@ -90,13 +87,21 @@ class Spinner:
 
 def take_all(subscription: Any, most: int) -> list[tuple[Any, Any]]:
     """Up to so many waiting messages with their infos, the oldest first."""
-    return list(islice(iter(partial(_take, subscription), None), most))
+    handle, taken = subscription.handle, []
+    try:
+        with handle:
+            for _ in range(most):
+                if (one := handle.take_message(subscription.msg_type, subscription.raw)) is None:
+                    break
+                taken.append(one)
+    except InvalidHandle:  # an earlier callback has destroyed it
+        pass
+    return taken
 
 
-def _take(subscription: Any) -> tuple[Any, Any] | None:
-    with suppress(InvalidHandle), subscription.handle:  # an earlier callback may have destroyed it
-        return subscription.handle.take_message(subscription.msg_type, subscription.raw)
-    return None
+def _is_awaited(subscription: Any) -> bool:
+    is_awaited = getattr(subscription, "is_awaited", None)
+    return is_awaited is None or is_awaited()
 
 
 def _deliver(subscription: Any) -> None:

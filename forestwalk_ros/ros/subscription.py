@@ -9,6 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from .endpoints import subscribe
 from .spinning import PASSES_MESSAGE_INFO, take_all
+from .stream_reader import StreamReader
 
 _QUEUE = 5  # DDS keeps the memory of as many images as ever waited, so this stays small
 
@@ -18,8 +19,9 @@ class MatchedSubscription:
 
     `callback` gets the waiting messages, oldest first, and how many before them were lost.
     `types` are those that the topic may have, the likeliest first. A `latched` subscription
-    exists only beside a latching publisher, as any other would log a QoS mismatch. A `raw` one
-    hands over bytes. While `is_awaited` does not hold, messages stay queued until `drain`.
+    exists only beside a latching publisher, as any other would log a QoS mismatch. Messages are
+    as a `StreamReader` gives them. With `is_awaited` only the newest is kept, as bytes, and while
+    that does not hold it waits for `drain`.
     """
 
     def __init__(
@@ -30,16 +32,16 @@ class MatchedSubscription:
         callback: Callable[[list[Any], int], None],
         *,
         latched: bool = False,
-        raw: bool = False,
-        is_awaited: Callable[[], bool] = lambda: True,
+        is_awaited: Callable[[], bool] | None = None,
     ) -> None:
         self.topic = topic
         self.publishers: list[Any] = []
+        self.publisher_ids: set[bytes] = set()  # they change when a driver restarts
         self.reliable = True
         self._node, self._callback, self._latched = node, callback, latched
-        self._raw, self._is_awaited = raw, is_awaited
+        self._is_awaited, self._queue = is_awaited, 1 if is_awaited else _QUEUE
         self.types = {f"sensor_msgs/msg/{kind.__name__}": kind for kind in types}
-        self._type = types[0]
+        self.kind = types[0]
         self._subscription: Any = None
         self._sequence_number = 0
 
@@ -47,11 +49,6 @@ class MatchedSubscription:
     def foreign_types(self) -> list[str]:
         """What the topic's publishers send that cannot be read here."""
         return sorted({publisher.topic_type for publisher in self.publishers} - set(self.types))
-
-    @property
-    def publisher_ids(self) -> set[bytes]:
-        """They change when a driver restarts."""
-        return {bytes(publisher.endpoint_gid) for publisher in self.publishers}
 
     @property
     def all_reliable(self) -> bool:
@@ -62,21 +59,22 @@ class MatchedSubscription:
     def match(self, reliability: str = "auto") -> None:
         """Look at the publishers, and subscribe anew if they ask for it."""
         self.publishers = self._node.get_publishers_info_by_topic(self.topic)
+        self.publisher_ids = {bytes(publisher.endpoint_gid) for publisher in self.publishers}
         durabilities = [publisher.qos_profile.durability for publisher in self.publishers]
         if self._latched and DurabilityPolicy.TRANSIENT_LOCAL not in durabilities:
             self.close()
             return
         reliable = self.all_reliable if reliability == "auto" else reliability == "reliable"
         offered = (self.types.get(publisher.topic_type) for publisher in self.publishers)
-        kind = next(filter(None, offered), self._type)
-        if self._subscription is None or (reliable, kind) != (self.reliable, self._type):
+        kind = next(filter(None, offered), self.kind)
+        if self._subscription is None or (reliable, kind) != (self.reliable, self.kind):
             self.close()
-            self.reliable, self._type = reliable, kind
+            self.reliable, self.kind = reliable, kind
             self._subscribe()
 
     def drain(self) -> list[Any]:
         """The queued messages, oldest first, in place of the callback."""
-        taken = take_all(self._subscription, _QUEUE) if self._subscription else []
+        taken = take_all(self._subscription, self._queue) if self._subscription else []
         return [message for message, _ in taken]
 
     def close(self) -> None:
@@ -86,19 +84,20 @@ class MatchedSubscription:
         self._subscription, self._sequence_number = None, 0
 
     def _subscribe(self) -> None:
-        qos = QoSProfile(depth=_QUEUE)
+        qos = QoSProfile(depth=self._queue)
         if not self.reliable:
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
         if self._latched:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         receive: Any = self._receive if PASSES_MESSAGE_INFO else partial(self._receive, info={})
-        self._subscription = subscribe(self._node, self._type, self.topic, receive, qos, self._raw)
+        self._subscription = subscribe(self._node, self.kind, self.topic, receive, qos, raw=True)
+        self._read = bytes if self._is_awaited else StreamReader(self.kind).read
         self._subscription.is_awaited = self._is_awaited
 
     def _receive(self, message: Any, info: dict[str, Any]) -> None:
         # The main loop hands over one message a turn, the oldest, so a slow node would lag.
-        taken = [(message, info), *take_all(self._subscription, _QUEUE)]
-        messages, info = [one for one, _ in taken], taken[-1][1]
+        taken = [(message, info), *take_all(self._subscription, self._queue)]
+        messages, info = [self._read(one) for one, _ in taken], taken[-1][1]
         number = info.get("publication_sequence_number") or 0  # not every DDS gives one
         known = self._sequence_number and len(self.publishers) == 1
         lost = max(number - self._sequence_number - len(messages), 0) if known else 0

@@ -7,6 +7,7 @@ from rclpy.node import Node
 
 from ..messages.transforms import TransformBuffer, TransformError
 from ..recordings import Frame
+from ..tracking.clock import Clock
 from .endpoints import latched, subscribe
 from .live_classes import tf_message_class
 from .spinning import take_all
@@ -20,12 +21,19 @@ class TransformListener:
     def __init__(self, node: Node, on_update: Callable[[], None], reach: float = 0.0) -> None:
         # By default no extrapolation: an image can wait for the transform that was measured.
         self.buffer = TransformBuffer(reach=reach)
-        self._node, self._on_update = node, on_update
+        self._node, self._on_update, self._clock = node, on_update, Clock()
         kind = tf_message_class()
         self._subscriptions = [
             subscribe(node, kind, "/tf", lambda tf: self._add(tf, False), _QUEUE),
             subscribe(node, kind, "/tf_static", lambda tf: self._add(tf, True), latched(_QUEUE)),
         ]
+
+    def follow(self, stamp_ns: int) -> None:
+        """Take an image's stamp, and drop the history if a bag looped or a simulation was reset."""
+        if self._clock.goes_back(stamp_ns / 1e9):
+            self._clock = Clock()
+            self.buffer.clear()
+        self._clock.advance(stamp_ns / 1e9)
 
     def place(self, frame: Frame, target_frame: str, fixed_frame: str) -> Frame:
         """`Frame.placed` at the frame's stamp, or a TransformError with the remedy."""
