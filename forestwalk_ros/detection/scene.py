@@ -14,8 +14,8 @@ from ..core.jit import kernel
 from ..core.patch import DISTANCE, Patch, make_patch
 from .floor import closeness, find_floor
 from .grid import CELL_AREA, Grid, grid_for
+from .pixels import cut_out
 from .rough import Rough
-from .segments import gap
 
 # How far the floor's normal may be from `up`: when that is measured, and when it is assumed.
 KNOWN_TILT, UNKNOWN_TILT = math.cos(math.radians(15)), math.cos(math.radians(55))
@@ -44,18 +44,7 @@ class Body(NamedTuple):
     @property
     def cut_out(self) -> Callable[[np.ndarray], np.ndarray]:
         """From the frame's depth to millimetres with all but this body 0. It pickles small."""
-        return partial(_cut_out, self.cells, self.window, self.grid)
-
-
-def _cut_out(cells: np.ndarray, window: Window, grid: Grid, depth: np.ndarray) -> np.ndarray:
-    rows, columns = window
-    top, left = max(rows.start - 1, 0), max(columns.start - 1, 0)
-    box, part, sampled = grid.part(depth, np.s_[top : rows.stop + 1, left : columns.stop + 1])
-    own, result = np.zeros(sampled.shape, np.uint16), np.zeros(depth.shape, np.uint16)
-    own[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left] = cells
-    corner, width = (box[0].start, box[1].start), grid.camera.width
-    _own_pixels(part, corner, grid.nearest_cells, width, (top, left), own, sampled, result)
-    return result
+        return partial(cut_out, self.cells, self.window, self.grid)
 
 
 class Scene(NamedTuple):
@@ -151,38 +140,3 @@ def _metres(cells: np.ndarray, in_view: np.ndarray, near: int, far: int) -> np.n
         usable = (np.uint16(source[i] - low) <= span) & seen[i]
         target[i] = np.float32(source[i]) * (np.float32(0.001) if usable else np.float32(0))
     return result
-
-
-@kernel
-def _own_pixels(
-    part: np.ndarray,
-    corner: tuple[int, int],
-    cell_of: np.ndarray,
-    grid_width: int,
-    first_cell: tuple[int, int],
-    own: np.ndarray,
-    sampled: np.ndarray,
-    result: np.ndarray,
-) -> None:
-    """A pixel goes with its cell; or, across an edge from that, with a cell around it.
-
-    `part` of the image starts at `corner`, and the cells `own` and `sampled` at `first_cell`.
-    """
-    (height, width), per_cell = own.shape, 1 / grid_width
-    for v in range(part.shape[0]):
-        cells, target = cell_of[corner[0] + v, corner[1] :], result[corner[0] + v, corner[1] :]
-        for u in range(part.shape[1]):
-            row = int((cells[u] + 0.5) * per_cell)
-            row, column = row - first_cell[0], cells[u] - row * grid_width - first_cell[1]
-            reading = part[v, u]
-            if not (0 <= row < height and 0 <= column < width and 0 < reading < SATURATED):
-                continue
-            z = np.float32(reading)
-            reach = 1000 * gap(z * np.float32(0.001))
-            if abs(z - sampled[row, column]) < reach:
-                target[u] = reading * (own[row, column] > 0)
-                continue
-            for y in range(max(row - 1, 0), min(row + 2, height)):
-                for x in range(max(column - 1, 0), min(column + 2, width)):
-                    if own[y, x] and abs(z - own[y, x]) < reach:
-                        target[u] = reading
