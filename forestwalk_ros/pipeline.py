@@ -136,7 +136,7 @@ class Pipeline:
         if (video := self._video) is None:
             return list(map(Subject, bodies, observations))
         now, in_turns = video.clock.now, METHODS[self.settings.method].keeps_mistakes
-        observations = list(map(video.observe, observations))
+        observations = video.observe(observations)
         takes_starts = not self.settings.takes_rough
         tracks, subjects = video.tracks.associate(observations, now), []
         for body, seen, track in zip(bodies, observations, tracks, strict=True):

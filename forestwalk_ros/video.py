@@ -54,18 +54,21 @@ class Video:
         self.placement = None if self._pose is None else inverse(self._pose)
         return frame, self.clock.advance(frame.stamp), last
 
-    def observe(self, seen: Observation) -> Observation:
-        """In the fixed frame, from the optical one."""
-        if (pose := self._pose) is None:
-            return seen
-        return Observation(
-            moved_points(seen.centre, pose),
-            pose[:3, :3] @ seen.up,
-            seen.score,
-            seen.is_distinct,
-            None if seen.floor is None else moved_plane(seen.floor, pose),
+    def observe(self, observations: list[Observation]) -> list[Observation]:
+        """Those of one frame in the fixed frame, from the optical one."""
+        if (pose := self._pose) is None or not observations:
+            return observations
+        up, floor, eye = (
+            pose[:3, :3] @ observations[0].up,
+            observations[0].floor,
             pose[:3, 3].copy(),
         )
+        floor = None if floor is None else moved_plane(floor, pose)
+        centres = moved_points(np.array([seen.centre for seen in observations]), pose)
+        return [
+            Observation(centres[k], up, seen.score, seen.is_distinct, floor, eye)
+            for k, seen in enumerate(observations)
+        ]
 
     def to_fixed(self, points: np.ndarray) -> np.ndarray:
         """float64 points (..., 3), from the optical frame."""

@@ -1,5 +1,6 @@
 """Posture, gestures and the primary person, mostly on true joints."""
 
+from collections import namedtuple
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -20,7 +21,9 @@ from forestwalk_ros.synthetic.people.poses import arm, leg, upright
 from forestwalk_ros.synthetic.places.movements import bend, fall, sit_down
 from forestwalk_ros.synthetic.places.studio import Studio
 from forestwalk_ros.synthetic.rotations import X, Y, Z, turn
-from forestwalk_ros.tracking.body_language import BodyLanguage
+from forestwalk_ros.tracking.anatomy import Anatomy
+from forestwalk_ros.tracking.description import Figure
+from forestwalk_ros.tracking.observation import Observation
 from forestwalk_ros.tracking.posture import POSTURES
 from forestwalk_ros.tracking.primary import Primary
 
@@ -47,14 +50,21 @@ def posed(lean=0, flex=0, knee=3, lift=0, left=HANGING, right=HANGING, body=ADUL
     return next(load_bodies().figures(np.array([body]), pose)).standing(0, 0, 0).joints + lift * Y
 
 
-def read(joints, confidence=SURE, floor=FLOOR, skeleton=BODY):
-    return BodyLanguage(skeleton).update(joints, confidence, Y, floor)
+anatomy_of, Reading = cache(Anatomy.of), namedtuple("Reading", "posture gestures pointing")
+
+
+def read(joints, confidence=SURE, floor=FLOOR, skeleton=BODY, up=Y, figure=None, time=0.0):
+    figure = figure or Figure(anatomy_of(skeleton))
+    seen = Observation(np.zeros(3), np.array(up, float), floor=floor)
+    figure.update(np.array(joints, float), np.array(confidence, np.float32), seen, time)
+    person = figure.person(1, 1.0)
+    return Reading(person.posture, person.gestures, person.pointing)
 
 
 def watch(frames, rate=30, noise=0.0, up=Y, floor=FLOOR):
-    language, rng = BodyLanguage(BODY), np.random.default_rng(0)
+    figure, rng = Figure(anatomy_of(BODY)), np.random.default_rng(0)
     return [
-        language.update(joints + rng.normal(0, noise, (15, 3)), SURE, up, floor, number / rate)
+        read(joints + rng.normal(0, noise, (15, 3)), SURE, floor, BODY, up, figure, number / rate)
         for number, joints in enumerate(frames)
     ]
 
@@ -81,7 +91,7 @@ def test_a_reading_follows_gravity_and_not_the_frame(vector, shift):
     up = rotation @ Y
     for joints in (posed(0, 88, 88, right=AHEAD), posed(-90), posed(left=RAISED)):
         for floor in (np.r_[up, -up @ shift], None):
-            moved = BodyLanguage(BODY).update(joints @ rotation.T + shift, SURE, up, floor)
+            moved = read(joints @ rotation.T + shift, floor=floor, up=up)
             plain = read(joints)
             assert moved[:2] == plain[:2]
             if plain.pointing and floor is not None:

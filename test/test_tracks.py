@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from forestwalk_ros.core.skeleton import BODY, Joint, Skeleton
 from forestwalk_ros.tracking.anatomy import Anatomy
 from forestwalk_ros.tracking.clock import Clock
-from forestwalk_ros.tracking.filters import JointFilter
+from forestwalk_ros.tracking.filters import JOINT_MEMORY, filter_joints
 from forestwalk_ros.tracking.observation import Observation, Pose
 from forestwalk_ros.tracking.track import Track
 from forestwalk_ros.tracking.tracks import Tracks
@@ -63,10 +63,11 @@ def followed(poses, speed=0.0):
 def smoothed(readings, rate=30, confidence=1.0):
     """One joint's x through the filter, from rest at 0."""
     dot = Anatomy.of(Skeleton("dot", (Joint("dot"),), BODY.size))
-    joint_filter, places = JointFilter(np.zeros((1, 3)), dot), []
+    joint, memory, places = np.zeros((1, 3)), np.zeros((JOINT_MEMORY, 3)), []
     for x in readings:
-        joint_filter.update(np.array([[x, 0.0, 0]]), np.float32([confidence]), 1 / rate)
-        places.append(joint_filter.joints[0, 0])
+        seen = np.array([[x, 0.0, 0]]), np.float32([confidence])
+        filter_joints(joint, memory, *seen, dot.plan, 1 / rate, dot.unit)
+        places.append(joint[0, 0])
     return places
 
 

@@ -28,8 +28,8 @@ def orientation_plan(skeleton: Skeleton) -> np.ndarray:
 def orient(
     joints: np.ndarray,
     plan: np.ndarray,
-    up: np.ndarray,
-    viewpoint: np.ndarray,
+    up: Vector,
+    viewpoint: Vector,
     ys: np.ndarray,
     zs: np.ndarray,
     elapsed: float,
@@ -41,9 +41,8 @@ def orient(
     for step in range(len(plan)):
         joint, parent = plan[step, 0], plan[step, 1]
         if parent < 0:
-            z = up[0], up[1], up[2]
-            ahead = plus((viewpoint[0], viewpoint[1], viewpoint[2]), -1.0, row(joints, joint))
-            y = cross(z, across(ahead, z, any_across(z)))
+            ahead = plus(viewpoint, -1.0, row(joints, joint))
+            y, z = cross(up, across(ahead, up, any_across(up))), up
         else:
             y, z = row(ys, parent), row(zs, parent)
         aim = unit(between(joints, plan[step, 2], plan[step, 3]), z)

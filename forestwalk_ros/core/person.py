@@ -109,6 +109,13 @@ class Person:
             box = Box((low + high) / 2, (high - low)[[2, 0, 1]], np.array([0.5, 0.5, -0.5, 0.5]))
             object.__setattr__(self, "box", box)
 
+    @classmethod
+    def of_fields(cls, **fields: Any) -> "Person":
+        """From all its fields, in a quarter of the time that a frozen dataclass takes."""
+        person = object.__new__(cls)
+        object.__setattr__(person, "__dict__", fields)
+        return person
+
     def moved(self, matrix: np.ndarray) -> "Person":
         """The same person in another frame, to which the rigid 4×4 `matrix` leads."""
         matrix = np.array(matrix, np.float64)

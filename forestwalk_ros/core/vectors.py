@@ -10,6 +10,12 @@ Vector = tuple[float, float, float]
 
 
 @kernel
+def vector(numbers: np.ndarray) -> Vector:
+    """The first three of a float64 array."""
+    return numbers[0], numbers[1], numbers[2]
+
+
+@kernel
 def row(table: np.ndarray, i: int) -> Vector:
     """Row i of a float64 table (N, 3)."""
     return table[i, 0], table[i, 1], table[i, 2]

@@ -7,6 +7,7 @@ import numpy as np
 from ..core.orientation import orientation_plan
 from ..core.patch import SIDE
 from ..core.skeleton import Skeleton
+from .landmarks import landmark_joints
 
 
 class Anatomy(NamedTuple):
@@ -21,7 +22,7 @@ class Anatomy(NamedTuple):
     middle: np.ndarray  # (J): each joint's share in the position: the hips, or else all alike
     core: np.ndarray  # (J): each joint's share in the centre of the trunk
     trunk: np.ndarray  # the joints whose frames tell the heading
-    head: int  # -1 if there is none
+    landmarks: np.ndarray  # as `landmark_joints`
 
     @classmethod
     def of(cls, skeleton: Skeleton) -> "Anatomy":
@@ -46,5 +47,5 @@ class Anatomy(NamedTuple):
             hips / 2 if hips.sum() == 2 else np.full(count, 1 / count),
             core / core.sum(),
             np.array(trunk or plan[:1, 0]),
-            skeleton.names.index("head") if "head" in skeleton.names else -1,
+            landmark_joints(skeleton.names),
         )

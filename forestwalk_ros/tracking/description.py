@@ -7,38 +7,58 @@ import numpy as np
 from ..core.jit import kernel
 from ..core.orientation import orient, quaternion
 from ..core.person import Box, Evidence, Person
-from ..core.vectors import Vector, any_across, cross, dot, plus, put, row, unit
+from ..core.vectors import Vector, any_across, cross, dot, plus, put, row, unit, vector
 from .anatomy import Anatomy
-from .body_language import BodyLanguage, Reading
+from .body_language import COMBINATIONS, pointing_ray, read_body
+from .copying import copied
+from .gestures import ARM
 from .observation import Observation
+from .posture import POSTURES
 
 _FLESH = 6.0  # patch pixels from a joint to the skin: the top of the head, the soles, the chest
 # The position's error is mostly the pose's own, which lasts for many frames, so no filter lessens
 # it. Fitted on held-out walks: patch pixels across the line of sight, and more by doubt squared.
 _ERROR, _DOUBTFUL_ERROR = 0.8, 5.0
 _MORE_IN_DEPTH = 1.0  # of that variance
-_POSITION, _VELOCITY, _HEADING, _CENTRE, _SIZE, _COVARIANCE = range(6)
-_ORIGIN, _NO_FLOOR, _SAME_FRAME = np.zeros(3), np.zeros(4), np.eye(4)
+# The rows of a description: its vectors (3), whose last are the joints, and those of 4 numbers.
+_POSITION, _VELOCITY, _HEADING, _CENTRE, _SIZE, _COVARIANCE, _JOINTS = 0, 1, 2, 3, 4, 5, 8
+_TURN, _FLOOR = range(2)
+_ORIGIN, _NO_FLOOR, _SAME_FRAME = np.zeros(3), np.full(4, math.nan), np.eye(4)
 
 
 class Figure:
     """A person's joints with their frames, and how they were last seen, in the fixed frame."""
 
     def __init__(self, anatomy: Anatomy) -> None:
-        self._anatomy, self._language = anatomy, BodyLanguage(anatomy.skeleton)
-        self._ys, self._zs = np.empty((len(anatomy.twins), 3)), np.empty((len(anatomy.twins), 3))
-        self._time = -math.inf
+        self._anatomy, count = anatomy, len(anatomy.twins)
+        self._ys, self._zs = np.empty((count, 3)), np.empty((count, 3))
+        self._shares, self._arms = np.zeros(len(POSTURES)), np.zeros(2, ARM)
+        self._posture, self._frames, self._time = 0, 0, -math.inf
 
     def update(
         self, joints: np.ndarray, confidence: np.ndarray, seen: Observation, time: float = 0.0
-    ) -> Reading:
-        """Take the float64 `joints` (J, 3) and float32 `confidence` (J) of a later time."""
-        self._viewpoint = _ORIGIN if seen.viewpoint is None else seen.viewpoint
+    ) -> str:
+        """Take the float64 `joints` (J, 3) and float32 `confidence` (J) of a later time, and give
+        the posture."""
         self._joints, self._confidence, self._seen = joints, confidence, seen
-        elapsed, self._time = time - self._time, time
-        orient(joints, self._anatomy.plan, seen.up, self._viewpoint, self._ys, self._zs, elapsed)
-        self._reading = self._language.update(joints, confidence, seen.up, seen.floor, time)
-        return self._reading
+        elapsed, self._time, self._frames = time - self._time, time, self._frames + 1
+        self._posture, self._gestures, self._pointer = _read(
+            joints,
+            confidence,
+            self._anatomy.plan,
+            self._anatomy.landmarks,
+            seen.up,
+            _NO_FLOOR if seen.floor is None else seen.floor,
+            _ORIGIN if seen.viewpoint is None else seen.viewpoint,
+            self._ys,
+            self._zs,
+            self._shares,
+            self._arms,
+            self._posture,
+            elapsed,
+            self._frames,
+        )
+        return POSTURES[self._posture]
 
     def person(
         self,
@@ -50,8 +70,10 @@ class Figure:
         dtype: type = np.float64,
     ) -> Person:
         """`placement` (4, 4) leads from the fixed frame to the person's. `dtype` is of `joints`."""
-        anatomy, seen, (posture, gestures, pointing) = self._anatomy, self._seen, self._reading
-        joints, orientations, table, turn, floor = _describe(
+        anatomy, seen, count = self._anatomy, self._seen, len(self._joints)
+        table, fours = np.empty((_JOINTS + count, 3)), np.empty((2, 4))
+        orientations, pointing = np.empty((count, 4), np.float32), None
+        _describe(
             self._joints,
             self._confidence,
             self._ys,
@@ -61,27 +83,61 @@ class Figure:
             anatomy.unit,
             seen.up,
             _NO_FLOOR if seen.floor is None else seen.floor,
-            self._viewpoint,
+            _ORIGIN if seen.viewpoint is None else seen.viewpoint,
             velocity,
             _SAME_FRAME if placement is None else placement,
-        )
-        return Person(
-            joints.astype(dtype, copy=False),
-            self._confidence,
+            table,
+            fours,
             orientations,
-            number,
-            evidence,
-            score,
-            table[_POSITION],
-            table[_VELOCITY],
-            table[_COVARIANCE:],
-            table[_HEADING],
-            Box(table[_CENTRE], table[_SIZE], turn),
-            posture,
-            gestures,
-            pointing.moved(placement) if pointing and placement is not None else pointing,
-            None if seen.floor is None else floor,
         )
+        if self._pointer >= 0:
+            pointing = pointing_ray(self._joints, anatomy.landmarks, self._pointer, seen.floor)
+        return Person.of_fields(
+            joints=table[_JOINTS:].astype(dtype, copy=False),
+            confidence=self._confidence,
+            orientations=orientations,
+            id=number,
+            evidence=evidence,
+            score=score,
+            position=table[_POSITION],
+            velocity=table[_VELOCITY],
+            covariance=table[_COVARIANCE:_JOINTS],
+            heading=table[_HEADING],
+            box=Box(table[_CENTRE], table[_SIZE], fours[_TURN]),
+            posture=POSTURES[self._posture],
+            gestures=COMBINATIONS[self._gestures],
+            pointing=pointing.moved(placement) if pointing and placement is not None else pointing,
+            floor=None if seen.floor is None else fours[_FLOOR],
+        )
+
+    def copy(self) -> "Figure":
+        """One that goes its own way from its next `update`."""
+        return copied(self, "_ys", "_zs", "_shares", "_arms")
+
+
+@kernel
+def _read(
+    joints: np.ndarray,
+    confidence: np.ndarray,
+    plan: np.ndarray,
+    landmarks: np.ndarray,
+    vertical: np.ndarray,
+    floor: np.ndarray,
+    viewpoint: np.ndarray,
+    ys: np.ndarray,
+    zs: np.ndarray,
+    shares: np.ndarray,
+    arms: np.ndarray,
+    held: int,
+    elapsed: float,
+    frames: int,
+) -> tuple[int, int, int]:
+    """Renews the joints' frames, and gives what `read_body` does."""
+    orient(joints, plan, vector(vertical), vector(viewpoint), ys, zs, elapsed)
+    up = vector(vertical) if math.isnan(floor[3]) else vector(floor)
+    return read_body(
+        joints, confidence, landmarks, up, -floor[3], shares, arms, held, elapsed, frames
+    )
 
 
 @kernel
@@ -98,20 +154,21 @@ def _describe(
     viewpoint: np.ndarray,
     velocity: np.ndarray,
     placement: np.ndarray,
-) -> tuple[np.ndarray, ...]:
-    """The joints, their quaternions, a table of vectors, the box's quaternion and the floor."""
-    places, turns = np.empty((len(joints), 3)), np.empty((len(joints), 4), np.float32)
-    table, box_turn, plane = np.empty((_COVARIANCE + 3, 3)), np.empty(4), np.empty(4)
+    table: np.ndarray,
+    fours: np.ndarray,
+    turns: np.ndarray,
+) -> None:
+    """Fills the last three: a description's two tables, and the joints' quaternions."""
     shift = placement[0, 3], placement[1, 3], placement[2, 3]
     position, doubt = (0.0, 0.0, 0.0), 1.0
     for j in range(len(joints)):
-        y, z = _turned(placement, row(ys, j)), _turned(placement, row(zs, j))
-        turns[j, 0], turns[j, 1], turns[j, 2], turns[j, 3] = quaternion(cross(y, z), y, z)
-        put(places, j, plus(shift, 1.0, _turned(placement, row(joints, j))))
+        left, aim = _turned(placement, row(ys, j)), _turned(placement, row(zs, j))
+        turns[j, 0], turns[j, 1], turns[j, 2], turns[j, 3] = quaternion(cross(left, aim), left, aim)
+        put(table, _JOINTS + j, plus(shift, 1.0, _turned(placement, row(joints, j))))
         position = plus(position, middle[j], row(joints, j))
         doubt -= middle[j] * confidence[j]
 
-    up = vertical[0], vertical[1], vertical[2]
+    up = vector(vertical)
     ahead = _heading(ys, zs, trunk, up)
     axes, centre = (ahead, cross(up, ahead), up), (0.0, 0.0, 0.0)
     for k in range(3):
@@ -122,9 +179,10 @@ def _describe(
         low, high = low - _FLESH * pixel, high + _FLESH * pixel
         centre, table[_SIZE, k] = plus(centre, (low + high) / 2, axes[k]), high - low
     ahead, up = _turned(placement, ahead), _turned(placement, up)
-    box_turn[0], box_turn[1], box_turn[2], box_turn[3] = quaternion(ahead, cross(up, ahead), up)
+    x, y, z, fours[_TURN, 3] = quaternion(ahead, cross(up, ahead), up)
+    put(fours, _TURN, (x, y, z))
 
-    sight = _turned(placement, plus(position, -1.0, (viewpoint[0], viewpoint[1], viewpoint[2])))
+    sight = _turned(placement, plus(position, -1.0, vector(viewpoint)))
     error = (_ERROR + _DOUBTFUL_ERROR * doubt * doubt) * pixel
     ray = unit(sight, up)
     for a in range(3):
@@ -134,13 +192,12 @@ def _describe(
             )
 
     put(table, _POSITION, plus(shift, 1.0, _turned(placement, position)))
-    put(table, _VELOCITY, _turned(placement, (velocity[0], velocity[1], velocity[2])))
+    put(table, _VELOCITY, _turned(placement, vector(velocity)))
     put(table, _HEADING, ahead)
     put(table, _CENTRE, plus(shift, 1.0, _turned(placement, centre)))
-    normal = _turned(placement, (floor[0], floor[1], floor[2]))
-    plane[0], plane[1], plane[2] = normal
-    plane[3] = floor[3] - dot(normal, shift)
-    return places, turns, table, box_turn, plane
+    normal = _turned(placement, vector(floor))
+    put(fours, _FLOOR, normal)
+    fours[_FLOOR, 3] = floor[3] - dot(normal, shift)
 
 
 @kernel

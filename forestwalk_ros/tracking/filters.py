@@ -7,7 +7,6 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.vectors import between, dot, plus, put, row
-from .anatomy import Anatomy
 
 # The cutoff in radians a second: this much at rest, and more by the joint's speed squared, in
 # pixels a second. A body's wrist at 1 m/s thus lags by 5 ms.
@@ -23,25 +22,17 @@ _FAR_OFF = 3.0  # standard deviations
 _ANY_SPEED = 75.0  # pixels a second, of someone who has been seen once
 _TRAVEL_TIME = 0.5  # seconds over which the way of travel is averaged: a step
 
-# The rows of a `Motion`. SPREAD holds, for any one axis, the variance of the position, its
+# The rows of a motion (4, 3). SPREAD holds, for any one axis, the variance of the position, its
 # covariance with the velocity, and the variance of that.
 POSITION, VELOCITY, TRAVEL, SPREAD = range(4)
-
-
-class Motion:
-    """The centre of the trunk, which is steadier than the hips, at a nearly constant velocity."""
-
-    def __init__(self, anatomy: Anatomy) -> None:
-        self._shares, self._unit = anatomy.core, anatomy.unit
-        self.state = np.zeros((4, 3))
-
-    def update(self, joints: np.ndarray, confidence: np.ndarray, elapsed: float) -> None:
-        """Take in `joints` (J, 3) that come `elapsed` seconds after the last, or infinitely."""
-        _kalman(self.state, joints, confidence, self._shares, elapsed, self._unit)
+# The rows (3) that are remembered of each joint: its last reading that was taken, its velocity, the
+# seconds since that reading, and its last move.
+JOINT_MEMORY = 4
+_TAKEN, _VELOCITY, _WAITED, _MOVE = range(JOINT_MEMORY)
 
 
 @kernel
-def _kalman(
+def filter_motion(
     state: np.ndarray,
     joints: np.ndarray,
     confidence: np.ndarray,
@@ -49,6 +40,10 @@ def _kalman(
     elapsed: float,
     unit: float,
 ) -> None:
+    """Take in `joints` (J, 3) that come `elapsed` seconds after the last, or infinitely.
+
+    It follows the centre of the trunk, which is steadier than the hips. `shares` are `core`.
+    """
     reading, doubt = (0.0, 0.0, 0.0), 1.0
     for j in range(len(joints)):
         reading, doubt = plus(reading, shares[j], row(joints, j)), doubt - shares[j] * confidence[j]
@@ -73,55 +68,44 @@ def _kalman(
     put(state, TRAVEL, plus(row(state, TRAVEL), gain, between(state, TRAVEL, VELOCITY)))
 
 
-class JointFilter:
-    """`joints` (J, 3) are the smoothed ones, in metres."""
-
-    def __init__(self, joints: np.ndarray, anatomy: Anatomy) -> None:
-        self.joints, self._plan, self._unit = joints.copy(), anatomy.plan, anatomy.unit
-        # Of each joint: its last reading that was taken, its velocity, and the seconds since.
-        self._taken, self._velocities = joints.copy(), np.zeros(joints.shape)
-        self._waited = np.zeros(len(joints))
-
-    def update(self, readings: np.ndarray, confidence: np.ndarray, elapsed: float) -> None:
-        """Take in `readings` (J, 3) that come `elapsed` seconds after the last."""
-        state = self.joints, self._taken, self._velocities, self._waited
-        _one_euro(*state, readings, confidence, self._plan, elapsed, self._unit)
-
-
 @kernel
-def _one_euro(
+def filter_joints(
     joints: np.ndarray,
-    taken: np.ndarray,
-    velocities: np.ndarray,
-    waited: np.ndarray,
+    memory: np.ndarray,
     readings: np.ndarray,
     confidence: np.ndarray,
     plan: np.ndarray,
     elapsed: float,
     unit: float,
 ) -> None:
-    """A leap is left out once, unless frames are too far apart to wait for the next. A hidden
-    joint goes along with its parent, and drifts only slowly to the guess of where it is."""
-    before = joints.copy()
+    """Move `joints` (J, 3) towards `readings` that come `elapsed` seconds later, or infinitely.
+
+    A leap is left out once, unless frames are too far apart to wait for the next. A hidden joint
+    goes along with its parent, and drifts only slowly to the guess of where it is.
+    """
     for step in range(len(plan)):
         j, parent = plan[step, 0], plan[step, 1]
-        sure, hidden = np.float64(confidence[j]), 0.0
-        if parent >= 0:
-            hidden = max(1 - sure / _HIDDEN, 0.0)
-            moved = plus(row(joints, parent), -1.0, row(before, parent))
-            put(joints, j, plus(row(joints, j), hidden, moved))
-        since, velocity = elapsed + waited[j], row(velocities, j)
-        surprise = plus(plus(row(readings, j), -1.0, row(taken, j)), -since, velocity)
-        leap = _LEAP * unit * (0.25 + sure * sure * sure * sure)
-        if dot(surprise, surprise) > leap * leap and not waited[j] and elapsed < _SPEED_TIME / 2:
-            waited[j] = elapsed
-            continue
-        velocity = plus(velocity, 1 / (since + _SPEED_TIME), surprise)
-        opening = _BETA * dot(velocity, velocity) / (unit * unit)
-        rate = (_MIN_CUTOFF + opening) * (0.1 + 0.9 * sure * sure)
-        rate = since / (1 / rate + hidden * _GUESS_TIME)
-        way = plus(row(readings, j), -1.0, row(joints, j))
-        put(joints, j, plus(row(joints, j), rate / (1 + rate), way))
-        put(taken, j, row(readings, j))
-        put(velocities, j, velocity)
-        waited[j] = 0
+        own, reading, before = j * JOINT_MEMORY, row(readings, j), row(joints, j)
+        place, velocity, waited = reading, (0.0, 0.0, 0.0), 0.0
+        if elapsed < math.inf:
+            place, sure, hidden = before, np.float64(confidence[j]), 0.0
+            if parent >= 0:
+                hidden = max(1 - sure / _HIDDEN, 0.0)
+                place = plus(place, hidden, row(memory, parent * JOINT_MEMORY + _MOVE))
+            velocity, waited = row(memory, own + _VELOCITY), memory[own + _WAITED, 0]
+            since = elapsed + waited
+            surprise = plus(plus(reading, -1.0, row(memory, own + _TAKEN)), -since, velocity)
+            leap = _LEAP * unit * (0.25 + sure * sure * sure * sure)
+            if dot(surprise, surprise) > leap * leap and not waited and elapsed < _SPEED_TIME / 2:
+                reading, waited = row(memory, own + _TAKEN), elapsed
+            else:
+                velocity, waited = plus(velocity, 1 / (since + _SPEED_TIME), surprise), 0.0
+                opening = _BETA * dot(velocity, velocity) / (unit * unit)
+                rate = (_MIN_CUTOFF + opening) * (0.1 + 0.9 * sure * sure)
+                rate = since / (1 / rate + hidden * _GUESS_TIME)
+                place = plus(place, rate / (1 + rate), plus(reading, -1.0, place))
+        put(joints, j, place)
+        put(memory, own + _MOVE, plus(place, -1.0, before))
+        put(memory, own + _TAKEN, reading)
+        put(memory, own + _VELOCITY, velocity)
+        memory[own + _WAITED, 0] = waited

@@ -203,7 +203,9 @@ class Fusion:
             if len(own) > 1:
                 own = own.difference(*(others for others in keys if others is not own))
                 doubles = [t for t in self._tracks.present(now) if t.key in own]
-                for track in [t for t in doubles if t.strayed(one, now) < _DOUBLE][1:]:
+                for track in [t for t in doubles if self._tracks.strayed(one, t, now) < _DOUBLE][
+                    1:
+                ]:
                     self._tracks.alive.remove(track)
 
 

@@ -13,8 +13,7 @@ from ..core.errors import SettingError
 from ..core.person import Person
 from ..core.skeleton import BODY, Skeleton
 from .anatomy import Anatomy
-from .bones import fit_bones
-from .build import Build
+from .bones import fit_bones, learn_bones
 from .description import Figure
 from .observation import Observation
 
@@ -51,9 +50,9 @@ def _smoothed(times: np.ndarray, people: list[Person], anatomy: Anatomy) -> Iter
     joints = np.array([person.joints for person in people], np.float64)
     confidence = np.array([person.confidence for person in people], np.float32)
     ups = Rotation.from_quat([person.box.orientation for person in people]).apply((0, 0, 1))
-    build, figure = Build(anatomy), Figure(anatomy)
+    bones, figure = np.zeros((joints.shape[1], 2)), Figure(anatomy)
     for pose in zip(joints, confidence, strict=True):
-        build.learn(*pose)
+        learn_bones(bones, *pose, anatomy.plan, anatomy.equals)
     steps = np.maximum(np.diff(times), _SHORTEST_STEP)
     weights, velocities = confidence**2 + _LEAST_WEIGHT, np.zeros((len(people), 3))
     if len(steps):
@@ -63,7 +62,7 @@ def _smoothed(times: np.ndarray, people: list[Person], anatomy: Anatomy) -> Iter
             joints[:, j] = _whittaker(joints[:, j], weights[:, j], steps, _JOINT_CUTOFF)
     fitted = joints[0].copy()
     for i, (person, elapsed) in enumerate(zip(people, [math.inf, *steps], strict=True)):
-        fit_bones(fitted, joints[i], confidence[i], build.bones, anatomy.plan, elapsed)
+        fit_bones(fitted, joints[i], confidence[i], bones, anatomy.plan, elapsed)
         ahead = person.position + person.heading
         seen = Observation(person.position, ups[i].copy(), floor=person.floor, viewpoint=ahead)
         figure.update(fitted, confidence[i], seen, times[i])

@@ -5,31 +5,26 @@ as a body is.
 """
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
 from ..core.jit import kernel
 from ..core.person import Evidence, Person
-from ..core.vectors import dot, plus
+from ..core.vectors import put, row, vector
 from .anatomy import Anatomy
-from .body_language import BodyLanguage
-from .bones import fit_bones
+from .bones import fit_bones, learn_bones
 from .build import Build
+from .copying import copied
 from .description import Figure
-from .facing import Facing
-from .filters import TRAVEL, VELOCITY, JointFilter, Motion
+from .facing import is_turned
+from .filters import JOINT_MEMORY, TRAVEL, VELOCITY, filter_joints, filter_motion
 from .observation import Observation, Pose
 
-_HEIGHT_DISCOUNT = 0.9  # of a squared step up or down: the centre leaps so when a part is hidden
 _STALE = 0.25  # seconds after which the last joints say nothing about the next
 _TRUSTED = 0.5  # the confidence from which a joint's last place is a guide to its next
 _FRESH_EVERY = 3  # frames, after which a joint is found without its last place, if that is asked
 _SETTLED = 6  # observations, before which the velocity is too noisy to tell front from back
 _SCORE_TIME = 0.25  # seconds over which the score is averaged
-_AT_REST = np.zeros(3)
-
-_T = TypeVar("_T")
 
 
 class Track:
@@ -38,48 +33,38 @@ class Track:
 
     def __init__(self, key: int, anatomy: Anatomy, seen: Observation, time: float) -> None:
         self.key, self.id, self.observations = key, 0, 0
-        self.centre, self.score, self.began, self.time = seen.centre, seen.score, time, time
-        self.entrance = seen.centre  # where it began
+        self.score, self.began, self.time = seen.score, time, time
+        self.centre = self.entrance = seen.centre.tolist()  # where it is, and where it began
         self.forget_pose(anatomy)
-        self.build, self._motion = Build(anatomy), Motion(anatomy)
 
     def forget_pose(self, anatomy: Anatomy) -> None:
         """Keep the id, and take the next poses as those of `anatomy`."""
-        if self.observations and anatomy.skeleton != self._anatomy.skeleton:
-            self.build, self._motion = Build(anatomy), Motion(anatomy)
+        if not self.observations or anatomy.skeleton != self._anatomy.skeleton:
+            self.build, self._motion = Build(anatomy), np.zeros((4, 3))
         self._anatomy: Anatomy = anatomy
-        self._facing, self._figure, self.is_turned = Facing(anatomy), Figure(anatomy), False
-        self.joints, self.confidence = np.zeros((0, 3)), np.zeros(0, np.float32)
-        self._filter: JointFilter | None = None
-
-    @property
-    def position(self) -> np.ndarray:
-        """(3): midway between the hips."""
-        return self._anatomy.middle @ self.joints if len(self.joints) else self.centre
+        count, self._figure, self._facing = len(anatomy.twins), Figure(anatomy), np.zeros((2, 3))
+        self._smoothed, self._memory = np.zeros((count, 3)), np.zeros((count * JOINT_MEMORY, 3))
+        self.joints, self.confidence = np.zeros((count, 3)), np.zeros(count, np.float32)
+        self.is_turned = self._has_pose = False
 
     @property
     def velocity(self) -> np.ndarray:
         """(3) metres a second."""
-        return self._motion.state[VELOCITY]
+        return self._motion[VELOCITY]
 
     @property
     def travel(self) -> np.ndarray:
         """The velocity (3) over the last step or so."""
-        return self._motion.state[TRAVEL]
-
-    def strayed(self, seen: Observation, time: float) -> float:
-        """Pixels from where a constant velocity would have led."""
-        metres = _strayed(seen.centre, seen.up, self.centre, self.velocity, time - self.time)
-        return metres / self._anatomy.unit
+        return self._motion[TRAVEL]
 
     def expected_joints(self, time: float, in_turns: bool = False) -> np.ndarray | None:
         """Starts (J, 3) for the next pose, with left and right as the last had them; NaN if unsure.
 
         `in_turns` leaves out a third of the joints each frame, which undoes a wrong pose.
         """
-        if self._filter is None or time - self.time > _STALE:
+        if not self._has_pose or time - self.time > _STALE:
             return None
-        joints = self._filter.joints.copy()
+        joints = self._smoothed.copy()
         joints[self.confidence < _TRUSTED] = np.nan
         if in_turns:
             joints[self.observations % _FRESH_EVERY :: _FRESH_EVERY] = np.nan
@@ -87,30 +72,44 @@ class Track:
 
     def update(self, seen: Observation, pose: Pose, time: float) -> None:
         """Take in the next observation."""
-        anatomy, elapsed, (joints, confidence, _) = self._anatomy, float(time - self.time), pose
-        self.centre, self.time, self.observations = seen.centre, time, self.observations + 1
+        anatomy, elapsed, (joints, confidence, facing) = (
+            self._anatomy,
+            float(time - self.time),
+            pose,
+        )
+        self.centre, self.time = seen.centre.tolist(), time
+        self.observations += 1
         self.score += (seen.score - self.score) * elapsed / (elapsed + _SCORE_TIME)
-        self._motion.update(joints, confidence, elapsed if self._filter else math.inf)
-        velocity = self.velocity if self.observations > _SETTLED else _AT_REST
-        self.is_turned = self._facing.is_turned(pose, seen.up, velocity, elapsed)
+        self.is_turned = _move(
+            self._motion,
+            self._facing,
+            joints,
+            confidence,
+            float(facing),
+            seen.up,
+            anatomy.core,
+            anatomy.across,
+            anatomy.unit,
+            elapsed,
+            self._has_pose,
+            self.observations > _SETTLED,
+        )
         if self.is_turned:
             joints, confidence = joints[anatomy.twins], confidence[anatomy.twins]
-        self.confidence = confidence
-        self.build.learn(joints, confidence)
-        if self._filter is None or elapsed > _STALE:
-            self._filter, self.joints = JointFilter(joints, anatomy), joints.copy()
-        elif elapsed:
-            self._filter.update(joints, confidence, elapsed)
-        if self.observations > 1:
-            self._fit(self._filter.joints, elapsed)
-        reading = self._figure.update(self.joints, confidence, seen, time)
-        floor = seen.floor if reading.posture == "standing" else None
-        self.build.learn_height(joints, confidence, floor)
+        is_fresh, self.confidence, self._has_pose = (
+            elapsed > _STALE or not self._has_pose,
+            confidence,
+            True,
+        )
+        self._shape(joints, math.inf if is_fresh else elapsed, self.observations > 1)
+        posture = self._figure.update(self.joints, confidence, seen, time)
+        if posture == "standing" and seen.floor is not None:
+            self.build.learn_height(joints, confidence, seen.floor)
 
     def inherit(self, earlier: "Track", seen: Observation) -> None:
         """Take the id and the build of somebody who has turned up again, as last `seen`."""
-        self.id, self.build = earlier.id, _copied(earlier.build)
-        self._fit(self.joints, math.inf)
+        self.id, self.build = earlier.id, earlier.build.copy()
+        self._shape(self.joints.copy(), math.inf, True)
         self._figure.update(self.joints, self.confidence, seen, self.time)
 
     def person(
@@ -123,35 +122,68 @@ class Track:
         return self._figure.person(self.id, self.score, evidence, placement, self.velocity, dtype)
 
     def copy(self) -> "Track":
-        """One that goes its own way from here."""
-        return _copied(self)
+        """One that goes its own way from its next `update`."""
+        own = "build", "joints", "_figure", "_motion", "_facing", "_smoothed", "_memory"
+        return copied(self, *own)
 
-    def _fit(self, joints: np.ndarray, elapsed: float) -> None:
-        fit_bones(
-            self.joints, joints, self.confidence, self.build.bones, self._anatomy.plan, elapsed
+    def _shape(self, readings: np.ndarray, elapsed: float, is_rigid: bool) -> None:
+        anatomy = self._anatomy
+        _shape(
+            self.joints,
+            self._smoothed,
+            self._memory,
+            self.build.bones,
+            readings,
+            self.confidence,
+            anatomy.plan,
+            anatomy.equals,
+            anatomy.unit,
+            elapsed,
+            is_rigid,
         )
 
 
-def _copied(thing: _T) -> _T:
-    """With its own arrays, and its own parts."""
-    other = object.__new__(type(thing))
-    other.__dict__ = state = vars(thing).copy()
-    for name, part in vars(thing).items():
-        if type(part) is np.ndarray:
-            state[name] = part.copy()
-        elif type(part) in _PARTS:
-            state[name] = _copied(part)
-    return other
-
-
-_PARTS = {BodyLanguage, Build, Facing, Figure, JointFilter, Motion}
+@kernel
+def _move(
+    motion: np.ndarray,
+    facings: np.ndarray,
+    joints: np.ndarray,
+    confidence: np.ndarray,
+    facing: float,
+    up: np.ndarray,
+    core: np.ndarray,
+    across: np.ndarray,
+    unit: float,
+    elapsed: float,
+    goes_on: bool,
+    is_settled: bool,
+) -> bool:
+    """Renews the first two, and says whether the pose is turned."""
+    filter_motion(motion, joints, confidence, core, elapsed if goes_on else math.inf, unit)
+    velocity = row(motion, VELOCITY) if is_settled else (0.0, 0.0, 0.0)
+    return is_turned(facings, joints, facing, across, vector(up), velocity, elapsed, unit)
 
 
 @kernel
-def _strayed(
-    centre: np.ndarray, up: np.ndarray, last: np.ndarray, velocity: np.ndarray, elapsed: float
-) -> float:
-    way = centre[0] - last[0], centre[1] - last[1], centre[2] - last[2]
-    way = plus(way, -elapsed, (velocity[0], velocity[1], velocity[2]))
-    rise = dot(way, (up[0], up[1], up[2]))
-    return math.sqrt(dot(way, way) - _HEIGHT_DISCOUNT * rise * rise)
+def _shape(
+    fitted: np.ndarray,
+    smoothed: np.ndarray,
+    memory: np.ndarray,
+    bones: np.ndarray,
+    readings: np.ndarray,
+    confidence: np.ndarray,
+    plan: np.ndarray,
+    equals: np.ndarray,
+    unit: float,
+    elapsed: float,
+    is_rigid: bool,
+) -> None:
+    """Renews the first four. After an infinite time, the joints start afresh."""
+    learn_bones(bones, readings, confidence, plan, equals)
+    if elapsed > 0:
+        filter_joints(smoothed, memory, readings, confidence, plan, elapsed, unit)
+    if elapsed == math.inf:
+        for j in range(len(fitted)):
+            put(fitted, j, row(readings, j))
+    if is_rigid:
+        fit_bones(fitted, smoothed, confidence, bones, plan, elapsed)
