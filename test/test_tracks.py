@@ -273,6 +273,10 @@ def test_time_always_advances(steps):
     assert (np.diff(times(np.cumsum(steps))) > 0).all()
 
 
+def test_time_goes_on_after_a_jump_back():
+    assert times([100, 101, 7, 7.5]) == pytest.approx([100, 101, 101.033, 101.533], abs=0.001)
+
+
 def test_whole_seconds_tell_the_rate_and_a_gap_after_a_repeated_stamp_stays_one():
     steps = np.diff(times(np.arange(5, 60) // 15))
     assert steps[:24] == pytest.approx(1 / 30) and steps[25:] == pytest.approx(1 / 15)

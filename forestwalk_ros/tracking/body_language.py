@@ -6,9 +6,8 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.person import Pointing
-from ..core.vectors import Vector
 from .gestures import POINTING, RAISED, WAVING, read_arms
-from .landmarks import SHOULDER, WRIST, level_landmarks
+from .landmarks import SHOULDER, WRIST
 from .posture import POSTURES, read_posture, steady_posture
 
 GESTURES = ("left_hand_raised", "right_hand_raised", "waving")
@@ -37,10 +36,7 @@ def pointing_ray(
 
 @kernel
 def read_body(
-    joints: np.ndarray,
-    confidence: np.ndarray,
-    rows: np.ndarray,
-    up: Vector,
+    marks: np.ndarray,
     floor_level: float,
     shares: np.ndarray,
     arms: np.ndarray,
@@ -52,7 +48,6 @@ def read_body(
 
     A first pose, after an infinite time, is judged alone, and later ones do not flicker.
     """
-    marks = level_landmarks(joints, confidence, rows, up)
     seen = read_posture(marks, floor_level, held if frames > _UNSETTLED else -1)
     posture = steady_posture(shares, held, seen, elapsed, frames)
     read_arms(marks, arms, elapsed, posture != _LYING)

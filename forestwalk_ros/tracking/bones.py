@@ -38,6 +38,7 @@ def learn_bones(
 @kernel
 def fit_bones(
     fitted: np.ndarray,
+    loose: np.ndarray,
     joints: np.ndarray,
     confidence: np.ndarray,
     bones: np.ndarray,
@@ -47,9 +48,10 @@ def fit_bones(
     """Renew `fitted` (J, 3), which is `elapsed` seconds old, with a rigid skeleton near `joints`.
 
     As in position-based dynamics (Müller et al. 2007), each bone in turn moves its two ends until
-    it has its length, and the doubtful end gives way.
+    it has its length, and the doubtful end gives way. `loose` (J, 3) is room to work in.
     """
-    loose, before = joints.copy(), fitted.copy()
+    for j in range(len(joints)):
+        put(loose, j, row(joints, j))
     for _ in range(_SWEEPS):
         for step in range(len(plan)):
             joint, parent = plan[step, 0], plan[step, 1]
@@ -62,8 +64,9 @@ def fit_bones(
     for step in range(len(plan)):  # outwards from the root, which makes the lengths exact
         joint, parent = plan[step, 0], plan[step, 1]
         place = row(loose, joint)
+        put(loose, joint, row(fitted, joint))  # where it was, for its children
         if parent >= 0:
-            last = unit(between(before, parent, joint), (0.0, 1.0, 0.0))
+            last = unit(between(loose, parent, joint), (0.0, 1.0, 0.0))
             aim = unit(plus(place, -1.0, row(fitted, parent)), last)
             aim = towards(last, aim, _SWING * elapsed, any_across(last))
             place = plus(row(fitted, parent), bones[joint, LENGTH], aim)

@@ -5,8 +5,7 @@ from operator import mul, sub
 
 import numpy as np
 
-from ..core.jit import kernel
-from ..core.vectors import dot, row, vector
+from ..core.vectors import borrowing_kernel, dot, row, vector
 from .anatomy import Anatomy
 from .bones import LENGTH, WEIGHT
 from .copying import copied
@@ -73,7 +72,7 @@ class Build:
         return [*self.bones.tolist(), self._height.tolist()[:_SCATTER]]
 
 
-@kernel
+@borrowing_kernel
 def _learn_height(
     known: np.ndarray,
     joints: np.ndarray,

@@ -22,7 +22,13 @@ class Clock:
         return self._latest is not None and stamp < self._latest - _OUT_OF_ORDER
 
     def advance(self, stamp: float) -> float:
-        """The time of the next frame, in seconds."""
+        """The time of the next frame, in seconds. It goes on also after a jump back."""
+        if self.goes_back(stamp):
+            self._latest, self._offset, self._has_ticked = (
+                None,
+                self.now + self._period - stamp,
+                False,
+            )
         latest = self._latest
         if latest is not None and stamp <= latest:
             self._frames += 1

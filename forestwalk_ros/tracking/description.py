@@ -7,11 +7,23 @@ import numpy as np
 from ..core.jit import kernel
 from ..core.orientation import orient, quaternion
 from ..core.person import Box, Evidence, Person
-from ..core.vectors import Vector, any_across, cross, dot, plus, put, row, unit, vector
+from ..core.vectors import (
+    Vector,
+    any_across,
+    borrowing_kernel,
+    cross,
+    dot,
+    plus,
+    put,
+    row,
+    unit,
+    vector,
+)
 from .anatomy import Anatomy
 from .body_language import COMBINATIONS, pointing_ray, read_body
 from .copying import copied
 from .gestures import ARM
+from .landmarks import ROWS, level_landmarks
 from .observation import Observation
 from .posture import POSTURES
 
@@ -33,6 +45,7 @@ class Figure:
         self._anatomy, count = anatomy, len(anatomy.twins)
         self._ys, self._zs = np.empty((count, 3)), np.empty((count, 3))
         self._shares, self._arms = np.zeros(len(POSTURES)), np.zeros(2, ARM)
+        self._marks = np.empty((ROWS, 4))
         self._posture, self._frames, self._time = 0, 0, -math.inf
 
     def update(
@@ -52,6 +65,7 @@ class Figure:
             _ORIGIN if seen.viewpoint is None else seen.viewpoint,
             self._ys,
             self._zs,
+            self._marks,
             self._shares,
             self._arms,
             self._posture,
@@ -115,7 +129,7 @@ class Figure:
         return copied(self, "_ys", "_zs", "_shares", "_arms")
 
 
-@kernel
+@borrowing_kernel
 def _read(
     joints: np.ndarray,
     confidence: np.ndarray,
@@ -126,6 +140,7 @@ def _read(
     viewpoint: np.ndarray,
     ys: np.ndarray,
     zs: np.ndarray,
+    marks: np.ndarray,
     shares: np.ndarray,
     arms: np.ndarray,
     held: int,
@@ -135,12 +150,11 @@ def _read(
     """Renews the joints' frames, and gives what `read_body` does."""
     orient(joints, plan, vector(vertical), vector(viewpoint), ys, zs, elapsed)
     up = vector(vertical) if math.isnan(floor[3]) else vector(floor)
-    return read_body(
-        joints, confidence, landmarks, up, -floor[3], shares, arms, held, elapsed, frames
-    )
+    level_landmarks(joints, confidence, landmarks, up, marks)
+    return read_body(marks, -floor[3], shares, arms, held, elapsed, frames)
 
 
-@kernel
+@borrowing_kernel
 def _describe(
     joints: np.ndarray,
     confidence: np.ndarray,

@@ -8,7 +8,7 @@ from ..core.jit import kernel
 from ..core.vectors import Vector, between, cross, dot, plus, row
 
 # Rows. A pair has its left first, then its right, and then the point between the two.
-HEAD, SHOULDER, ELBOW, WRIST, HIP, KNEE, ANKLE, _ROWS = 0, 1, 4, 7, 10, 13, 16, 19
+HEAD, SHOULDER, ELBOW, WRIST, HIP, KNEE, ANKLE, ROWS = 0, 1, 4, 7, 10, 13, 16, 19
 MIDDLE = 2
 # Columns: metres along the person's level axes and against gravity, and the confidence.
 FORWARD, LEFT, UP, TRUST = range(4)
@@ -32,9 +32,9 @@ def landmark_joints(names: tuple[str, ...]) -> np.ndarray:
 
 @kernel
 def level_landmarks(
-    joints: np.ndarray, confidence: np.ndarray, rows: np.ndarray, up: Vector
-) -> np.ndarray:
-    """(rows, 4) of `landmark_joints`. One that is missing is NaN, so nothing holds of it."""
+    joints: np.ndarray, confidence: np.ndarray, rows: np.ndarray, up: Vector, marks: np.ndarray
+) -> None:
+    """Fills `marks` (ROWS, 4), by `landmark_joints`. Of a missing one, NaN, nothing holds."""
     # Nearly nothing, in a slanted direction: the axis of someone whose shoulders give none.
     left = 3e-6, 2e-6, 1e-6
     for pair in (SHOULDER, HIP):
@@ -42,17 +42,15 @@ def level_landmarks(
             left = plus(left, 1.0, between(joints, rows[pair + 1], rows[pair]))
     ahead = cross(left, up)
     left, length = cross(up, ahead), math.sqrt(dot(ahead, ahead))
-    marks = np.empty((_ROWS, 4))
-    for mark in range(_ROWS):
+    for mark in range(ROWS):
         j = rows[mark]
         place = row(joints, j) if j >= 0 else (math.nan, math.nan, math.nan)
         marks[mark, FORWARD] = dot(place, ahead) / length
         marks[mark, LEFT] = dot(place, left) / length
         marks[mark, UP], marks[mark, TRUST] = dot(place, up), confidence[j] * (j >= 0)
-    for pair in range(SHOULDER, _ROWS, 3):
+    for pair in range(SHOULDER, ROWS, 3):
         for column in range(4):
             marks[pair + MIDDLE, column] = (marks[pair, column] + marks[pair + 1, column]) / 2
-    return marks
 
 
 @kernel

@@ -33,7 +33,6 @@ _OTHER, _STANDING, _SITTING, _CROUCHING, _LYING = range(len(POSTURES))
 #   rise    of the hips above the lower ankle
 #   behind  how far the centre of mass is behind the feet, which takes a seat
 #   height  of the hips above the floor
-_TRUNK, _THIGH, _FOLD, _RISE, _BEHIND, _HEIGHT = range(6)
 _TOLERANCES = np.array([12, 15, 25, 0.12, 0.1, 0.1])  # a miss by so much costs 1
 _ANY = -999, 999
 # Rare stances start with a cost, or guessed legs would take them. Of two that fit alike the first
@@ -86,32 +85,33 @@ def read_posture(marks: np.ndarray, floor_level: float, held: int) -> int:
     if top < max(_ON_THE_FLOOR[0] * leg, _ON_THE_FLOOR[1]):
         return _LYING
 
-    measures, trusts = np.empty(6), np.empty(6)
-    measures[_TRUNK] = incline(marks, hips, shoulders)
-    trusts[_TRUNK] = trusts[_HEIGHT] = 1.0  # even a doubtful trunk lies along the body
-    measures[_HEIGHT] = height
     knee, ankle = _lower(marks, KNEE, leg), _lower(marks, ANKLE, leg)
-    measures[_THIGH], trusts[_THIGH] = incline(marks, knee, knee - KNEE + HIP), marks[knee, TRUST]
-    measures[_RISE], trusts[_RISE] = (marks[hips, UP] - marks[ankle, UP]) / leg, marks[ankle, TRUST]
     thigh, gap = span(marks, hips, knees), span(marks, shoulders, knees)
     cosine = (trunk * trunk + thigh * thigh - gap * gap) / (2 * trunk * thigh + 1e-9)
-    measures[_FOLD], trusts[_FOLD] = math.degrees(math.acos(cosine)), marks[knees, TRUST]
     behind = reach = 0.0
     for axis in range(FORWARD, LEFT + 1):
         # Forward is where the knees go, which holds even if front and back were mistaken.
         forward = marks[knees, axis] - marks[hips, axis]
         mass = 0.35 * marks[shoulders, axis] + 0.45 * marks[hips, axis] + 0.2 * marks[knees, axis]
         behind, reach = behind + (marks[ankles, axis] - mass) * forward, reach + forward * forward
-    measures[_BEHIND], trusts[_BEHIND] = behind / math.sqrt(reach) / leg, marks[ankles, TRUST]
+    measures = (
+        (incline(marks, hips, shoulders), 1.0),  # even a doubtful trunk lies along the body
+        (incline(marks, knee, knee - KNEE + HIP), marks[knee, TRUST]),
+        (math.degrees(math.acos(cosine)), marks[knees, TRUST]),
+        ((marks[hips, UP] - marks[ankle, UP]) / leg, marks[ankle, TRUST]),
+        (behind / math.sqrt(reach) / leg, marks[ankles, TRUST]),
+        (height, 1.0),
+    )
 
     best, least = _OTHER, _WORST_FIT
     for stance in range(len(_RANGES)):
         cost = _COSTS[stance] - _HYSTERESIS * (_POSTURE_OF[stance] == held)
-        for k in range(6):
+        for k in range(len(measures)):
+            measure, trust = measures[k]
             low, high = _RANGES[stance, k, 0], _RANGES[stance, k, 1]
-            miss = (abs(measures[k] - (low + high) / 2) - (high - low) / 2) / _TOLERANCES[k]
+            miss = (abs(measure - (low + high) / 2) - (high - low) / 2) / _TOLERANCES[k]
             if miss > 0:
-                cost += miss * miss * (_GUESS + trusts[k] * trusts[k])
+                cost += miss * miss * (_GUESS + trust * trust)
         if cost < least:
             best, least = _POSTURE_OF[stance], cost
     return best

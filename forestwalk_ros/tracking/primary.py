@@ -49,7 +49,7 @@ class Primary:
     def update(self, people: Sequence[Person], stamp: float) -> Person | None:
         """The primary person among a frame's people, who come nearest first; None if unseen."""
         if self._clock.goes_back(stamp):  # another video, in which everyone has a new id
-            self._clock, self._last_seen = Clock(), -math.inf
+            self._last_seen = -math.inf
         now = self._clock.advance(stamp)
         person = next((one for one in people if one.id == self.id), None)
         if person is None and self.status in ("tracked", "hidden"):

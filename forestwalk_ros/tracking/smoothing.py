@@ -60,9 +60,9 @@ def _smoothed(times: np.ndarray, people: list[Person], anatomy: Anatomy) -> Iter
         velocities = np.gradient(way, np.r_[0, steps.cumsum()], axis=0)
         for j in range(joints.shape[1]):
             joints[:, j] = _whittaker(joints[:, j], weights[:, j], steps, _JOINT_CUTOFF)
-    fitted = joints[0].copy()
+    fitted, loose = joints[0].copy(), np.empty(joints[0].shape)
     for i, (person, elapsed) in enumerate(zip(people, [math.inf, *steps], strict=True)):
-        fit_bones(fitted, joints[i], confidence[i], bones, anatomy.plan, elapsed)
+        fit_bones(fitted, loose, joints[i], confidence[i], bones, anatomy.plan, elapsed)
         ahead = person.position + person.heading
         seen = Observation(person.position, ups[i].copy(), floor=person.floor, viewpoint=ahead)
         figure.update(fitted, confidence[i], seen, times[i])

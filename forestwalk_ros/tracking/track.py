@@ -8,9 +8,8 @@ import math
 
 import numpy as np
 
-from ..core.jit import kernel
 from ..core.person import Evidence, Person
-from ..core.vectors import put, row, vector
+from ..core.vectors import borrowing_kernel, put, row, vector
 from .anatomy import Anatomy
 from .bones import fit_bones, learn_bones
 from .build import Build
@@ -45,7 +44,7 @@ class Track:
         count, self._figure, self._facing = len(anatomy.twins), Figure(anatomy), np.zeros((2, 3))
         self._smoothed, self._memory = np.zeros((count, 3)), np.zeros((count * JOINT_MEMORY, 3))
         self.joints, self.confidence = np.zeros((count, 3)), np.zeros(count, np.float32)
-        self.is_turned = self._has_pose = False
+        self._loose, self.is_turned, self._has_pose = np.empty((count, 3)), False, False
 
     @property
     def velocity(self) -> np.ndarray:
@@ -133,6 +132,7 @@ class Track:
             self._smoothed,
             self._memory,
             self.build.bones,
+            self._loose,
             readings,
             self.confidence,
             anatomy.plan,
@@ -143,7 +143,7 @@ class Track:
         )
 
 
-@kernel
+@borrowing_kernel
 def _move(
     motion: np.ndarray,
     facings: np.ndarray,
@@ -164,12 +164,13 @@ def _move(
     return is_turned(facings, joints, facing, across, vector(up), velocity, elapsed, unit)
 
 
-@kernel
+@borrowing_kernel
 def _shape(
     fitted: np.ndarray,
     smoothed: np.ndarray,
     memory: np.ndarray,
     bones: np.ndarray,
+    loose: np.ndarray,
     readings: np.ndarray,
     confidence: np.ndarray,
     plan: np.ndarray,
@@ -186,4 +187,4 @@ def _shape(
         for j in range(len(fitted)):
             put(fitted, j, row(readings, j))
     if is_rigid:
-        fit_bones(fitted, smoothed, confidence, bones, plan, elapsed)
+        fit_bones(fitted, loose, smoothed, confidence, bones, plan, elapsed)
