@@ -88,15 +88,13 @@ def test_the_default_walks_from_the_networks_joints_and_beats_them(clips):
     assert walked > rough + 0.04
 
 
-def test_a_guided_walk_keeps_a_good_start_mends_a_poor_one_and_follows_its_parent():
+def test_a_guided_walk_keeps_a_good_start_and_mends_a_poor_one():
     pixels, truth = patch_and_truth(pose="t_pose", distance=3.0)
     walker = Walker(load_model().guided.walks, BODY, 3, 8, 0.0256, 0, greedy=True, guided=True)
     kept, mended = (walker(pixels, truth + off) for off in (0, (0, 2.5, -2.5)))
     assert np.linalg.norm(np.diff(kept.paths, axis=1), axis=2).mean() < 0.6  # of a 1.28 step
     assert np.median(np.linalg.norm(kept.joints - truth, axis=1)) < 1.5
     assert np.median(np.linalg.norm(mended.joints - truth, axis=1)) < 2
-    wrist = JOINTS.index("left_wrist")
-    assert np.linalg.norm(mended.paths[wrist, 0] - truth[wrist]) < np.hypot(2.5, 2.5) - 0.3
 
 
 @pytest.mark.parametrize("preset", ["fast", "balanced", "accurate"])

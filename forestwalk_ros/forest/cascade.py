@@ -13,7 +13,8 @@ import numpy as np
 
 from ..core.errors import ModelError
 from ..core.patch import SIDE
-from .layout import lay_out
+from .blocks import blocks_of
+from .layout import lay_out, table_of
 from .tree import Tree, check_array, pack_trees, unpack_trees
 from .vectors import WIDTH, check_on_vector, vector_length
 
@@ -40,17 +41,17 @@ class Stage(NamedTuple):
 class Plan(NamedTuple):
     """A cascade laid out for kernels."""
 
+    size: int  # of a feature vector
     stages: np.ndarray  # rows of kind, first tree, last tree + 1, and depth
     offsets: np.ndarray
-    nodes: np.ndarray
-    roots: np.ndarray
+    blocks: np.ndarray
     first_leaves: np.ndarray
     values: np.ndarray  # (leaves, 3 × padded joints)
 
 
 def vector_size(joints: int) -> int:
-    """The bytes of a feature vector."""
-    return vector_length(joints * (OFFSETS + POSE_FEATURES))
+    """The bytes of a feature vector, of which the last is always 0."""
+    return vector_length(joints * (OFFSETS + POSE_FEATURES) + 1)
 
 
 def padded_joints(joints: int) -> int:
@@ -77,7 +78,9 @@ class Cascade:
                 check_array("moves", tree.leaves["values"], (tree.leaf_count, 3, joints), np.int8)
         trees = [tree for stage in stages for tree in stage.trees]
         layout = lay_out(trees, WIDTH, depths)
-        values = np.zeros((sum(t.leaf_count for t in trees), 3, padded_joints(joints)), np.int8)
+        blocks, row = blocks_of(layout, vector_size(joints) - 1), 3 * padded_joints(joints)
+        values = table_of(sum(t.leaf_count for t in trees) * row, np.dtype(np.int8))
+        values = values.reshape(-1, 3, row // 3)
         # The trees that are kept read their leaves from the table, so that none is in memory twice.
         self.trees = []
         for tree, rows in zip(trees, np.split(values, layout.first_leaves[1:]), strict=True):
@@ -90,7 +93,14 @@ class Cascade:
             table.append((stage.kind, first, last, layout.depths[first:last].max()))
             first = last
         offsets = np.array([stage.offsets for stage in stages])
-        self.plan = Plan(np.array(table), offsets, *layout[:3], values.reshape(len(values), -1))
+        self.plan = Plan(
+            vector_size(joints),
+            np.array(table),
+            offsets,
+            blocks,
+            layout.first_leaves,
+            values.reshape(-1, row),
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         """As the model file holds them."""

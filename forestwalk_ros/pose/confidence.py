@@ -96,7 +96,7 @@ def guided_cues(
     lengths: np.ndarray,
 ) -> np.ndarray:
     """The cues (15, GUIDED_CUES) of joints that came from a rough pose with `beliefs`."""
-    cues = joint_cues(pixels, joints, own, _PARENTS.copy(), lengths)
+    cues = joint_cues(pixels, joints, own, _PARENTS, lengths)
     for j in range(len(joints)):
         parent = _PARENTS[j] if _PARENTS[j] >= 0 else j
         cues[j, cue.SEEN] = _logit(beliefs[j, rough.SEEN])
@@ -109,13 +109,12 @@ def guided_cues(
 def guided_confidence(
     pixels: np.ndarray,
     joints: np.ndarray,
-    own: np.ndarray,
+    cues: np.ndarray,
     beliefs: np.ndarray,
     lengths: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
     """float32 (15). A guess may well be right, but is never given as more than a guess."""
-    cues = guided_cues(pixels, joints, own, beliefs, lengths)
     confidence = _weighed(cues, weights)
     for j in range(len(joints)):
         if beliefs[j, rough.SEEN] < 0.5 or not _is_on_the_body(pixels, joints[j, 0], joints[j, 1]):

@@ -10,7 +10,7 @@ _AGREED = 7.0  # patch pixels between two places that count as one
 _OUTVOTED = 0.7  # what remains of the confidence in a pose that faces the other way
 
 
-class Consensus(Method):
+class Consensus:
     """What `methods` agree on. `twins` pairs the joints.
 
     A joint in which the first has no more confidence than `guessed` gets no more than that.
@@ -21,10 +21,10 @@ class Consensus(Method):
     ) -> None:
         self._methods, self._twins, self._guessed = methods, twins, guessed
 
-    def estimate(self, patches: Sequence[np.ndarray], starts: Sequence[Start]) -> list[Estimate]:
-        """See `Method.estimate`."""
-        opinions = [method.estimate(patches, starts) for method in self._methods]
-        return [consensus(each, self._twins, self._guessed) for each in zip(*opinions, strict=True)]
+    def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
+        """Each of them gets the same `start`."""
+        opinions = [method(pixels, start) for method in self._methods]
+        return consensus(opinions, self._twins, self._guessed)
 
 
 def consensus(

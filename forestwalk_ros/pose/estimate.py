@@ -1,6 +1,6 @@
 """What every pose method takes and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -31,13 +31,5 @@ class Estimate(NamedTuple):
         return Estimate(self.joints[rows], self.confidence[rows], paths, guesses, self.facing)
 
 
-class Method:
-    """A pose method with its weights and settings. It defines one of its two calls."""
-
-    def estimate(self, patches: Sequence[np.ndarray], starts: Sequence[Start]) -> list[Estimate]:
-        """For all bodies at once, from each one's `Patch.pixels`."""
-        return list(map(self, patches, starts))
-
-    def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
-        """For one body."""
-        return self.estimate([pixels], [start])[0]
+# A pose method with its weights and settings. It takes a `Patch.pixels`, and perhaps a `Start`.
+Method = Callable[..., Estimate]

@@ -1,6 +1,6 @@
 """The pose methods by name, and how they are combined."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -8,15 +8,15 @@ import numpy as np
 
 from ..core.errors import SettingError
 from ..core.skeleton import BODY, JOINTS
-from ..detection.rough import look_at
+from ..detection.rough import TWINS, look_at
 from ..modelfile.model import Model
 from ..modelfile.networks import bundled_networks
 from .confidence import GUESSED
 from .consensus import Consensus
 from .estimate import Estimate, Method, Start
-from .guided import GuidedWalk, NetworkJoints
+from .guided import GuidedWalk, Look, Looking, network_joints
 from .refine import Refiner
-from .upright import MIRROR, Look, Upright, Warped
+from .upright import Mirrored, Upright
 from .votes import Voter
 from .walks import Walker
 
@@ -90,7 +90,8 @@ def _network_trees(model: Model) -> int:
 
 
 def _network(model: Model, settings: Settings) -> Method:
-    return NetworkJoints(look_of(model), [JOINTS.index(name) for name in model.skeleton.names])
+    rows = [JOINTS.index(name) for name in model.skeleton.names]
+    return Looking(partial(network_joints, rows), look_of(model))
 
 
 def look_of(model: Model) -> Look:
@@ -109,21 +110,21 @@ METHODS = {
 }
 
 
-class Refined(Method):
+class Refined:
     """Another method's estimates, taken through the cascade."""
 
     def __init__(self, first: Method, refiner: Refiner) -> None:
         self._first, self._refiner = first, refiner
 
-    def estimate(self, patches: Sequence[np.ndarray], starts: Sequence[Start]) -> list[Estimate]:
-        """See `Method.estimate`."""
-        return list(map(self._refiner, patches, self._first.estimate(patches, starts)))
+    def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
+        """The `start` is that method's."""
+        return self._refiner(pixels, self._first(pixels, start))
 
 
 def build_method(model: Model, settings: Settings) -> Method:
     """The method that `settings` describe, with the weights of `model`."""
     method = METHODS[settings.method].build(model, settings)
-    if settings.guided and model.guided:
+    if settings.guided and isinstance(method, Walker):
         return _guided(model, settings, method)
     if not (settings.refine and model.cascade):
         return method
@@ -131,22 +132,22 @@ def build_method(model: Model, settings: Settings) -> Method:
     method = Refined(method, refiner)
     if not settings.thorough:
         return method
-    mirrored = [] if twins is None else [Warped(method, MIRROR, twins)]
+    mirrored = [] if twins is None else [Mirrored(method, twins)]
     return Consensus([method, Refined(_plain(model, settings, "gfw"), refiner), *mirrored], twins)
 
 
-def _guided(model: Model, settings: Settings, walker: Method) -> Method:
+def _guided(model: Model, settings: Settings, walker: Walker) -> Method:
     """Thoroughly, it also asks the votes, which err in other ways, and both in a mirror."""
     assert model.guided
-    look, twins = look_of(model), model.skeleton.mirrored
-    methods: list[Method] = [GuidedWalk(model.guided, walker, look)]
+    look, walk = look_of(model), GuidedWalk(model.guided, walker)
     if not settings.thorough:
-        return Upright(methods[0], look)
+        return Looking(Upright(walk), look)
+    methods: list[Method] = [Looking(walk, look)]
     if model.cascade and model.votes:
         refiner = Refiner(model.cascade, model.skeleton)
         methods.append(Refined(_plain(model, settings, "votes"), refiner))
-    methods += [Warped(one, MIRROR, twins) for one in methods]
-    return Upright(Consensus(methods, twins, GUESSED), look)
+    methods += [Mirrored(one, TWINS) for one in methods]
+    return Looking(Upright(Consensus(methods, TWINS, GUESSED)), look)
 
 
 def _plain(model: Model, settings: Settings, name: str) -> Method:

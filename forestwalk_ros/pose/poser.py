@@ -44,10 +44,10 @@ class Poser:
 
     def pose(self, bodies: Sequence[Body], expected: Sequence[np.ndarray | None]) -> list[Posed]:
         """`expected` has each one's joints (J, 3) of a moment ago, in the optical frame, or NaN."""
-        patches = [body.patch for body in bodies]
-        starts = list(map(self._start, bodies, expected))
-        estimates = self.method.estimate([patch.pixels for patch in patches], starts)
-        return list(map(self._calibrated, patches, estimates))
+        return [
+            self._calibrated(body.patch, self.method(body.patch.pixels, self._start(body, last)))
+            for body, last in zip(bodies, expected, strict=True)
+        ]
 
     def parts(self, patch: Patch) -> Callable[[], np.ndarray] | None:
         """What gives each pixel's body part when asked, if the model can tell."""

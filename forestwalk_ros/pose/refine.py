@@ -9,6 +9,7 @@ import numpy as np
 from ..core.jit import Narrow, kernel, prefetch
 from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
 from ..core.skeleton import Skeleton
+from ..forest.blocks import find_leaves
 from ..forest.cascade import (
     ACROSS,
     ALONG,
@@ -25,9 +26,8 @@ from ..forest.cascade import (
     TURN,
     TWIN,
     Cascade,
-    vector_size,
+    Plan,
 )
-from ..forest.layout import LANE, descend, leaf_of
 from .estimate import Estimate
 
 NOW, FOUND, RIVAL = range(3)
@@ -48,21 +48,15 @@ class Refiner:
     """Takes one patch's estimate through every stage of a cascade."""
 
     def __init__(self, cascade: Cascade, skeleton: Skeleton) -> None:
-        self._entry, self._kin = cascade.entry, kinship(skeleton)
-        self._plan = (self._kin, vector_size(cascade.joints), *cascade.plan)
+        self._entry, self._kin, self._plan = cascade.entry, kinship(skeleton), cascade.plan
+        self._no_paths = np.zeros((cascade.joints, 0, 3))
 
     def __call__(self, pixels: np.ndarray, first: Estimate) -> Estimate:
         """The refined estimate, whose paths go on from those of `first`."""
-        return self.refine(pixels, starting_pose(first, self._entry), first.paths)[0]
-
-    def refine(
-        self, pixels: np.ndarray, pose: np.ndarray, so_far: np.ndarray | None
-    ) -> tuple[Estimate, bool]:
-        """From a pose in the making, to which the paths `so_far` led; and whether it was turned."""
-        joints, confidence, paths, turned = _refine(pixels, pose, *self._plan)
-        if so_far is not None:
-            paths = np.concatenate([so_far[self._kin[TWIN]] if turned > 0 else so_far, paths], 1)
-        return Estimate(joints, confidence, paths, None, abs(turned)), turned > 0
+        pose = starting_pose(first, self._entry)
+        so_far = self._no_paths if first.paths is None else first.paths
+        joints, confidence, paths, turned = refine(pixels, pose, so_far, self._kin, self._plan)
+        return Estimate(joints, confidence, paths, None, abs(turned))
 
 
 def starting_pose(first: Estimate, entry: np.ndarray) -> np.ndarray:
@@ -89,31 +83,28 @@ def _starting_pose(
 
 
 @kernel
-def _refine(
-    pixels: np.ndarray,
-    pose: np.ndarray,
-    kin: np.ndarray,
-    size: int,
-    stages: np.ndarray,
-    offsets: np.ndarray,
-    nodes: np.ndarray,
-    roots: np.ndarray,
-    first_leaves: np.ndarray,
-    values: np.ndarray,
+def refine(
+    pixels: np.ndarray, pose: np.ndarray, so_far: np.ndarray, kin: np.ndarray, plan: Plan
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Joints, confidence, the way that each joint took, and the logit that turned the pose."""
-    vector, paths, turned = np.zeros(size, np.uint8), np.empty((len(pose), len(stages) + 1, 3)), 0.0
-    for s in range(len(stages) + 1):
+    """Joints, confidence, paths that go on from those `so_far`, and the logit that turned them."""
+    before, count, turned = so_far.shape[1], len(plan.stages), 0.0
+    vector, paths = np.zeros(plan.size, np.uint8), np.empty((len(pose), before + count + 1, 3))
+    for j in range(len(pose)):
+        for step in range(before):
+            for axis in range(3):
+                paths[j, step, axis] = so_far[j, step, axis]
+    for s in range(count + 1):
         for j in range(len(pose)):
             for axis in range(3):
-                paths[j, s, axis] = pose[j, NOW, axis]
-        if s == len(stages):
+                paths[j, before + s, axis] = pose[j, NOW, axis]
+        if s == count:
             break
-        kind, first, last, depth = stages[s]
-        extract_features(pixels, pose, kin, offsets[s], vector)
-        sums = sum_leaves(vector, nodes, roots[first:last], first_leaves[first:last], depth, values)
-        apply_stage(kind, sums, pose, kin)
-        if kind == TURN:
+        for tree in range(plan.stages[s, 1], plan.stages[s, 2]):
+            prefetch(plan.blocks, tree)
+        extract_features(pixels, pose, kin, plan.offsets[s], vector)
+        sums = sum_leaves(vector, plan, s)
+        apply_stage(plan.stages[s, 0], sums, pose, kin)
+        if plan.stages[s, 0] == TURN:
             turned = sums[0] * LOGIT_UNIT
             if turned > 0:
                 _swap_sides(paths, kin)
@@ -136,25 +127,17 @@ def _swap_sides(rows: np.ndarray, kin: np.ndarray) -> None:
 
 
 @kernel
-def sum_leaves(
-    vector: np.ndarray,
-    nodes: np.ndarray,
-    roots: np.ndarray,
-    first_leaves: np.ndarray,
-    depth: int,
-    values: np.ndarray,
-) -> np.ndarray:
-    """The sum of the leaves that a vector reaches."""
-    lanes, sums = np.empty(len(roots), LANE), np.zeros(values.shape[1], np.int32)
-    for i in range(len(roots)):
-        lanes[i].node, lanes[i].pixel, lanes[i].level = roots[i], 0, 0
-    descend(nodes, vector, lanes, len(roots), depth)
-    leaves, flat = np.empty(len(roots), np.uint64), values.flat
-    for i in range(len(roots)):
-        leaves[i] = (first_leaves[i] + leaf_of(nodes, lanes[i])) * len(sums)
+def sum_leaves(vector: np.ndarray, plan: Plan, stage: int) -> np.ndarray:
+    """The sum of the leaves that a vector reaches in a stage."""
+    first, last, depth = plan.stages[stage, 1], plan.stages[stage, 2], plan.stages[stage, 3]
+    leaves, values = find_leaves(plan.blocks, vector, first, last, depth), plan.values
+    sums, flat = np.zeros(values.shape[1], np.int32), values.flat
+    for i in range(len(leaves)):
+        leaves[i] = (plan.first_leaves[first + i] + leaves[i]) * len(sums)
         prefetch(values, leaves[i])
-        prefetch(values, leaves[i] + np.uint64(len(sums) - 1))
-    for leaf in leaves:
+        prefetch(values, leaves[i] + len(sums) - 1)
+    for i in range(len(leaves)):
+        leaf = np.uint64(leaves[i])
         for k in range(len(sums)):
             sums[k] += flat[leaf + np.uint64(k)]
     return sums
@@ -199,6 +182,8 @@ def extract_features(
         # A bone that points at the camera has no direction in the image.
         shrink = f32(1) / np.sqrt(bx * bx + by * by + f32(9))
         ux, uy, own, line = bx * shrink, by * shrink, offsets[j], vector[j * OFFSETS :]
+        for i in range(0, own.size, 16):  # the next stage's, which lie behind these
+            prefetch(own, offsets.size + i)
         for i in range(OFFSETS):
             u = x + own[SHARE, i] * bx + own[ALONG, i] * ux - own[ACROSS, i] * uy + own[RIGHT, i]
             v = y + own[SHARE, i] * by + own[ALONG, i] * uy + own[ACROSS, i] * ux + own[DOWN, i]

@@ -1,7 +1,6 @@
 """Showing a method a patch that is turned, scaled or mirrored, above all as an upright adult."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from ..core.skeleton import BODY, JOINTS
 from ..detection.rough import Rough
 from .estimate import Estimate, Method, Start
 
-Look = Callable[[np.ndarray], Rough]  # from a patch's pixels
 MIRROR = np.diag([-1.0, 1, 1])
 
 _PARENTS = np.array(BODY.parents)
@@ -25,38 +23,36 @@ _TILTED = math.cos(math.radians(30))  # the forests do as well on anyone who lea
 _FORESHORTENED = 7.5  # patch pixels across the view, below which a body has no direction in it
 
 
-class Upright(Method):
+class Upright:
     """`method` sees an upright adult, whether the person lies, does a handstand or is four."""
 
-    def __init__(self, method: Method, look: Look) -> None:
-        self._method, self._look = method, look
+    def __init__(self, method: Method) -> None:
+        self._method = method
 
-    def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
-        """Without a rough pose to start from, it looks for one."""
-        rough = start if isinstance(start, Rough) else self._look(pixels)
+    def __call__(self, pixels: np.ndarray, rough: Rough) -> Estimate:
+        """The `rough` pose tells how they stand."""
         change, pixels, rough = stood_up(pixels, rough)
         estimate = self._method(pixels, rough)
         return estimate if change is None else _changed_back(estimate, change)
 
 
-class Warped(Method):
-    """A second opinion: `method` on the patch after a `change` (3, 3), with no start."""
+class Mirrored:
+    """A second opinion: `method` on the patch in a mirror. `twins` pairs the joints."""
 
-    def __init__(self, method: Method, change: np.ndarray, twins: np.ndarray | None) -> None:
-        self._method, self._change = method, change
-        self._rows = twins if np.linalg.det(change) < 0 else None
+    def __init__(self, method: Method, twins: np.ndarray) -> None:
+        self._method, self._twins = method, twins
 
     def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
-        """See `Method`."""
-        estimate = _changed_back(self._method(warp(pixels, self._change)), self._change)
-        return estimate if self._rows is None else estimate.reordered(self._rows)
+        """It takes no `start`, whose mistakes it would share."""
+        return _changed_back(self._method(warp(pixels, MIRROR)), MIRROR).reordered(self._twins)
 
 
 def stood_up(pixels: np.ndarray, rough: Rough) -> tuple[np.ndarray | None, np.ndarray, Rough]:
     """The change (3, 3) that makes an upright adult, or None; and the two after it."""
-    change, matters = _stance(rough.places)
-    if not matters:
+    cosine, sine, size = _stance(rough.places)
+    if cosine == 1 and size >= _CHILD:
         return None, pixels, rough
+    change = np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]]) / size
     return change, warp(pixels, change), Rough(changed(rough.places, change), rough.beliefs)
 
 
@@ -66,13 +62,15 @@ def changed(places: np.ndarray, change: np.ndarray) -> np.ndarray:
 
 
 def _changed_back(estimate: Estimate, change: np.ndarray) -> Estimate:
-    back, paths = np.linalg.inv(change), estimate.paths
+    """From a `change` that keeps angles."""
+    back, paths = change.T / change[2, 2] ** 2, estimate.paths
     paths = None if paths is None else changed(paths, back)
     return estimate._replace(joints=changed(estimate.joints, back), paths=paths, hypotheses=None)
 
 
 @kernel
-def _stance(joints: np.ndarray) -> tuple[np.ndarray, bool]:
+def _stance(joints: np.ndarray) -> tuple[float, float, float]:
+    """The cosine and sine of a tilt that is worth undoing, and the share of an adult's size."""
     x = y = bones = 0.0
     for j in range(len(_PARENTS)):
         x, y = x + _UPWARDS[j] * joints[j, 0], y + _UPWARDS[j] * joints[j, 1]
@@ -81,28 +79,29 @@ def _stance(joints: np.ndarray) -> tuple[np.ndarray, bool]:
             square += (joints[j, axis] - joints[parent, axis]) ** 2
         bones += math.sqrt(square)
     length, size = math.sqrt(x * x + y * y), min(max(bones / _ADULT, _SMALLEST), 1.0)
-    is_tilted = length > _FORESHORTENED and -y < _TILTED * length
-    cosine, sine = (-y / length, x / length) if is_tilted else (1.0, 0.0)
-    change = np.zeros((3, 3))
-    change[0, 0] = change[1, 1] = cosine / size
-    change[0, 1], change[1, 0], change[2, 2] = sine / size, -sine / size, 1 / size
-    return change, is_tilted or size < _CHILD
+    if length > _FORESHORTENED and -y < _TILTED * length:
+        return -y / length, x / length, size
+    return 1.0, 0.0, size
 
 
 @kernel
 def warp(pixels: np.ndarray, change: np.ndarray) -> np.ndarray:
     """A patch's pixels after a linear `change` about its middle, in which depth moves no pixel."""
-    result = np.full(PADDED, BACKGROUND, np.uint8)
+    result, sources = np.full(PADDED, BACKGROUND, np.uint8), np.empty(SIDE, np.uint32)
     for row in range(SIDE):
-        for column in range(SIDE):
+        for column in range(SIDE):  # which becomes vector code
             x, y = source_of(column, row, change)
-            if max(abs(x), abs(y)) < MIDDLE:
-                level = pixels[np.uint64(ORIGIN + int(y + MIDDLE) * STRIDE + int(x + MIDDLE))]
-                if level != BACKGROUND:
-                    z = (level + 0.5) / LEVELS_PER_PIXEL - MIDDLE
-                    z = MIDDLE + change[2, 0] * x + change[2, 1] * y + change[2, 2] * z
-                    level = int(min(max(z * LEVELS_PER_PIXEL, 0), BACKGROUND))
-                    result[np.uint64(ORIGIN + row * STRIDE + column)] = level
+            inside = (abs(x) < MIDDLE) & (abs(y) < MIDDLE)
+            source = ORIGIN + np.int32(y + MIDDLE) * STRIDE + np.int32(x + MIDDLE)
+            sources[column] = source if inside else 0
+        for column in range(SIDE):
+            level = pixels[sources[column]]
+            if level != BACKGROUND:
+                x, y = source_of(column, row, change)
+                z = (level + 0.5) / LEVELS_PER_PIXEL - MIDDLE
+                z = MIDDLE + change[2, 0] * x + change[2, 1] * y + change[2, 2] * z
+                moved = int(min(max(z * LEVELS_PER_PIXEL, 0), BACKGROUND))
+                result[np.uint64(ORIGIN + row * STRIDE + column)] = moved
     return result
 
 

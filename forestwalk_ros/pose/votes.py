@@ -7,7 +7,7 @@ from ..core.patch import LEVELS_PER_PIXEL, MIDDLE, SIDE
 from ..forest.layout import Layout, reach_leaves
 from ..forest.mean_shift import find_modes
 from ..forest.vote_forest import FULL_WEIGHT, JOINT, OFFSET, WEIGHT, Tuning, VoteForest
-from .estimate import Estimate, Method, Start, joints_of
+from .estimate import Estimate, Start, joints_of
 
 HYPOTHESES = 3
 _CONFIDENCE = 3  # the column after x, y and z
@@ -15,7 +15,7 @@ SPACING = 2  # between the pixels that vote
 _STAYED, _LOYALTY = 7.0, 1.6  # a guess within so many pixels of the last counts so many times
 
 
-class Voter(Method):
+class Voter:
     """`method` is votes or parts, and `most` is N, the votes per joint."""
 
     def __init__(

@@ -7,17 +7,16 @@ from ..core.patch import LEVELS_PER_PIXEL, SIDE
 from ..core.skeleton import Skeleton
 from ..forest.layout import LANE, descend, leaf_of, place
 from ..forest.walk_forests import DIRECTION_UNIT, WEIGHT_SUM, WalkForests
-from .estimate import Estimate, Method, Start, joints_of
+from .estimate import Estimate, Start, joints_of
 
 LAST_PLACE = SIDE - 0.5  # walkers stay between 0 and this on every axis
-_FOLLOW = 0.3  # the share of a parent's correction that moves a guided joint's start
 
 
-class Walker(Method):
+class Walker:
     """Walks with `trees` per joint and `steps` of `step_size` metres; or jumps, if that is 0.
 
-    A `guided` walk has good starts. Its steps are shorter where the trees disagree on the way, so
-    that it stays where they know no better.
+    A `guided` walk has good starts, so no joint waits for its parent. Its steps are shorter where
+    the trees disagree on the way, so that it stays where they know no better.
     """
 
     def __init__(
@@ -38,13 +37,14 @@ class Walker(Method):
         # The same draws for every frame: the result depends on the input and the seed alone.
         self.draws = np.random.default_rng(seed).integers(0, trees * WEIGHT_SUM, (shape[0], steps))
         self._no_starts = np.full((shape[0], 3), np.nan)
-        self._plan = (
+        levels = [range(shape[0])] if guided else skeleton.levels
+        self.plan = (
             layout.nodes,
             forests.moves(not step_size, greedy),
             roots,
             first_leaves,
-            np.array([joint for level in skeleton.levels for joint in level]),
-            np.array([(len(level), depths[list(level)].max()) for level in skeleton.levels]),
+            np.array([joint for level in levels for joint in level]),
+            np.array([(len(level), depths[list(level)].max()) for level in levels]),
             np.array(skeleton.parents),
             np.ascontiguousarray(forests.origins),
             self.draws,
@@ -55,11 +55,11 @@ class Walker(Method):
 
     def __call__(self, pixels: np.ndarray, start: Start = None) -> Estimate:
         """A joint whose row of `start` is NaN starts from its parent, or else its origin."""
-        return Estimate(*_walk(pixels, joints_of(start, self._no_starts), *self._plan))
+        return Estimate(*walk(pixels, joints_of(start, self._no_starts), *self.plan))
 
 
 @kernel
-def _walk(
+def walk(
     pixels: np.ndarray,
     starts: np.ndarray,
     nodes: np.ndarray,
@@ -75,7 +75,7 @@ def _walk(
     guided: bool,
     step_size: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """All joints of a kinematic level walk together. A step size of 0 means jumps."""
+    """Joints, confidence and paths. Those of a level walk together; a step size of 0 jumps."""
     count, steps = draws.shape
     # A random move from the union of the leaves needs only the tree that it falls in.
     asked = roots.shape[1] if greedy else 1
@@ -91,8 +91,6 @@ def _walk(
                 start = starts[joint, axis]
                 if np.isnan(start):
                     start = joints[parents[joint], axis] if level else origins[joint, axis]
-                elif guided and level:
-                    start += _FOLLOW * (joints[parents[joint], axis] - starts[parents[joint], axis])
                 paths[joint, 0, axis] = min(max(start, 0.0), LAST_PLACE)
         for step in range(steps):
             for i in range(len(members)):

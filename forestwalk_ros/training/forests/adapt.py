@@ -8,7 +8,6 @@ thus learned at the root and reaches leaves that the new data never visits.
 import numpy as np
 
 from ...core.jit import kernel
-from ...core.patch import LEVELS_PER_PIXEL
 from ...forest.features import Crops
 from ...forest.grow import route
 from ...forest.tree import Tree
@@ -16,7 +15,6 @@ from ...forest.walk_forests import leaf_means
 from ...modelfile.model import Model
 from ...pose.methods import build_method
 from ...pose.settings import Options
-from ...pose.walks import LAST_PLACE
 from .patches import Patches
 from .walk_trees import Samples
 
@@ -45,10 +43,8 @@ def with_mistakes(
     odds, count = np.nan_to_num(errors.clip(*_ERRORS) ** 2), len(samples.places)
     frames = rng.choice(len(goals), count, p=odds / odds.sum())
     points = walks[frames, rng.integers(walks.shape[1], size=count)]
-    points = (points + rng.normal(0, _ASTRAY, points.shape)).clip(0, LAST_PLACE)
-    own = np.column_stack([frames, points * (1, 1, LEVELS_PER_PIXEL)]).astype(np.int32)
-    places = np.vstack([samples.places, own])
-    offsets = np.vstack([samples.offsets, (goals[frames] - points).astype(np.float32)])
+    own = Samples.at(points + rng.normal(0, _ASTRAY, points.shape), frames, goals[frames])
+    places, offsets = map(np.vstack, zip(samples, own, strict=True))
     order = np.argsort(places[:, 0], kind="stable")
     return Samples(places[order], offsets[order])
 

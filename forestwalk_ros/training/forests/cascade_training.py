@@ -185,7 +185,5 @@ def _extract_features(
 
 @kernel
 def _apply_to_all(vectors: np.ndarray, poses: np.ndarray, kin: np.ndarray, plan: Plan) -> None:
-    kind, _, _, depth = plan.stages[0]
     for i in range(len(poses)):
-        sums = sum_leaves(vectors[i], plan.nodes, plan.roots, plan.first_leaves, depth, plan.values)
-        apply_stage(kind, sums, poses[i], kin)
+        apply_stage(plan.stages[0, 0], sum_leaves(vectors[i], plan, 0), poses[i], kin)

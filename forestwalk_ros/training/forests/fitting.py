@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -25,10 +24,11 @@ from ...pose.methods import build_method, look_of
 from ...pose.settings import Options
 from ..checkpoint import Checkpoint
 from ..settings import TREE_SIZES, TrainSettings
-from ..workers import local_jobs, run_all
+from ..workers import local_jobs
 from .adapt import adapt_tree, walks_of, with_mistakes
 from .calibration import bone_lengths, calibrate
 from .cascade_training import Boosting, train_cascade
+from .growing import grow_all
 from .guided import Sample, Started, adapt_guided
 from .patches import Patches, augmented, labelled_patches, pack
 from .rehearsal import rehearsed
@@ -95,24 +95,15 @@ def fit(
     checkpoint = Checkpoint(checkpoints, (first_stage, skeleton), list(patches))
     kept_trees = base.trees if base and is_model_labelled else 0
     jobs = voting + [job for job in walking if labelled[job[0]] and job[1] >= kept_trees]
-    grown = {job: tree for job in jobs for tree in checkpoint.load(job)}
 
     general = base and _general(base, patches, settings)
     mixed = patches.joined(_filled(general, patches, settings)) if general else patches
     shared = *mixed, walks_of(base, patches) if base else np.empty(0)
     known = base.trees if base else 0  # past them, one tree per joint is grown on their mistakes
-    starts = {
-        job: base.walks.tree(*job) if base and job[1] < known else None
-        for job in jobs
-        if job not in grown
-    }
-    tasks = [partial(_make_tree, job, skeleton.parents, starts[job], settings) for job in starts]
-    progress("growing trees", len(grown), len(jobs))
-    with closing(run_all(tasks, shared, settings.jobs, settings.scheduler)) as finished:
-        for job, tree in finished:
-            checkpoint.save(job, [tree])
-            grown[job] = tree
-            progress("growing trees", len(grown), len(jobs))
+    starts = {job: base.walks.tree(*job) if base and job[1] < known else None for job in jobs}
+    tasks = {job: partial(_make_tree, job, skeleton.parents, starts[job], settings) for job in jobs}
+    say = partial(progress, "growing trees")
+    grown = grow_all(tasks, shared, checkpoint, say, settings.jobs, settings.scheduler)
 
     del mixed, shared
     growing, held_out = _hold_out(patches)

@@ -1,13 +1,12 @@
 """Growing and adapting the forests that start from the rough pose, on its real mistakes."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.patch import LEVELS_PER_PIXEL, picture_of
+from ...core.patch import picture_of
 from ...core.progress import Progress
 from ...core.skeleton import BODY, JOINTS
 from ...detection.rough import TWINS, Rough
@@ -18,16 +17,15 @@ from ...forest.tree import Tree
 from ...forest.walk_forests import WalkForests
 from ...modelfile.calibration import GUIDED_CUES
 from ...modelfile.guided import GuidedForests
-from ...pose.confidence import guided_cues
 from ...pose.guided import GuidedWalk, walked_pose
 from ...pose.methods import METHODS
 from ...pose.settings import GUIDED_STEP
 from ...pose.upright import changed, stood_up
-from ...pose.walks import LAST_PLACE, Walker
-from ..workers import run_all
+from ...pose.walks import Walker
 from .calibration import bone_lengths, fitted_weights
 from .cascade_stages import Recipe
 from .cascade_training import ADAPTING, Boosting, as_found, grow_cascade
+from .growing import grow_all
 from .patches import Labelled, Patches, pack
 from .walk_trees import Samples, train_walk_tree
 
@@ -107,17 +105,12 @@ def adapt_guided(
 
 def calibrated(forests: GuidedForests, held_out: Started) -> GuidedForests:
     """With the weights that fit how often its joints are right."""
-    walk, cues, found = GuidedWalk(forests, _walker(forests.walks), _no_look), [], []
-    for pixels, _, start in held_out.samples():
-        (joints, trust, *_), rough = walk.uncalibrated(pixels, start)
-        cues.append(guided_cues(pixels, joints, trust, rough.beliefs, forests.lengths))
-        found.append(joints)
+    walk = GuidedWalk(forests, _walker(forests.walks))
+    found, cues = zip(
+        *(walk.with_cues(p, rough) for p, _, rough in held_out.samples()), strict=True
+    )
     errors = np.linalg.norm(np.array(found) - held_out.patches.joints, axis=2)
     return forests._replace(weights=fitted_weights(np.array(cues), errors, forests.weights))
-
-
-def _no_look(pixels: np.ndarray) -> Rough:
-    raise AssertionError("each sample has its rough pose")
 
 
 def _walker(walks: WalkForests) -> Walker:
@@ -136,14 +129,11 @@ def _grow_walks(data: Started, boosting: Boosting, progress: Progress) -> WalkFo
     starts, checkpoint = data.places[:, : len(JOINTS)], boosting.checkpoint
     goals = as_found(data.patches.joints, starts, TWINS)
     jobs = [("guided", joint, tree) for joint in range(len(JOINTS)) for tree in range(_TREES)]
-    grown = {job: tree for job in jobs for tree in checkpoint.load(job)}
-    tasks = [partial(_grow_walk, job, boosting.seed) for job in jobs if job not in grown]
     shared = data.patches.pixels, data.patches.boxes, starts, goals
-    with closing(run_all(tasks, shared, boosting.jobs, "")) as finished:
-        for job, tree in finished:
-            checkpoint.save(job, [tree])
-            grown[job] = tree
-            progress("growing guided walks", len(grown), len(jobs))
+    tasks = {job: partial(_grow_walk, job, boosting.seed) for job in jobs}
+    grown = grow_all(
+        tasks, shared, checkpoint, partial(progress, "growing guided walks"), boosting.jobs
+    )
     return WalkForests([grown[job] for job in jobs], len(JOINTS))
 
 
@@ -155,7 +145,5 @@ def _grow_walk(job: tuple, seed: int, *arrays: np.ndarray) -> tuple[tuple, Tree]
     frames = np.sort(rng.choice(usable, min(_POINTS, 4 * len(usable))))
     starts, goals, shares = starts[frames], goals[frames], rng.random((len(frames), 1)) ** 2
     points = starts + shares * (goals - starts) + rng.normal(0, _ASTRAY, starts.shape)
-    points = points.clip(0, LAST_PLACE)
-    places = np.column_stack([frames, points * (1, 1, LEVELS_PER_PIXEL)]).astype(np.int32)
-    samples = Samples(places, (goals - points).astype(np.float32))
+    samples = Samples.at(points, frames, goals)
     return job, train_walk_tree(crops, samples, _LIMITS, int(rng.integers(2**31)))

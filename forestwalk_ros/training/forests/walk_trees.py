@@ -26,6 +26,13 @@ class Samples(NamedTuple):
     places: np.ndarray  # int32 (N, 4): patch number, column, row, depth level; sorted by patch
     offsets: np.ndarray  # float32 (N, 3): from the point to the joint, in patch pixels
 
+    @classmethod
+    def at(cls, points: np.ndarray, frames: np.ndarray, goals: np.ndarray) -> "Samples":
+        """`points` (N, 3) in the patches `frames`, kept inside them, with their joints `goals`."""
+        points = points.clip(0, LAST_PLACE)
+        places = np.column_stack([frames, points * (1, 1, LEVELS_PER_PIXEL)]).astype(np.int32)
+        return cls(places, (goals - points).astype(np.float32))
+
     @property
     def targets(self) -> dict[str, np.ndarray]:
         """What leaves learn, in their stored units."""
@@ -47,10 +54,7 @@ def draw_samples(
     along = ((rng.random(count, np.float32) - _AT_START) / _ON_THE_WAY).clip(0, 1)
     centres = goals + np.nan_to_num(starts - goals) * (1 - along[:, None])
     radii = np.where(along < 1, rng.choice(WAY_RADII, count), rng.choice(JOINT_RADII, count))
-    points = centres + _in_ball(count, rng) * radii[:, None]
-    points = points.clip(0, LAST_PLACE)
-    places = np.column_stack([frames, points * (1, 1, LEVELS_PER_PIXEL)]).astype(np.int32)
-    return Samples(places, (goals - points).astype(np.float32))
+    return Samples.at(centres + _in_ball(count, rng) * radii[:, None], frames, goals)
 
 
 def usual_places(joints: np.ndarray) -> np.ndarray:
