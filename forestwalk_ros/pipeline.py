@@ -165,7 +165,7 @@ class Pipeline:
                 continue
             estimate, joints = posed.estimate, video.to_fixed(posed.joints)
             tracks.update(track, seen, Pose(joints, estimate.confidence, estimate.facing), now)
-            bodies.append(body)
+            bodies.append(body._replace(joints=posed.joints))
             if track.id:
                 if track.is_turned:
                     posed = Posed(posed.patch, estimate.reordered(self._anatomy.twins))
@@ -173,9 +173,7 @@ class Pipeline:
                 people.append(track.person(evidence, video.placement, np.float32))
             if len(people) == self.max_people:
                 break
-        # Whoever has just gone missing is searched for everywhere; later a change gives them away.
-        if len(bodies) == len(tracks.present(now)):
-            video.last = bodies
+        video.last = bodies
         return people
 
     def _person(self, number: int, posed: Posed, seen: Observation, cut_out: Callable) -> Person:

@@ -28,7 +28,7 @@ class Video:
     def reset(self) -> None:
         """Forget everyone, the camera and the time."""
         self.clock, self.tracks.alive = Clock(), []
-        self.last: Sequence[Body] | None = None  # everyone's, if all were in the frame before
+        self.last: Sequence[Body] | None = None  # everyone in the frame before
         self.scene: Scene | None = None  # of the frame before
         self.placement: np.ndarray | None = (
             None  # (4, 4) to the optical frame, unless that is fixed

@@ -14,6 +14,7 @@ from forestwalk_ros.detection import people
 from forestwalk_ros.detection.crop import DEPTH_UNIT, SIDE, crop_image, crop_view
 from forestwalk_ros.detection.decoding import claim_cells
 from forestwalk_ros.detection.grid import grid_for
+from forestwalk_ros.detection.lookout import Lookout
 from forestwalk_ros.detection.proposals import cell_point, gather_votes, scene_image
 from forestwalk_ros.detection.rough import HEAT, RIVAL_HEAT, rough_pose
 from forestwalk_ros.detection.scene import Body, survey
@@ -139,6 +140,32 @@ def test_a_doubtful_verdict_keeps_someone_who_was_just_there_and_admits_no_stran
     )
     assert len(detector.find(scene_of(depth, time=0.03), last)) == 1
     assert detector.find(scene_of(depth, time=0.3), last) == []
+
+
+def test_a_search_looks_neither_at_whom_it_follows_nor_soon_again_at_what_it_refused():
+    depth, (detector, runs) = render_room([Actor()], QVGA, seed=0)[0], counting()
+    (body,) = detector.find(scene_of(depth, time=0.0))
+    detector._lookout.miss(0.0)
+    assert len(detector.find(scene_of(depth, time=0.03), [body])) == 1 and len(runs) == 2
+
+    (detector, runs), looks = counting(verdict=-20), []
+    for time in np.arange(0, 1.35, 0.1).tolist():
+        detector._lookout.miss(time)
+        before = len(runs)
+        assert not detector.find(scene_of(depth, time=time), [])
+        looks.append(len(runs) > before)
+    assert looks[:2] == [True, True] and not any(looks[2:10]) and any(looks[10:])
+
+
+def test_a_refused_proposal_gets_a_look_once_it_moves_or_grows_and_doubtful_ones_take_turns():
+    lookout, here, there = Lookout(), [0, 0, 3], [1, 0, 3]
+    lookout.refuse(here, 0.0, -4.0, 0.0)
+    assert not lookout.admits(there, 0.0) and lookout.admits(there, 5.0)
+    lookout.begin(0.1)
+    assert lookout.admits(there, 0.0) and lookout.admits(here, 2.0)
+    assert not lookout.admits(here, 0.5)
+    lookout.begin(0.7)
+    assert lookout.admits(here, 0.0)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])

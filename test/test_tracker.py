@@ -51,8 +51,7 @@ def test_an_id_lasts_through_four_seconds_behind_a_pillar_which_cost_few_searche
         return {person.id for people, _ in frames for person in people}
 
     assert ids(np.arange(-1.4, -0.1, 1 / 15), 0) == {1}
-    searches, prepare, empty = [], detector.scene_image, render_room([], QVGA, seed=0, **room)[0]
-    monkeypatch.setattr(detector, "scene_image", lambda *a: searches.append(1) or prepare(*a))
+    searches, empty = counted_searches(monkeypatch), render_room([], QVGA, seed=0, **room)[0]
     assert not any(tracker.update(empty, QVGA, 1.3 + frame / 30) for frame in range(120))
     assert len(searches) < 30
     assert ids(np.arange(0.3, 1.4, 1 / 15), 5.3, body) == expected
@@ -131,11 +130,35 @@ def test_someone_who_appears_is_found_in_that_frame_and_someone_who_leaves_is_go
 
 
 def test_a_room_that_stays_as_it_was_is_searched_only_around_its_people(monkeypatch):
-    searches, prepare = [], detector.scene_image
-    monkeypatch.setattr(detector, "scene_image", lambda *a: searches.append(1) or prepare(*a))
+    searches = counted_searches(monkeypatch)
     scenes = ([Actor(x, 3.0, 90, walking(x))] for x in np.arange(-0.5, 0.5, 1 / 30))
     assert ids_by_actor(play(Tracker(), scenes)) == [[1]]
     assert 4 <= len(searches) <= 6
+
+
+def counted_searches(monkeypatch):
+    searches, prepare = [], detector.scene_image
+    monkeypatch.setattr(detector, "scene_image", lambda *a: searches.append(1) or prepare(*a))
+    return searches
+
+
+@pytest.mark.parametrize("arrival", [9, 10, 11])
+def test_a_restless_room_is_searched_ten_times_a_second_which_finds_a_newcomer(
+    arrival, monkeypatch
+):
+    tracker, searches, counts = Tracker(), counted_searches(monkeypatch), []
+    for frame in range(arrival + 3):
+        trolley = Box(-1.6 + 0.1 * frame, 4.5, 0.8, 1.2, 0.5)
+        actors = [Actor(1.0, 3.0)] * (frame >= arrival)
+        depth = render_room(actors, QVGA, boxes=[trolley], seed=frame)[0]
+        counts.append(len(tracker.update(depth, QVGA, frame / 30)))
+    assert counts[-1] == 1 and len(searches) <= 3 + len(counts) / 3
+
+
+def test_someone_behind_a_door_is_found_as_it_opens():
+    tracker, door = Tracker(), [Box(0, 2.0, 1.2, 2.2, 0.05)]
+    frames = [render_room([Actor(0, 3.0)], QVGA, boxes=b, seed=0)[0] for b in (door, door, [])]
+    assert [len(tracker.update(d, QVGA, n / 30)) for n, d in enumerate(frames)] == [0, 0, 1]
 
 
 def test_the_first_frame_equals_detect_and_later_ones_jitter_less():

@@ -22,7 +22,7 @@ _LIMB_SLACK = 5.0  # times the usual gap in depth, so that an arm before the che
 class Detector(ABC):
     """Finds the bodies in scenes. Each video has its own, and single frames leave it unchanged.
 
-    In a video it may carry a body over, if no limb has moved by more than `slack` metres.
+    In a video it may carry a body over, until the share `slack` of it has changed shape.
     """
 
     uses_floor = False  # whether its scenes are levelled by the floor first
@@ -34,7 +34,7 @@ class Detector(ABC):
 
     @abstractmethod
     def find(self, scene: Scene, last: Sequence[Body] | None = None) -> list[Body]:
-        """Bodies in any order. `last` is everyone in the frame before, if nobody was missing."""
+        """Bodies in any order. `last` is everyone in the frame before, with their joints."""
 
     def warm_up(self, scene: Scene) -> None:
         """Compile or load all that `find` may need."""

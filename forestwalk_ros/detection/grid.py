@@ -14,6 +14,7 @@ from ..core.jit import kernel, prefetch
 
 FOCAL = 192.0  # cells; at 3.8 m a cell is as wide as a patch's pixel
 CELL_AREA = 1 / FOCAL**2  # at a depth of 1
+Cells = tuple[np.ndarray, int, int]  # uint16 millimetres in a box, and its first row and column
 _WIDEST = math.tan(math.radians(60))
 _ROLL_STEP = 10  # degrees; the networks have seen what remains
 _BORDER = 5  # points along each edge of the image that bound the grid

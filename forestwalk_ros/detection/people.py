@@ -1,7 +1,8 @@
 """Finding people with two networks: one proposes, and one looks at each proposal."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from ..core.skeleton import JOINTS, Skeleton
 from ..modelfile.networks import Networks, bundled_networks
 from ..network.runtime import CHANNELS
 from .carry import carried
-from .change import background, come_nearer
 from .crop import SIDE, crop_image, crop_view
 from .decoding import claim_cells
 from .detector import MAX_BODIES, Detector
+from .grid import Cells
 from .inpainting import inpainted
+from .lookout import Lookout
 from .proposals import gather_votes, scene_image, unclaimed_support
 from .rough import SEEN, Rough, rough_pose
 from .scene import Body, Scene
@@ -27,9 +29,8 @@ _PER_VERDICT, _PER_PROPOSAL, _PER_SEEN, _BIAS = 0.63, 0.33, 3.5, -3.6
 _FOLLOWED = 6.0  # someone who was there a frame ago counts as a proposal of this logit
 _DOUBLE = 0.5  # a body of which this share is someone else's is that someone
 _FRESH = 0.11  # seconds for which someone stays near the middle of their last crop
-_CARRIED = 0.21  # seconds after which the body network looks at someone, whatever has changed
-_PERIOD = 0.25  # seconds after which a video's scene is searched, whatever has changed
-_NEWCOMER = 0.04  # square metres that have come nearer, from which it is searched at once
+_LASTS = 1.0  # seconds, times the slack, after which someone gets a look, whatever has changed
+_KNOWN = 0.2  # metres from someone's centre, within which a proposal is of them
 
 
 class PeopleDetector(Detector):
@@ -42,26 +43,27 @@ class PeopleDetector(Detector):
     ) -> None:
         super().__init__(skeleton, networks, slack)
         self._before: Scene | None = None
-        self._searched = -math.inf
-        self._background: tuple[object, np.ndarray] = None, np.zeros(0)  # and its grid
+        self._lookout = Lookout()
 
     def find(self, scene: Scene, last: Sequence[Body] | None = None) -> list[Body]:
-        """In a video people are first looked for where they were, and then the rest is searched
-        only if someone is missing or it has changed."""
-        bodies: list[Body] = []
+        """In a video people are first followed from where they were, and the rest is searched only
+        when the lookout says so."""
         claimed = np.zeros(scene.metres.shape, bool)
-        if (time := scene.time) is not None:
-            before, self._before = self._before, scene
-            last = last if before and time - _time(before) < _FRESH else None
-            for body in last or ():
-                bodies += self._follow(body, before or scene, scene, claimed)
-            is_complete = last is not None and len(bodies) == len(last)
-            if is_complete and time - self._searched < _PERIOD and self._is_still(scene, claimed):
-                return bodies
-            self._searched, self._background = time, (scene.grid, background(scene.metres))
-        for centre, logit in self._propose(scene, claimed):
-            bodies += self._examine(scene, centre, logit, claimed)
-        return bodies
+        if (time := scene.time) is None:
+            return self._search(scene, claimed)
+        before, self._before = self._before, scene
+        if last is None or before is None or time - (before.time or 0.0) > _FRESH:
+            last, before, self._lookout = (), scene, Lookout()
+        followed = [self._follow(body, before, scene, time, claimed) for body in last]
+        bodies, lookout = [body for body in followed if body], self._lookout
+        if len(bodies) < len(last):
+            lookout.miss(time)
+        if not lookout.is_due(scene, time, claimed):
+            return bodies
+        lookout.begin(time)
+        newcomers = self._search(scene, claimed, bodies, None if before is scene else lookout)
+        lookout.end(scene, claimed, bool(newcomers))
+        return bodies + newcomers
 
     def warm_up(self, scene: Scene) -> None:
         """Also where the scene holds no proposal."""
@@ -69,43 +71,60 @@ class PeopleDetector(Detector):
         self.find(scene)
         self._examine(scene, np.array([0, 0, self.skeleton.size]), math.inf, claimed.copy())
         rough = Rough(np.ones((2 * len(JOINTS), 3)), np.ones((len(JOINTS), 3), np.float32))
-        cells = (1000 * metres).astype(np.uint16)
-        for body in self._claim(scene, cells, 0, 0, rough, 1.0, claimed.copy()):
-            carried(body, scene, scene, claimed, 1.0)
-        come_nearer(metres, background(metres), claimed)
+        if body := self._claim(scene, ((1000 * metres).astype(np.uint16), 0, 0), rough, claimed):
+            carried(body._replace(joints=rough.joints.astype(np.float32)), scene, scene, claimed)
+        lookout = Lookout()
+        lookout.end(scene, claimed, False)
+        lookout.is_due(scene, 0.0, claimed)
         unclaimed_support(
             np.zeros((0, 0), int), 0, np.zeros((0, 0, 1), np.float32), metres, 1.0, claimed
         )
 
-    def _follow(self, body: Body, before: Scene, scene: Scene, claimed: np.ndarray) -> list[Body]:
+    def _follow(
+        self, body: Body, before: Scene, scene: Scene, time: float, claimed: np.ndarray
+    ) -> Body | None:
         """A body of the scene `before`: carried over, or else looked at where it was."""
-        source, then = origin = body.origin or (body, before)
-        is_recent = self.slack and then.grid is scene.grid and _time(scene) - _time(then) < _CARRIED
-        if is_recent and source.rough and (found := carried(*origin, scene, claimed, self.slack)):
-            cells, top, left, places = found
-            rough = Rough(places, source.rough.beliefs)
-            if moved := self._claim(scene, cells, top, left, rough, source.score, claimed):
-                return [moved[0]._replace(origin=origin)]
-        return self._examine(scene, body.patch.centre @ scene.grid.to_source, _FOLLOWED, claimed)
+        is_recent = body.looked is not None and time - body.looked < _LASTS * self.slack
+        if is_recent and body.change < self.slack and before.grid is scene.grid:
+            cells, rough, change = carried(body, before, scene, claimed)
+            if (change := change + body.change) < self.slack:
+                more = {"score": body.score, "looked": body.looked, "change": change}
+                if moved := self._claim(scene, cells, rough, claimed, **more):
+                    return moved
+        return self._examine(scene, body.patch.centre @ scene.grid.to_source, _FOLLOWED, claimed)[0]
 
-    def _is_still(self, scene: Scene, claimed: np.ndarray) -> bool:
-        grid, before = self._background
-        return scene.grid is grid and come_nearer(scene.metres, before, claimed) < _NEWCOMER
-
-    def _propose(self, scene: Scene, claimed: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
-        """Centres with their logits, but none that rests on what has been `claimed` by then."""
+    def _search(
+        self,
+        scene: Scene,
+        claimed: np.ndarray,
+        known: Sequence[Body] = (),
+        lookout: Lookout | None = None,
+    ) -> list[Body]:
+        """Everyone but the `known`, who have `claimed` their cells."""
         image, small = scene_image(scene.metres, scene.grid.rays[1])
         (person,), (to_centre,) = (self.networks or bundled_networks()).scene(image[None])
         proposals, choices = gather_votes(person, to_centre, small, *scene.grid.corner)
+        bodies, taken = [], [(body.patch.centre @ scene.grid.to_source).tolist() for body in known]
         for number, (*centre, logit) in enumerate(proposals[: 4 * MAX_BODIES].tolist()):
+            if any(math.dist(centre, place) < _KNOWN for place in taken):
+                continue
             support = unclaimed_support(choices, number, person, scene.metres, centre[2], claimed)
-            if support > _PROMISING * math.exp(-logit):
-                yield np.array(centre), logit
+            if not support > _PROMISING * math.exp(-logit):
+                continue
+            promise = logit + math.log(support)
+            if lookout and not lookout.admits(centre, promise):
+                continue
+            body, verdict = self._examine(scene, np.array(centre), logit, claimed)
+            if body:
+                bodies.append(body)
+            elif lookout:
+                lookout.refuse(centre, promise, verdict, scene.time or 0.0)
+        return bodies
 
     def _examine(
         self, scene: Scene, centre: np.ndarray, proposed: float, claimed: np.ndarray
-    ) -> list[Body]:
-        """The body at a centre, if it is somebody new; its cells are then `claimed`."""
+    ) -> tuple[Body | None, float]:
+        """The body at a centre if it is somebody new, and the logit that it is."""
         grid, view = scene.grid, crop_view(centre, scene.up)
         image = np.empty((1, SIDE, SIDE, CHANNELS), np.uint8)
         crop = crop_image(scene.metres, grid.in_view, *grid.corner, view, image[0])
@@ -114,33 +133,24 @@ class PeopleDetector(Detector):
         seen = sum(beliefs[:, SEEN].tolist()) / len(JOINTS)
         logit = _PER_VERDICT * verdict.item(0) + _PER_PROPOSAL * proposed + _PER_SEEN * seen + _BIAS
         if not logit > 0:
-            return []
+            return None, logit
         cells, top, left, doubled = claim_cells(
             mask[0], *crop, view, scene.metres, *grid.corner, claimed
         )
         if doubled > _DOUBLE:
-            return []
+            return None, -logit
         rough = Rough(to_camera(places, view).astype(np.float64), beliefs)
-        return self._claim(scene, cells, top, left, rough, 1 / (1 + math.exp(-logit)), claimed)
+        more = {"score": 1 / (1 + math.exp(-logit)), "looked": scene.time}
+        return self._claim(scene, (cells, top, left), rough, claimed, **more), logit
 
     def _claim(
-        self,
-        scene: Scene,
-        cells: np.ndarray,
-        top: int,
-        left: int,
-        rough: Rough,
-        score: float,
-        claimed: np.ndarray,
-    ) -> list[Body]:
-        """The body of these cells, unless they are too few. `rough` is in the grid's frame."""
-        grid, (places, beliefs) = scene.grid, rough
+        self, scene: Scene, found: Cells, rough: Rough, claimed: np.ndarray, **more: Any
+    ) -> Body | None:
+        """The body of these cells, which are then `claimed`, unless they are too few. `rough` is in
+        the grid's frame, and `more` are the body's other fields."""
+        grid, (cells, top, left), (places, beliefs) = scene.grid, found, rough
         cells = inpainted(cells, top, left, scene.metres, grid.camera.lens, places)
-        if not (body := scene.body(cells, top, left, self.skeleton.size)):
-            return []
-        claimed[body.window] |= cells > 0
-        return [body._replace(score=score, rough=Rough(places @ grid.to_source.T, beliefs))]
-
-
-def _time(scene: Scene) -> float:
-    return scene.time or 0.0
+        rough = Rough(places @ grid.to_source.T, beliefs)
+        if body := scene.body(cells, top, left, self.skeleton.size, rough=rough, **more):
+            claimed[body.window] |= cells > 0
+        return body

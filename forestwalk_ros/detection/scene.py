@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,9 @@ class Body(NamedTuple):
     score: float = 1.0  # from 0 to 1: that it is somebody
     rough: Rough | None = None  # in the optical frame
     is_distinct: bool = False  # known to be no piece of another body, however close that is
-    origin: "tuple[Body, Scene] | None" = None  # in an earlier frame, if it was carried over
+    joints: np.ndarray | None = None  # float32, in the optical frame, once they are known
+    looked: float | None = None  # in a video: when the body network last saw it
+    change: float = 0.0  # the share of it that has changed since, summed over the frames
 
     def distance(self) -> float:
         """Metres from the camera to its centre."""
@@ -78,19 +80,14 @@ class Scene(NamedTuple):
         floor = find_floor(self.metres, *self.grid.rays, self.up, min_cosine, CELL_AREA)
         return self._replace(up=floor[:3], floor=floor) if floor[3] else self
 
-    def body(self, cells: np.ndarray, top: int, left: int, size: float) -> Body | None:
+    def body(self, cells: np.ndarray, top: int, left: int, size: float, **more: Any) -> Body | None:
         """Of uint16 millimetres that start at a row and a column of the grid, for a skeleton of
-        `size` metres; None if they are too few."""
+        `size` metres; None if they are too few. `more` are its other fields."""
         window = np.s_[top : top + cells.shape[0], left : left + cells.shape[1]]
-        patch = self.patch(cells, top, left, size, self.up)
-        return patch and Body(cells, window, self.grid, patch)
-
-    def patch(
-        self, cells: np.ndarray, top: int, left: int, size: float, up: np.ndarray
-    ) -> Patch | None:
-        """As for `body`, turned so that `up` is at the top."""
         lens, turn = self.grid.camera.lens, self.grid.to_source
-        return make_patch(frozen(cells, np.uint16), lens, up, size, corner=(top, left), turn=turn)
+        readings = frozen(cells, np.uint16)
+        patch = make_patch(readings, lens, self.up, size, corner=(top, left), turn=turn)
+        return patch and Body(cells, window, self.grid, patch, **more)
 
 
 def survey(

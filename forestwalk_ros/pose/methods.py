@@ -33,7 +33,7 @@ class Settings(NamedTuple):
     refine: bool
     thorough: bool = False  # refine from several starts
     guided: bool = False  # walk from the network's rough pose, with the guided forests
-    slack: float = 0.0  # metres that a limb may move in a video before the network looks again
+    slack: float = 0.0  # the share of a body that may change before the network looks again
 
     @property
     def takes_rough(self) -> bool:

@@ -31,8 +31,8 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "fast": Preset("gfj", "gfj", 0.12),
-    "balanced": Preset("gfw", "votes", 0.05),
+    "fast": Preset("gfj", "gfj", 0.22),
+    "balanced": Preset("gfw", "votes", 0.12),
     "accurate": Preset("gfw", "votes", 0.0, thorough=True),
 }
 

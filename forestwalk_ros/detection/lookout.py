@@ -1,0 +1,116 @@
+"""When a video's scene is searched for somebody new, and which proposals then get a look."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.jit import kernel
+from .grid import FOCAL, Grid
+from .scene import Scene
+from .segments import gap
+
+_PERIOD = 0.5  # seconds after which the scene is searched, whatever has changed
+_PAUSE = 0.09  # seconds after a search in vain, so that a newcomer is still found within 0.1 s
+_MISSED = 0.3  # seconds for which someone who has gone missing is searched for
+_NEWCOMER = 0.04  # square metres that have changed, from which there may be somebody
+_BEHIND = 0.3  # metres: the least depth behind a thing at which somebody may come into view
+_SPACING = 4  # cells between the points that are compared
+_AROUND = 2 * _SPACING
+# A refused proposal rests for so many seconds per logit by which it failed, and at most a second,
+# unless it moves by so many metres or its promise grows by so much.
+_REST, _LONGEST_REST, _MOVED, _GROWN = 0.15, 1.0, 0.3, 1.0
+_SURE = 2.5  # the promise from which a proposal never waits for its turn
+
+
+class _Refusal(NamedTuple):
+    centre: list[float]
+    promise: float
+    until: float
+
+
+class Lookout:
+    """What one video's searches remember. A proposal's promise is the logarithm of its odds times
+    its square metres."""
+
+    def __init__(self) -> None:
+        self._searched = self._paused = self._missed = -math.inf
+        self._grid: Grid | None = None
+        self._background = np.zeros((0, 0), np.float32)
+        self._refusals: list[_Refusal] = []
+        self._has_refused = False
+
+    def miss(self, time: float) -> None:
+        """Someone is no longer where they were."""
+        self._missed, self._paused = time, -math.inf
+
+    def is_due(self, scene: Scene, time: float, claimed: np.ndarray) -> bool:
+        """Whether to search what is not `claimed` by the people who are known."""
+        if time < self._paused:
+            return False
+        if scene.grid is not self._grid or time - self._missed < _MISSED:
+            is_urgent = self._grid is not None
+        else:
+            is_urgent = _changed(scene.metres, self._background, claimed) > _NEWCOMER
+        if is_urgent:
+            self._paused = time + _PAUSE
+        return is_urgent or time - self._searched >= _PERIOD
+
+    def admits(self, centre: list[float], promise: float) -> bool:
+        """Whether to look at a proposal now. A search goes on to doubtful ones until one fails."""
+        for place, before, _ in self._refusals:
+            if promise < before + _GROWN and math.dist(centre, place) < _MOVED:
+                return False
+        return promise > _SURE or not self._has_refused
+
+    def refuse(self, centre: list[float], promise: float, logit: float, time: float) -> None:
+        """The body network saw nobody new there, with this `logit`."""
+        self._refusals.append(_Refusal(centre, promise, time + min(-logit * _REST, _LONGEST_REST)))
+        self._has_refused |= promise <= _SURE
+
+    def begin(self, time: float) -> None:
+        """A search."""
+        self._refusals = [one for one in self._refusals if one.until > time]
+        self._searched, self._has_refused = time, False
+
+    def end(self, scene: Scene, claimed: np.ndarray, has_found: bool) -> None:
+        """Of that search. What is not `claimed` now is the room."""
+        if scene.grid is not self._grid:
+            shape = [-(-size // _SPACING) for size in scene.metres.shape]
+            self._grid, self._background = scene.grid, np.zeros(shape, np.float32)
+        _learn(scene.metres, self._background, claimed)
+        if has_found:
+            self._paused = -math.inf
+
+
+@kernel
+def _learn(metres: np.ndarray, background: np.ndarray, claimed: np.ndarray) -> None:
+    """Every few cells' depth. Holes come and go, so each takes the farthest reading around it."""
+    height, width = metres.shape
+    for y in range(0, height, _SPACING):
+        for x in range(0, width, _SPACING):
+            z = metres[y, x]
+            if not z:
+                for v in range(max(y - _AROUND, 0), min(y + _AROUND + 1, height), _SPACING):
+                    for u in range(max(x - _AROUND, 0), min(x + _AROUND + 1, width), _SPACING):
+                        z = max(z, metres[v, u])
+            if not claimed[y, x]:
+                background[y // _SPACING, x // _SPACING] = z
+
+
+@kernel
+def _changed(metres: np.ndarray, background: np.ndarray, claimed: np.ndarray) -> float:
+    """Square metres that are nobody's, and no longer at the depth of the `background`.
+
+    Edges flicker, so a point counts only amid others, and a far one no more than one at 4 m.
+    """
+    area, above = 0.0, np.zeros(background.shape[1], np.bool_)
+    for row in range(background.shape[0]):
+        y, beside = row * _SPACING, False
+        for column in range(background.shape[1]):
+            z, last = metres[y, column * _SPACING], background[row, column]
+            is_new = (last - z > gap(z)) | (z - last > gap(z) + _BEHIND)
+            is_new &= (z > 0) & ~claimed[y, column * _SPACING]
+            area += (is_new & beside & above[column]) * (min(z, 4.0) * _SPACING / FOCAL) ** 2
+            above[column] = beside = is_new
+    return area
