@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from recorded import (
     CAMERA,
+    OPTICAL,
     PERIOD,
     START,
     clouds,
     images,
     infos,
+    labelled_bag,
     noise_frames,
     tf,
     transform,
@@ -20,9 +22,11 @@ from recorded import (
 
 from forestwalk_ros.core.errors import RecordingError, SettingError
 from forestwalk_ros.core.rig import Rig, RigCamera
+from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.messages.topic_names import info_topic
-from forestwalk_ros.recordings import SourceOptions, mcap
+from forestwalk_ros.recordings import SourceOptions, mcap, open_recording
 from forestwalk_ros.recordings.cameras import open_cameras
+from forestwalk_ros.recordings.labels import LabelledRecording
 
 LEFT, RIGHT = "/left/depth/image_raw", "/right/depth/image_raw"
 FRAMES = noise_frames(6)
@@ -173,3 +177,20 @@ def test_memory_is_bounded_and_each_chunk_is_unpacked_once(tmp_path, monkeypatch
     tracemalloc.stop()
     whole = 300 * frames[0].depth.nbytes
     assert count == 300 and sum(sizes) < 1.1 * whole and peak < 0.9 * whole
+
+
+@pytest.mark.parametrize("beside", ["tf", "labels"])
+def test_reading_another_topic_beside_the_depth_unpacks_no_chunk_again(
+    tmp_path, monkeypatch, beside
+):
+    frames = noise_frames(60)
+    stamps = [frame.stamp_ns for frame in frames]
+    moving = [("/tf", t, tf(transform("odom", OPTICAL, t, (0, 0, 1)))) for t in stamps]
+    joints = np.tile(np.random.default_rng(0).random((1, 1, 15, 3), np.float32), (60, 1, 1, 1))
+    bag = labelled_bag(tmp_path / "bag", frames, joints, more=moving * (beside == "tf"))
+    recording = open_recording(bag, SourceOptions(label_check=False))
+    unpack, packed = mcap.unpack, []
+    monkeypatch.setattr(mcap, "unpack", lambda *given: packed.append(given[0]) or unpack(*given))
+    recording.place(fixed_frame="odom" * (beside == "tf"))
+    assert len(list(recording if beside == "tf" else LabelledRecording(recording, BODY))) == 60
+    assert len(set(packed)) > 1 and packed.count(packed[-1]) == 1

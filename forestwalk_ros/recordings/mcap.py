@@ -19,7 +19,7 @@ from .salvage import Record, damage_to, ros2_type, take, take_sized, unpack
 _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15
 _RECORD_HEAD = struct.Struct("<BQ")  # opcode, length
 _MESSAGE_HEAD = struct.Struct("<H4xQ8x")  # channel, time of recording
-_KEPT_CHUNKS, _KEPT_BYTES = 64, 64 << 20  # 0.4 s of eight VGA cameras
+_KEPT_CHUNKS, _KEPT_BYTES = 64, 64 << 20  # 3 s of a VGA camera, or 0.4 s of eight
 
 
 class KeptChunks(dict[tuple[Path, int], bytes]):

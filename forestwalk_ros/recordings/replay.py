@@ -39,7 +39,9 @@ class TfReplay:
         self._buffer = TransformBuffer()
         for _, message in bag.messages(*tf_topics(bag, static=True)):
             self._buffer.add(message, static=True)
-        self._replay = Replay(bag.messages(*tf_topics(bag, static=False)))
+        if moving := tf_topics(bag, static=False):
+            bag.keep_chunks()
+        self._replay = Replay(bag.messages(*moving))
         self._newest: dict[str, int] = {}
 
     def at(self, logged_ns: int) -> TransformBuffer:

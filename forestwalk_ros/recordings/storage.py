@@ -71,6 +71,7 @@ class Bag:
         self.topics: dict[str, Topic] = {}
         self._files: list[_File] = []
         self._scratch: Path | None = None
+        self._kept = KeptChunks()
         paths = storage_files(path) if path.is_dir() else [path]
         errors: dict[str, Exception] = {}
         for file in paths:
@@ -90,9 +91,8 @@ class Bag:
 
     def keep_chunks(self) -> None:
         """For several readers that go through the bag side by side: unpack each chunk once."""
-        kept = KeptChunks()
         for file in self._files:
-            file.kept = kept
+            file.kept = self._kept
 
     def topics_of(self, *types: str) -> list[str]:
         """The topics that hold messages of these types, each named like `Image`."""

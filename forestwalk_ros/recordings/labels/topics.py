@@ -47,6 +47,7 @@ class TopicLabels(StreamLabels):
         self, topic: str, recording: BagRecording, skeleton: Skeleton, order: Sequence[str]
     ) -> None:
         super().__init__(topic, recording, skeleton)
+        recording.bag.keep_chunks()
         given = recording.options.label_map
         self._given = load_map(given, skeleton.names) if given else None
         self._order = self._described_order() or order

@@ -34,6 +34,7 @@ class SceneCopy:
             for name, (parent, pose) in source.mounts.items():
                 self._mounted.add(child := source.describe(name).frame_id)
                 self._static[child] = _transform(parent, child, pose)
+            source.bag.keep_chunks()
             self._replay = Replay(source.bag.messages(*tf_topics(source.bag, static=False)))
 
     def add(self, name: str, frame: Frame) -> None:
