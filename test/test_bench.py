@@ -2,7 +2,15 @@
 
 import json
 
+import pytest
+
+from forestwalk_ros.cli import bench
 from forestwalk_ros.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def few_frames(monkeypatch):
+    monkeypatch.setattr(bench, "_FRAMES", 4)
 
 
 def test_it_times_a_synthetic_room(capsys):

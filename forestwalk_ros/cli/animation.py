@@ -15,9 +15,9 @@ from ..core.camera import Camera
 from ..core.depth import millimetres
 from ..core.drawing import NEAREST, Colour, depth_picture, draw_skeleton, person_colour
 from ..core.person import Person
+from ..core.points import points_of
 from ..core.rigid import moved_points
 from ..core.skeleton import Skeleton
-from ..evaluation.cutout import points_of
 
 if TYPE_CHECKING:
     from ..ros.player import Answer, Playback

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..core.camera import Camera, pixel_ray
-from ..core.depth import SATURATED, millimetres
 from ..core.jit import kernel
+from ..core.points import points_of
 from ..core.skeleton import Skeleton
 from ..detection.finder import find_bodies
 from ..recordings.labels.check import on_body
@@ -50,24 +50,6 @@ def body_centre(depth: np.ndarray, camera: Camera) -> np.ndarray:
     """The mean (3,) of a body's points, in metres in the optical frame; infinite if it has none."""
     points = points_of(depth, camera)
     return np.ones(len(points)) @ points / len(points) if len(points) else np.full(3, np.inf)
-
-
-def points_of(depth: np.ndarray, camera: Camera, stride: int = 1) -> np.ndarray:
-    """The readings (N, 3) of every `stride`-th row and column, in metres."""
-    return _points(millimetres(depth), camera.lens, stride)
-
-
-@kernel
-def _points(depth: np.ndarray, lens: np.ndarray, stride: int) -> np.ndarray:
-    points, count = np.empty((depth.size, 3)), 0
-    for row in range(0, depth.shape[0], stride):
-        for column in range(0, depth.shape[1], stride):
-            if 0 < depth[row, column] < SATURATED:
-                x, y = pixel_ray(float(column), float(row), lens)
-                z = depth[row, column] / 1000
-                points[count, 0], points[count, 1], points[count, 2] = x * z, y * z, z
-                count += 1
-    return points[:count]
 
 
 def _share_near(depth: np.ndarray, camera: Camera, joints: np.ndarray, reach: float) -> float:

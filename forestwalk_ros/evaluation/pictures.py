@@ -9,8 +9,8 @@ from PIL import Image
 from ..core.depth import millimetres
 from ..core.drawing import NEAREST, depth_picture, draw_skeleton
 from ..core.patch import AHEAD, DOWN, aim
+from ..core.points import points_of
 from ..core.skeleton import Skeleton
-from .cutout import points_of
 from .evaluate import Miss
 
 LABEL, ESTIMATE = (60, 170, 255), (255, 130, 30)

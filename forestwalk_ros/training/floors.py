@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.depth import SATURATED
+from ..core.points import points_of
 from ..detection.floor import roughness
 from ..detection.scene import KNOWN_TILT, UNKNOWN_TILT, Scene
-from ..evaluation.cutout import points_of
 from ..recordings import Frame
 from ..synthetic.rotations import Z, unit
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.camera import Camera
+from ...core.points import points_of
 from ..people.activities import ACTIVITIES, Extra, extras
 from ..raster import Canvas, Figure, blank, draw
 from ..rotations import X, Y, turn
@@ -112,10 +113,9 @@ def _staged(
 ) -> tuple[list[Figure], list[Solid]]:
     """Those of a crowd for whom there is room, in the world, and the things with them."""
     camera, depth, stride = backdrop.camera, backdrop.depth, max(int(backdrop.camera.fx / 48), 1)
-    rows, columns = (stride * at for at in np.nonzero(depth[::stride, ::stride]))
-    metres = depth[rows, columns] / 1000
-    points = backdrop.in_world(camera.rays(np.c_[columns, rows]) * metres[:, None])
-    obstacles, far = points[points[:, 1] > 0.25], np.clip(metres.max(initial=0), *_RANGE)
+    seen = points_of(depth, camera, stride)
+    points = backdrop.in_world(seen)
+    obstacles, far = points[points[:, 1] > 0.25], np.clip(seen[:, 2].max(initial=0), *_RANGE)
     mount, count = (camera, backdrop.axes, backdrop.height), _ATTEMPTS * len(crowd) + 1
     spots = list(spots_in_view(rng, count, *mount, far, depth))
     suspects, taken = backdrop.in_world(backdrop.suspects) * (1, 0, 1), [0 * Y + np.inf]

@@ -27,21 +27,8 @@ class World(NamedTuple):
     """What rooms are drawn from. Odds need not add up to 1."""
 
     mounts: tuple[str, ...] = tuple(MOUNTS)
-    crowds: tuple[float, ...] = (
-        11,
-        20,
-        22,
-        17,
-        11,
-        7,
-        4,
-        2,
-        2,
-        1,
-        1,
-        1,
-        1,
-    )  # odds of 0, 1... people
+    # The odds of 0, 1... people.
+    crowds: tuple[float, ...] = (11, 20, 22, 17, 11, 7, 4, 2, 2, 1, 1, 1, 1)
     activities: Mapping[str, float] = ACTIVITIES
     children: float = CHILDREN
     viewpoint: Viewpoint = Viewpoint()  # whose height and pitch replace the mounts' own
@@ -138,6 +125,5 @@ def _crumple(canvas: Canvas, focal: float, rng: np.random.Generator) -> None:
     angle = rng.uniform(0.025, 0.08)
     relief = ((rng.random(256) < _SOFT) * rng.uniform(0.05, 0.25, 256) * angle).astype(np.float32)
     relief[: FIRST_THING + _FIRM] = 0
-    canvas.metres[:] *= 1 + relief.take(canvas.tags) * blotches(
-        canvas.tags.shape, angle * focal, rng
-    )
+    field = blotches(canvas.tags.shape, angle * focal, rng)
+    canvas.metres[:] *= 1 + relief.take(canvas.tags) * field
