@@ -96,6 +96,20 @@ def test_two_people_side_by_side_stay_two_when_each_camera_sees_one():
     assert len(people) == 2 and max(map(error, people, pair)) < 0.005
 
 
+def test_a_huddle_is_matched_pair_by_pair():
+    fusion, huddle = Fusion(), [walker(k % 5 * 0.35, k // 5 * 0.35) for k in range(25)]
+    show(fusion, "a", huddle, 0.0)
+    people = show(fusion, "b", huddle[::-1], 0.0)
+    assert len(people) == 25 and max(map(error, people, huddle)) < 0.005
+
+
+def test_all_cameras_up_to_the_limit_see_one_person():
+    fusion = Fusion()
+    for name in range(64):
+        people = fusion.update(str(name), [reported(STANDING, A)], A, 0.0)
+    assert len(people) == 1
+
+
 def test_a_far_origin_changes_nothing():
     far, found = np.eye(4), []
     far[:3, 3] = 5e5, 4e6, 300

@@ -3,7 +3,7 @@
 import pickle
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -119,24 +119,29 @@ class Person:
     def moved(self, matrix: np.ndarray) -> "Person":
         """The same person in another frame, to which the rigid 4×4 `matrix` leads."""
         matrix = np.array(matrix, np.float64)
-        rotation, evidence = matrix[:3, :3], self.evidence
-        turned = turned_quaternions(np.vstack([self.orientations, self.box.orientation]), rotation)
+        rotation, evidence, box = matrix[:3, :3], self.evidence, self.box
+        turned = turned_quaternions(
+            np.concatenate([self.orientations, [box.orientation]]), rotation
+        )
+        vectors = [self.velocity, self.heading, self.position, box.centre]
+        rows = np.concatenate([self.covariance, vectors, self.joints]) @ rotation.T
+        rows[5:] += matrix[:3, 3]  # the points
         if evidence:
             before = evidence.placement
             evidence = evidence._replace(placement=matrix if before is None else matrix @ before)
-        return replace(
-            self,
-            joints=moved_points(self.joints, matrix),
-            orientations=turned[:-1].astype(np.float32),
-            evidence=evidence,
-            position=moved_points(self.position, matrix),
-            velocity=rotation @ self.velocity,
-            covariance=rotation @ self.covariance @ rotation.T,
-            heading=rotation @ self.heading,
-            box=Box(moved_points(self.box.centre, matrix), self.box.size, turned[-1]),
-            pointing=self.pointing and self.pointing.moved(matrix),
-            floor=None if self.floor is None else moved_plane(self.floor, matrix),
-        )
+        changed = {
+            "joints": rows[7:],
+            "orientations": turned[:-1].astype(np.float32),
+            "evidence": evidence,
+            "position": rows[5],
+            "velocity": rows[3],
+            "covariance": rotation @ rows[:3],
+            "heading": rows[4],
+            "box": Box(rows[6], box.size, turned[-1]),
+            "pointing": self.pointing and self.pointing.moved(matrix),
+            "floor": None if self.floor is None else moved_plane(self.floor, matrix),
+        }
+        return self.of_fields(**vars(self) | changed)
 
     @property
     def paths(self) -> np.ndarray:

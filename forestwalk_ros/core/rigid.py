@@ -20,10 +20,8 @@ def moved_points(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 def moved_plane(plane: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """A plane (4) is n and d, so that n·p + d is a point's height above it."""
-    result = np.empty(4)
-    result[:3] = normal = matrix[:3, :3] @ plane[:3]
-    result[3] = plane[3] - normal @ matrix[:3, 3]
-    return result
+    (a, b, c), (x, y, z, _) = (matrix[:3, :3] @ plane[:3]).tolist(), matrix[:, 3].tolist()
+    return np.array([a, b, c, plane[3] - (a * x + b * y + c * z)])
 
 
 def turned_quaternions(quaternions: np.ndarray, rotation: np.ndarray) -> np.ndarray:

@@ -38,12 +38,10 @@ class Agreement:
         """Take one more look, at the sightings of these sources."""
         names, cameras, groups = list(sources), sightings.cameras, merged.groups
         is_sure = sightings.joints[..., 3].mean(axis=1) > _SURE
-        pairs = (cameras[:, None] < cameras) & is_sure[:, None] & is_sure
-        a, b = np.nonzero(pairs & (groups[:, None] == groups) & np.isfinite(merged.gaps))
-        shared = _by_cameras(cameras[a], cameras[b], merged.gaps[a, b])
-        for one, other in shared:
-            pairs[np.ix_(cameras == one, cameras == other)] = False
-        doubled = self._doubles(list(sources.values()), sightings, groups, pairs)
+        a, b = merged.pairs.T
+        is_shared = is_sure[a] & is_sure[b] & (groups[a] == groups[b])
+        shared = _by_cameras(cameras[a[is_shared]], cameras[b[is_shared]], merged.gaps[is_shared])
+        doubled = self._doubles(list(sources.values()), sightings, groups, is_sure)
         for (one, other), gaps in (doubled | shared).items():
             first, second = sorted((names[one], names[other]))
             self._looks[first, second].append(median(gaps))
@@ -59,7 +57,11 @@ class Agreement:
         ]
 
     def _doubles(
-        self, sources: Sequence[Source], sightings: Sightings, groups: np.ndarray, pairs: np.ndarray
+        self,
+        sources: Sequence[Source],
+        sightings: Sightings,
+        groups: np.ndarray,
+        is_sure: np.ndarray,
     ) -> dict[tuple[int, int], list[float]]:
         """A camera that is far off shares nobody. Then it misses someone whom another sees right
         before it, and sees their double where the other sees nobody."""
@@ -72,14 +74,17 @@ class Agreement:
         )
         is_seen = np.zeros((groups.max() + 1, len(sources)), bool)
         is_seen[groups, cameras] = True
-        is_missed = (is_before & ~is_seen[groups])[:, cameras]
-        a, b = np.nonzero(pairs & is_missed & is_missed.T)
+        is_missed = is_before & ~is_seen[groups]
+        (odd,) = np.nonzero(is_sure & is_missed.any(axis=1))
+        misses = is_missed[odd][:, cameras[odd]]
+        a, b = (odd[rows] for rows in np.nonzero(np.triu(misses & misses.T)))
         shapes = places - centres[:, None]
         velocities = np.concatenate([source.velocities for source in sources])
         gaps = np.linalg.norm(centres[a] - centres[b], axis=1)
-        alike = np.linalg.norm(shapes[a] - shapes[b], axis=2).mean(axis=1) < _SHAPE * self._scale
-        alike &= np.linalg.norm(velocities[a] - velocities[b], axis=1) < _VELOCITY * self._scale
+        alike = np.linalg.norm(velocities[a] - velocities[b], axis=1) < _VELOCITY * self._scale
         alike &= gaps < _FARTHEST * self._scale
+        a, b, gaps = a[alike], b[alike], gaps[alike]
+        alike = np.linalg.norm(shapes[a] - shapes[b], axis=2).mean(axis=1) < _SHAPE * self._scale
         return _by_cameras(cameras[a[alike]], cameras[b[alike]], gaps[alike])
 
 

@@ -28,7 +28,7 @@ class Build:
         self._measured = np.zeros((len(anatomy.twins), 3)), np.zeros(4)  # the last joints and floor
 
     def learn_height(self, joints: np.ndarray, confidence: np.ndarray, floor: np.ndarray) -> None:
-        """Add a pose, with the floor (4) that it stands on."""
+        """Add a pose, with the floor (4) that it stands on, or NO_FLOOR."""
         if _learn_height(self._height, joints, confidence, self._head, floor, self._unit):
             self._measured = joints, floor
 

@@ -24,7 +24,7 @@ from .body_language import COMBINATIONS, pointing_ray, read_body
 from .copying import copied
 from .gestures import ARM
 from .landmarks import ROWS, level_landmarks
-from .observation import Observation
+from .observation import NO_FLOOR, Observation
 from .posture import POSTURES
 
 _FLESH = 6.0  # patch pixels from a joint to the skin: the top of the head, the soles, the chest
@@ -35,7 +35,7 @@ _MORE_IN_DEPTH = 1.0  # of that variance
 # The rows of a description: its vectors (3), whose last are the joints, and those of 4 numbers.
 _POSITION, _VELOCITY, _HEADING, _CENTRE, _SIZE, _COVARIANCE, _JOINTS = 0, 1, 2, 3, 4, 5, 8
 _TURN, _FLOOR = range(2)
-_ORIGIN, _NO_FLOOR, _SAME_FRAME = np.zeros(3), np.full(4, math.nan), np.eye(4)
+_ORIGIN, _SAME_FRAME = np.zeros(3), np.eye(4)
 
 
 class Figure:
@@ -61,7 +61,7 @@ class Figure:
             self._anatomy.plan,
             self._anatomy.landmarks,
             seen.up,
-            _NO_FLOOR if seen.floor is None else seen.floor,
+            NO_FLOOR if seen.floor is None else seen.floor,
             _ORIGIN if seen.viewpoint is None else seen.viewpoint,
             self._ys,
             self._zs,
@@ -96,7 +96,7 @@ class Figure:
             anatomy.trunk,
             anatomy.unit,
             seen.up,
-            _NO_FLOOR if seen.floor is None else seen.floor,
+            NO_FLOOR if seen.floor is None else seen.floor,
             _ORIGIN if seen.viewpoint is None else seen.viewpoint,
             velocity,
             _SAME_FRAME if placement is None else placement,

@@ -20,7 +20,7 @@ from .views import Source, View
 
 __all__ = ["Fusion", "View"]
 
-MAX_CAMERAS = 64
+MAX_CAMERAS = 64  # each is a bit of one number, when they are merged
 _ONE_STEP = 0.015  # seconds within which views are of one moment: half a frame at 30 Hz
 _HALF_TRUST = 0.06  # seconds of age at which a view has half its weight
 _MISPLACED_TRUST = 0.01
@@ -145,7 +145,7 @@ class Fusion:
             age = (now - source.stamp) / _HALF_TRUST
             trust.append((_MISPLACED_TRUST if name in misplaced else 1) / (1 + age * age))
         owners = [source.owners for source in sources.values()]
-        cameras = np.repeat(np.arange(len(owners)), list(map(len, owners)))
+        cameras = np.arange(len(owners)).repeat(list(map(len, owners)))
         joints = np.concatenate([source.at(now) for source in sources.values()])
         return Sightings(joints, cameras, np.concatenate(owners), np.array(trust)[cameras])
 
@@ -164,17 +164,17 @@ class Fusion:
         self, sources: list[Source], sightings: Sightings, merged: Merged
     ) -> list[Observation]:
         """Each from the nearest camera that saw them. Whom two saw is no piece of somebody else."""
-        centres, scores = merged.joints.mean(axis=1), np.zeros(len(merged.joints))
-        np.maximum.at(scores, merged.groups, np.concatenate([one.scores for one in sources]))
-        eyes = np.array([one.pose[:3, 3] for one in sources])[sightings.cameras]
-        distances = np.square(centres[merged.groups] - eyes).sum(axis=1).tolist()
-        nearest = [min(members, key=distances.__getitem__) for members in merged.members]
-        return [
-            Observation(centre, self._up, score, len(members) > 1, self.floor, eyes[eye])
-            for centre, score, members, eye in zip(
-                centres, scores.tolist(), merged.members, nearest, strict=True
+        centres = np.add.reduce(merged.joints, axis=1) / merged.joints.shape[1]
+        scores = np.concatenate([one.scores for one in sources]).tolist()
+        cameras, eyes = sightings.cameras.tolist(), [one.eye.tolist() for one in sources]
+        observations = []
+        for k, (centre, members) in enumerate(zip(centres.tolist(), merged.members, strict=True)):
+            _, nearest = min([(math.dist(centre, eyes[cameras[i]]), cameras[i]) for i in members])
+            score, eye = max([0.0] + [scores[i] for i in members]), sources[nearest].eye
+            observations.append(
+                Observation(centres[k], self._up, score, len(members) > 1, self.floor, eye)
             )
-        ]
+        return observations
 
     def _follow(
         self, sources: list[Source], sightings: Sightings, merged: Merged, now: float

@@ -12,10 +12,12 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.skeleton import BODY, Skeleton
+from ..core.vectors import between, borrowing_kernel, dot, plus, put, row
 
 # How far apart two sightings may be and still be one person: if they were in the last step, if
 # either is new, and if they were two people then. Bodies that touch are 0.35 m apart.
 _TOGETHER, _NEW, _APART = 0.7, 0.55, 0.3
+_NEIGHBOURS = 5  # that each sighting usually has in each other camera, for which there is room
 _SPREAD = 0.1  # a joint this far from the others' has half its weight
 _ROUNDS = 3  # of reweighting
 _UNANIMOUS = 4.0  # the logit of a facing on which all views agree
@@ -25,7 +27,7 @@ class Sightings(NamedTuple):
     """All cameras' people at one moment, in the fixed frame."""
 
     joints: np.ndarray  # (M, J, 4)
-    cameras: np.ndarray  # (M): who saw each, numbered from 0
+    cameras: np.ndarray  # (M): who saw each, numbered from 0 to 63 in this order
     owners: np.ndarray  # (M): its track in the last step, or -1
     trust: np.ndarray  # (M): a factor on the weights of its joints
 
@@ -38,7 +40,8 @@ class Merged(NamedTuple):
     facing: np.ndarray  # (P): the logit that left and right are the right way round
     members: list[list[int]]  # each one's sightings
     groups: np.ndarray  # (M): each sighting's person
-    gaps: np.ndarray  # (M, M): metres between different cameras' sightings; infinite if far
+    pairs: np.ndarray  # (K, 2): different cameras' sightings that are near, the earlier first
+    gaps: np.ndarray  # (K): metres between them
 
 
 def merge(sightings: Sightings, skeleton: Skeleton) -> Merged:
@@ -46,22 +49,22 @@ def merge(sightings: Sightings, skeleton: Skeleton) -> Merged:
     joints, cameras, owners, trust = sightings
     count, joint_count, scale = len(joints), joints.shape[1], skeleton.size / BODY.size
     twins = np.arange(joint_count) if skeleton.mirrored is None else skeleton.mirrored
-    gaps, costs = np.full((count, count), np.inf), np.full(count * count, np.inf)
-    _compare(joints, cameras, owners, twins, scale, np.empty(joints.shape), gaps, costs)
-    links, groups = np.flatnonzero(costs < 1), np.arange(count)
-    seen_by = cameras[:, None] == np.arange(cameras.max() + 1)
-    _link(links[costs[links].argsort(kind="stable")], seen_by, groups)
-    order = groups.argsort(kind="stable")
-    groups = np.cumsum(groups == np.arange(count))[groups] - 1
-    bounds = np.searchsorted(groups[order], np.arange(groups.max() + 2))
+    middles, found, room = np.empty(joints.shape), _NEIGHBOURS * count * (int(cameras[-1]) + 1), 0
+    while found > room:
+        pairs, gaps, costs = np.empty((room := found, 2), np.int64), np.empty(room), np.empty(room)
+        found = _compare(joints, cameras, owners, twins, scale, middles, pairs, gaps, costs)
+    (links,), groups = (costs[:found] < 1).nonzero(), np.arange(count)
+    people = _link(links[costs[links].argsort()], pairs, np.int64(1) << cameras, groups)
 
-    shape, own = (len(bounds) - 1, joint_count), joints[order]
-    fused, confidence, facing = np.empty((*shape, 3)), np.empty(shape, "f4"), np.empty(shape[0])
+    order, shape = groups.argsort(kind="stable"), (people, joint_count)
+    own, bounds = joints[order], groups[order].searchsorted(np.arange(people + 1))
+    fused, confidence, facing = np.empty((*shape, 3)), np.empty(shape, "f4"), np.empty(people)
     weights = joint_weights(own[..., 3]) * trust[order, None]
     _settle_sides(own, weights, bounds, twins, facing)
     _blend(own, weights, bounds, _SPREAD * scale, fused, confidence)
-    members = [order[first:last].tolist() for first, last in pairwise(bounds.tolist())]
-    return Merged(fused, confidence, facing, members, groups, gaps)
+    listed = order.tolist()
+    members = [listed[first:last] for first, last in pairwise(bounds.tolist())]
+    return Merged(fused, confidence, facing, members, groups, pairs[:found], gaps[:found])
 
 
 def joint_weights(confidence: np.ndarray) -> np.ndarray:
@@ -69,7 +72,7 @@ def joint_weights(confidence: np.ndarray) -> np.ndarray:
     return (confidence * confidence + 1e-3) / (1.1 - confidence)
 
 
-@kernel
+@borrowing_kernel
 def _compare(
     joints: np.ndarray,
     cameras: np.ndarray,
@@ -77,52 +80,65 @@ def _compare(
     twins: np.ndarray,
     scale: float,
     middles: np.ndarray,
+    pairs: np.ndarray,
     gaps: np.ndarray,
     costs: np.ndarray,
-) -> None:
-    """Fills the last three. A gap is the mean offset of the joints that both are sure of, taken
-    midway between left and right, which may be swapped. A cost is a gap over its limit."""
-    count = len(joints)
-    for a in range(count):
+) -> int:
+    """Counts the near pairs, and fills the last three as far as they go.
+
+    A gap is the mean offset of the joints that both are sure of, taken midway between left and
+    right, which may be swapped. A cost is a gap over its limit.
+    """
+    found = 0
+    for a in range(len(joints)):
         for j in range(len(twins)):
             for k in range(3):
                 middles[a, j, k] = (joints[a, j, k] + joints[a, twins[j], k]) / 2
             middles[a, j, 3] = joints[a, j, 3] * joints[a, twins[j], 3] + 0.03
+        own = middles[a]
         for b in range(a):
-            if (
-                cameras[a] == cameras[b]
-                or _squared(middles[a, 0], middles[b, 0]) > 4 * scale * scale
-            ):
+            other = middles[b]
+            apart = plus(row(own, 0), -1.0, row(other, 0))
+            if cameras[a] == cameras[b] or dot(apart, apart) > 4 * scale * scale:
                 continue
-            x = y = z = total = 0.0
+            offset, total = (0.0, 0.0, 0.0), 0.0
             for j in range(len(twins)):
-                weight = middles[a, j, 3] * middles[b, j, 3]
-                x += weight * (middles[a, j, 0] - middles[b, j, 0])
-                y += weight * (middles[a, j, 1] - middles[b, j, 1])
-                z += weight * (middles[a, j, 2] - middles[b, j, 2])
-                total += weight
-            gaps[a, b] = gaps[b, a] = math.sqrt(x * x + y * y + z * z) / total
+                weight, apart = own[j, 3] * other[j, 3], plus(row(own, j), -1.0, row(other, j))
+                offset, total = plus(offset, weight, apart), total + weight
             limit = _TOGETHER if owners[a] == owners[b] else _APART
             limit = _NEW if min(owners[a], owners[b]) < 0 else limit
-            costs[a * count + b] = gaps[a, b] / (limit * scale)
+            if found < len(gaps):
+                pairs[found, 0], pairs[found, 1] = b, a
+                gaps[found] = math.sqrt(dot(offset, offset)) / total
+                costs[found] = gaps[found] / (limit * scale)
+            found += 1
+    return found
 
 
-@kernel
-def _link(links: np.ndarray, seen_by: np.ndarray, groups: np.ndarray) -> None:
-    """Gives each sighting the number of the first one of its person."""
+@borrowing_kernel
+def _link(links: np.ndarray, pairs: np.ndarray, seen_by: np.ndarray, groups: np.ndarray) -> int:
+    """Numbers the people in `groups`, by union-find, and counts them. `seen_by` has camera bits."""
     for link in links:
-        one, other = groups[link // len(groups)], groups[link % len(groups)]
-        first, second, clash = min(one, other), max(one, other), False
-        for camera in range(seen_by.shape[1]):
-            clash |= seen_by[first, camera] and seen_by[second, camera]
-        if not clash:
-            for camera in range(seen_by.shape[1]):
-                seen_by[first, camera] |= seen_by[second, camera]
-            for i in range(len(groups)):
-                groups[i] = first if groups[i] == second else groups[i]
+        one, other = _first(groups, pairs[link, 0]), _first(groups, pairs[link, 1])
+        if not seen_by[one] & seen_by[other]:
+            seen_by[min(one, other)] = seen_by[one] | seen_by[other]
+            groups[max(one, other)] = min(one, other)
+    people = 0
+    for i in range(len(groups)):
+        is_first = groups[i] == i
+        groups[i] = people if is_first else groups[groups[i]]
+        people += is_first
+    return people
 
 
 @kernel
+def _first(groups: np.ndarray, sighting: int) -> int:
+    while groups[sighting] != sighting:
+        sighting = groups[sighting]
+    return sighting
+
+
+@borrowing_kernel
 def _settle_sides(
     joints: np.ndarray,
     weights: np.ndarray,
@@ -139,14 +155,8 @@ def _settle_sides(
         for i in range(first, last):
             likeness = 0.0  # of the ways from each joint to its twin
             for j in range(len(twins)):
-                t, dot = twins[j], 0.0
-                for k in range(3):
-                    own, other = (
-                        joints[i, j, k] - joints[i, t, k],
-                        joints[best, j, k] - joints[best, t, k],
-                    )
-                    dot += own * other
-                likeness += dot * (joints[i, j, 3] + 0.1) * (joints[best, j, 3] + 0.1)
+                own, other = between(joints[i], twins[j], j), between(joints[best], twins[j], j)
+                likeness += dot(own, other) * (joints[i, j, 3] + 0.1) * (joints[best, j, 3] + 0.1)
             if likeness < 0:
                 _swap_sides(joints[i], weights[i], twins)
             total += _sum(weights[i])
@@ -167,7 +177,7 @@ def _swap_sides(joints: np.ndarray, weights: np.ndarray, twins: np.ndarray) -> N
                 joints[j, k], joints[twin, k] = joints[twin, k], joints[j, k]
 
 
-@kernel
+@borrowing_kernel
 def _blend(
     joints: np.ndarray,
     weights: np.ndarray,
@@ -180,24 +190,18 @@ def _blend(
     surest sighting that is near it."""
     for person in range(len(fused)):
         for j in range(fused.shape[1]):
-            place = fused[person, j]
+            place, surest = (0.0, 0.0, 0.0), 0.0
             for again in range(_ROUNDS + 1):
-                x = y = z = total = surest = 0.0
+                moment, total, surest = (0.0, 0.0, 0.0), 0.0, 0.0
                 for i in range(bounds[person], bounds[person + 1]):
-                    joint, near = joints[i, j], 1.0
-                    if again:
-                        near = 1 / (1 + _squared(joint, place) / (spread * spread))
-                    weight, surest = weights[i, j] * near, max(surest, joint[3] * near)
-                    x, y, z = x + weight * joint[0], y + weight * joint[1], z + weight * joint[2]
-                    total += weight
-                place[0], place[1], place[2] = x / total, y / total, z / total
-                confidence[person, j] = surest
-
-
-@kernel
-def _squared(a: np.ndarray, b: np.ndarray) -> float:
-    x, y, z = a[0] - b[0], a[1] - b[1], a[2] - b[2]
-    return x * x + y * y + z * z
+                    joint = row(joints[i], j)
+                    off = plus(joint, -1.0, place)
+                    near = 1 / (1 + dot(off, off) / (spread * spread)) if again else 1.0
+                    weight, surest = weights[i, j] * near, max(surest, joints[i, j, 3] * near)
+                    moment, total = plus(moment, weight, joint), total + weight
+                place = moment[0] / total, moment[1] / total, moment[2] / total
+            put(fused[person], j, place)
+            confidence[person, j] = surest
 
 
 @kernel

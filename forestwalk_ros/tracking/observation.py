@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+NO_FLOOR = np.full(4, np.nan)  # how a kernel is told that there is none
+
 
 class Observation(NamedTuple):
     """Where a camera saw a body."""

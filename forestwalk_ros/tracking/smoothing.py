@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import solveh_banded
@@ -56,10 +55,10 @@ def _smoothed(times: np.ndarray, people: list[Person], anatomy: Anatomy) -> Iter
     steps = np.maximum(np.diff(times), _SHORTEST_STEP)
     weights, velocities = confidence**2 + _LEAST_WEIGHT, np.zeros((len(people), 3))
     if len(steps):
-        way = _whittaker(anatomy.core @ joints, weights @ anatomy.core, steps, _POSITION_CUTOFF)
+        trunk = (anatomy.core @ joints)[:, None], (weights @ anatomy.core)[:, None]
+        way = _whittaker(*trunk, steps, _POSITION_CUTOFF)[:, 0]
         velocities = np.gradient(way, np.r_[0, steps.cumsum()], axis=0)
-        for j in range(joints.shape[1]):
-            joints[:, j] = _whittaker(joints[:, j], weights[:, j], steps, _JOINT_CUTOFF)
+        joints[:] = _whittaker(joints, weights, steps, _JOINT_CUTOFF)
     fitted, loose = joints[0].copy(), np.empty(joints[0].shape)
     for i, (person, elapsed) in enumerate(zip(people, [math.inf, *steps], strict=True)):
         fit_bones(fitted, loose, joints[i], confidence[i], bones, anatomy.plan, elapsed)
@@ -67,23 +66,25 @@ def _smoothed(times: np.ndarray, people: list[Person], anatomy: Anatomy) -> Iter
         seen = Observation(person.position, ups[i].copy(), floor=person.floor, viewpoint=ahead)
         figure.update(fitted, confidence[i], seen, times[i])
         smooth = figure.person(person.id, person.score, person.evidence, None, velocities[i])
-        yield replace(smooth, covariance=person.covariance)
+        smooth.covariance[:] = person.covariance
+        yield smooth
 
 
 def _whittaker(
     values: np.ndarray, weights: np.ndarray, steps: np.ndarray, cutoff: float
 ) -> np.ndarray:
-    """The curve (N, 3) near `values` with the least acceleration (Whittaker 1922; Eilers 2003).
+    """The curves (N, K, 3) near `values` with the least acceleration (Whittaker 1922; Eilers 2003).
 
     A long step between two of them binds them loosely, so gaps need no care.
     """
     before, after = steps[:-1], steps[1:]
     bends = 1 / before, -1 / before - 1 / after, 1 / after  # times three values: a change of speed
     stiffness = 2 / (before + after) / np.median(steps) / (2 * math.pi * cutoff) ** 4
-    bands = np.zeros((3, len(values)))  # the diagonal, and those below it
-    bands[0] = weights
+    bands = np.zeros((3, *weights.T.shape))  # the diagonal and those below it, curve after curve
+    bands[0] = weights.T
     for k in range(3):
         for band in range(3 - k):
-            bands[band, k : k + len(before)] += stiffness * bends[k] * bends[k + band]
-    start = values[0]
-    return start + solveh_banded(bands, weights[:, None] * (values - start), lower=True)
+            bands[band, :, k : k + len(before)] += stiffness * bends[k] * bends[k + band]
+    pulls = (weights[..., None] * (values - values[0])).swapaxes(0, 1)
+    moves = solveh_banded(bands.reshape(3, -1), pulls.reshape(-1, 3), lower=True)
+    return values[0] + moves.reshape(pulls.shape).swapaxes(0, 1)

@@ -17,7 +17,7 @@ from .copying import copied
 from .description import Figure
 from .facing import is_turned
 from .filters import JOINT_MEMORY, TRAVEL, VELOCITY, filter_joints, filter_motion
-from .observation import Observation, Pose
+from .observation import NO_FLOOR, Observation, Pose
 
 _STALE = 0.25  # seconds after which the last joints say nothing about the next
 _TRUSTED = 0.5  # the confidence from which a joint's last place is a guide to its next
@@ -102,8 +102,8 @@ class Track:
         )
         self._shape(joints, math.inf if is_fresh else elapsed, self.observations > 1)
         posture = self._figure.update(self.joints, confidence, seen, time)
-        if posture == "standing" and seen.floor is not None:
-            self.build.learn_height(joints, confidence, seen.floor)
+        floor = seen.floor if posture == "standing" and seen.floor is not None else NO_FLOOR
+        self.build.learn_height(joints, confidence, floor)
 
     def inherit(self, earlier: "Track", seen: Observation) -> None:
         """Take the id and the build of somebody who has turned up again, as last `seen`."""

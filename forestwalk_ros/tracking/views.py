@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.errors import SettingError
-from ..core.jit import kernel
 from ..core.person import Person
+from ..core.vectors import borrowing_kernel
 
 MAX_PEOPLE = 256  # in one view
 _CONFIDENCE, _VELOCITY = 3, 4  # columns of a joint's state, after its place
@@ -63,7 +63,7 @@ def _numbers(name: str, values: np.ndarray, *shape: int) -> np.ndarray:
             f"a view's {name} must have the shape {shape}, not {array.shape}"
             + "; do the camera and the fusion use the same skeleton?" * (len(shape) > 1)
         )
-    if not math.isfinite(array.sum()):
+    if not math.isfinite(np.add.reduce(array, None)):
         raise SettingError(f"a view's {name} must be finite")
     return array.reshape(shape)
 
@@ -73,7 +73,7 @@ class Source:
 
     def __init__(self, joint_count: int, size: float) -> None:
         self.stamp = self._heard = -math.inf
-        self.pose, self.scores = np.eye(4), np.zeros(0)
+        self.pose, self.eye, self.scores = np.eye(4), np.zeros(3), np.zeros(0)
         self.floor: np.ndarray | None = None  # the last that it saw, in its optical frame
         self.owners = np.zeros(0, np.int64)  # each person's track when last merged, or -1
         self.velocities = np.zeros((0, 3))
@@ -88,7 +88,9 @@ class Source:
         new = np.zeros((count, *last[0].shape[1:])), np.zeros((count, 3)), np.full(count, -1)
         _place(*view[:3], pose, elapsed, self._fastest, *last, *new)
         (self._states, self.velocities, self.owners), self._ids = new, view.ids
-        self.pose, self.scores, self.stamp, self._heard = pose, view.scores, stamp, now
+        self.scores, self.stamp, self._heard = view.scores, stamp, now
+        if pose is not self.pose:
+            self.pose, self.eye = pose, pose[:3, 3].copy()
         if view.floor is not None:
             self.floor = view.floor
         if elapsed:  # a pause is not yet a lower rate
@@ -106,7 +108,7 @@ class Source:
         return joints
 
 
-@kernel
+@borrowing_kernel
 def _place(
     joints: np.ndarray,
     confidence: np.ndarray,
@@ -150,7 +152,7 @@ def _place(
             break
 
 
-@kernel
+@borrowing_kernel
 def _carry(states: np.ndarray, velocities: np.ndarray, age: float, joints: np.ndarray) -> None:
     for i in range(len(states)):
         for j in range(states.shape[1]):
