@@ -29,6 +29,7 @@ from recorded import (
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
 from forestwalk_ros.cli.main import main
 from forestwalk_ros.core.drawing import draw_people, person_colour
+from forestwalk_ros.core.files import bundled
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.messages.skeleton_cloud import read_cloud
@@ -391,6 +392,13 @@ def test_info_says_what_is_missing(tmp_path, bag, frames, capsys):
     (tmp_path / "cut.mcap").write_bytes((tmp_path / "cut.mcap").read_bytes()[:100_000])
     text, facts = info(capsys, tmp_path / "cut.mcap")
     assert facts["images"] == 2 and "cut off" in text
+
+
+def test_a_model_or_a_result_is_named_when_it_is_given_for_a_recording(tmp_path, bag, capsys):
+    assert forestwalk("run", bag, "-o", result := tmp_path / "poses.npz") == 0
+    for path, said in ((result, "is a result of"), (bundled("models/body.npz"), "is a model")):
+        assert forestwalk("run", path, "-o", tmp_path / "out.csv") == 1
+        assert said in capsys.readouterr().err
 
 
 def test_info_on_a_model(tmp_path, capsys):

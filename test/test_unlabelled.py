@@ -219,5 +219,6 @@ def test_synth_renders_for_a_mount(tmp_path, capsys):
         (["-o", str(tmp_path / "people"), *mount, "--height", "2"], "other clips"),
         (["-o", str(tmp_path / "up"), *mount, "--pitch", "-60"], "nobody on the floor"),
         (["-o", str(tmp_path / "cm"), *mount, "--height", "320"], "height must be"),
+        (["-o", str(tmp_path / "size"), "--camera", "640x480"], "as in 640x480:58"),
     ):
         assert main(["synth", *words]) == 1 and cause in capsys.readouterr().err

@@ -79,8 +79,8 @@ def _model_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "model", f"trees per joint: {facts['trees']}; leaves in all: {facts['leaves']:,}"
     yield "skeleton", f"{skeleton['name']}, {skeleton['size']:g} m, finder {skeleton['finder']}"
     yield "joints", ", ".join(joint["name"] for joint in skeleton["joints"])
-    if facts["notes"]:
-        yield "training", ", ".join(f"{name} {value}" for name, value in facts["notes"].items())
+    if notes := [f"{name} {value}" for name, value in facts["notes"].items() if value != ""]:
+        yield "training", ", ".join(notes)
 
 
 def _recording_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:

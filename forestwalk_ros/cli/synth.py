@@ -7,11 +7,14 @@ import re
 import joblib
 
 from ..core.camera import Camera
+from ..core.errors import SettingError
 from ..core.settings import number
 from ..recordings.calibration import load_calibration
 from ..synthetic.generator import SKELETONS, write_clips
 from ..synthetic.places.mounts import Viewpoint
 from .progress import progress_bars
+
+_SIZE_AND_ANGLE = re.compile(r"(\d+) *[x×] *(\d+)(?: *: *(\d+(?:\.\d*)?)°?)?", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,8 +50,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _camera(text: str) -> Camera:
-    if not (match := re.fullmatch(r"(\d+) *[x×] *(\d+) *: *(\d+(?:\.\d*)?)°?", text.strip(), re.I)):
+    if not (match := _SIZE_AND_ANGLE.fullmatch(text.strip())):
         return load_calibration(text)[0]
+    if not match[3]:
+        raise SettingError(f"--camera needs the degrees across too, as in {match[0]}:58")
     width, height, across = map(float, match.groups())
     focal = width / 2 / math.tan(math.radians(number("the degrees across", across, 5, 160)) / 2)
     return Camera(int(width), int(height), focal, focal, (width - 1) / 2, (height - 1) / 2)

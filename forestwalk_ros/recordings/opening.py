@@ -5,7 +5,7 @@ from ..core.files import PathLike
 from .clips import Clip
 from .frames import SourceOptions
 from .image_folder import ImageFolder
-from .kinds import IMAGE_SUFFIXES, find_recordings, is_bag_folder, storage_suffix
+from .kinds import IMAGE_SUFFIXES, archive_kind, find_recordings, is_bag_folder, storage_suffix
 from .recording import Recording
 
 
@@ -19,6 +19,9 @@ def open_recording(path: PathLike, options: SourceOptions = SourceOptions()) -> 
         )
     path = found[0]
     if path.is_file() and path.suffix.lower() == ".npz":
+        if (kind := archive_kind(path)) != "clip":
+            what = "a model" if kind == "model" else "a result of forestwalk run"
+            raise RecordingError(f"{path} is {what}, not a recording")
         return Clip(path, options)
     if is_bag_folder(path) if path.is_dir() else storage_suffix(path):
         from .bags import BagRecording  # rosbags takes a while to import
