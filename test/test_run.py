@@ -395,7 +395,8 @@ def test_info_says_what_is_missing(tmp_path, bag, frames, capsys):
 
 
 def test_a_model_or_a_result_is_named_when_it_is_given_for_a_recording(tmp_path, bag, capsys):
-    assert forestwalk("run", bag, "-o", result := tmp_path / "poses.npz") == 0
+    result = tmp_path / "poses.npz"
+    assert forestwalk("run", bag, "-o", result) == 0
     for path, said in ((result, "is a result of"), (bundled("models/body.npz"), "is a model")):
         assert forestwalk("run", path, "-o", tmp_path / "out.csv") == 1
         assert said in capsys.readouterr().err
