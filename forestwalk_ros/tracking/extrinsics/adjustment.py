@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from ...core.rigid import moved_points
 from .footage import Pairs
 
 # Standard deviations. A joint's errors repeat over many frames and its neighbours, so one of
 # weight 1 counts as far less exact than it is, or the joints would overrule the floors.
-_JOINT, _FLOOR_TILT, _FLOOR_HEIGHT = 0.4, math.radians(0.25), 0.01
+_JOINT, _FLOOR = 0.4, np.array([*[math.radians(0.25)] * 3, 0.01])  # its normal, and its height
 _BIAS = 0.03  # metres by which joints lie behind the true ones along the ray, as with thin clothes
 _LEASH = 1.0  # metres, radians and seconds of a step: it holds what nothing else does
 _OUTLIER = 0.06  # metres at which a joint has half its weight
@@ -39,46 +37,48 @@ class Setup(NamedTuple):
         return Setup(poses, self.leads + steps[:, 6], self.bias + step[-1])
 
 
-class _Term(NamedTuple):
-    """Single joints that two cameras saw."""
-
-    one: int
-    other: int
-    joints: np.ndarray  # (2, N, 3)
-    rays: np.ndarray  # (2, N, 3)
-    velocities: np.ndarray  # (N, 3)
-
-    def gaps(self, setup: Setup, start: Setup) -> np.ndarray:
-        """(N, 3) in the room. The joints were paired by the clocks of `start`."""
-        late, (first, second) = setup.leads - start.leads, self.joints - setup.bias * self.rays
-        second = second + self.velocities * (late[self.other] - late[self.one])
-        poses = setup.poses
-        return moved_points(first, poses[self.one]) - moved_points(second, poses[self.other])
-
-
 def adjusted(
     start: Setup, shared: Mapping[tuple[int, int], Pairs], floors: Sequence[np.ndarray | None]
 ) -> Setup:
-    """One round of reweighted least squares. `shared` are the matched pairs of each two cameras."""
-    rng, terms, scales = np.random.default_rng(0), [], []
+    """One reweighted Gauss-Newton step. `shared` are the matched pairs of each two cameras."""
+    rng, columns = np.random.default_rng(0), np.arange(7 * len(floors)).reshape(-1, 7)
+    normal, gradient = np.eye(columns.size + 1) / _LEASH**2, np.zeros(columns.size + 1)
+
+    def add(own: np.ndarray, slopes: np.ndarray, residuals: np.ndarray) -> None:
+        """`slopes` (K, N) are those of N residuals by the K parts of the step that they `own`."""
+        normal[np.ix_(own, own)] += slopes @ slopes.T
+        gradient[own] += slopes @ residuals
+
+    add(np.array([-1]), np.array([[1 / _BIAS]]), np.array([start.bias / _BIAS]))
     for (one, other), pairs in shared.items():
         weights, count = pairs.common_weights(), max(_JOINTS // len(shared), _LEAST_JOINTS)
         drawn = rng.choice(weights.size, count, p=weights.ravel() / weights.sum())
-        rows, columns = np.unravel_index(drawn, weights.shape)
-        joints = np.ascontiguousarray(pairs.joints[rows, :, columns].swapaxes(0, 1))
-        rays = joints / np.linalg.norm(joints, axis=2, keepdims=True)
-        terms.append(term := _Term(one, other, joints, rays, pairs.velocities[rows, columns]))
-        strays = (term.gaps(start, start) ** 2).sum(axis=1, keepdims=True) / _OUTLIER**2
-        scales.append(np.sqrt(weights.sum() / count / (1 + strays)) / _JOINT)
+        rows, joints = np.unravel_index(drawn, weights.shape)
+        seen = pairs.joints[rows, :, joints].swapaxes(0, 1), pairs.velocities[rows, joints]
+        gaps, slopes = _gaps(start.poses[[one, other]], start.bias, *seen)
+        strays = (gaps**2).sum(axis=1, keepdims=True) / _OUTLIER**2
+        scales = np.sqrt(weights.sum() / count / (1 + strays)) / _JOINT
+        own = np.r_[columns[one], columns[other], -1]
+        add(own, (slopes * scales).reshape(len(own), -1), (gaps * scales).ravel())
+    for own, pose, floor in zip(columns, start.poses, floors, strict=True):
+        if floor is not None:
+            slopes = np.zeros((7, 4))
+            slopes[0, :3], slopes[1, :3], slopes[5, 3] = pose[1, :3], -pose[0, :3], 1
+            add(own, slopes / _FLOOR, (pose[2] - floor) / _FLOOR)
+    return start.stepped(np.linalg.solve(normal, -gradient))
 
-    def residuals(step: np.ndarray) -> np.ndarray:
-        setup = start.stepped(step)
-        parts = [step / _LEASH, np.array([setup.bias / _BIAS])]
-        parts += [(t.gaps(setup, start) * s).ravel() for t, s in zip(terms, scales, strict=True)]
-        for pose, floor in zip(setup.poses, floors, strict=True):
-            if floor is not None:
-                parts.append((pose[2] - floor) / (*[_FLOOR_TILT] * 3, _FLOOR_HEIGHT))
-        return np.concatenate(parts)
 
-    step = least_squares(residuals, np.zeros(7 * len(floors) + 1), ftol=1e-2, max_nfev=10).x
-    return start.stepped(step)
+def _gaps(
+    poses: np.ndarray, bias: float, joints: np.ndarray, velocities: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """In the room, between the single joints (2, N, 3) that two cameras saw: the gaps (N, 3), and
+    their slopes (15, N, 3) by each camera's step and by the bias. `velocities` are the second's."""
+    turns = poses[:, :3, :3].swapaxes(1, 2)
+    rays = joints / np.linalg.norm(joints, axis=2, keepdims=True) @ turns
+    arms, axes = joints @ turns - bias * rays, np.eye(3)[:, None]
+    first, second = (
+        np.concatenate([np.cross(axes, arm), axes.repeat(len(arm), 1), [velocities @ turns[1]]])
+        for arm in arms
+    )
+    gaps = arms[0] + poses[0, :3, 3] - arms[1] - poses[1, :3, 3]
+    return gaps, np.concatenate([first, -second, [rays[1] - rays[0]]])
