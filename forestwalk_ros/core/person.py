@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .camera import Camera
+from .camera import Camera, pixel_ray
 from .depth import SATURATED, millimetres
 from .errors import SettingError
+from .jit import kernel
 from .patch import SIDE, to_camera, to_patch
 from .rigid import moved_plane, moved_points, turned_quaternions
 from .skeleton import JOINTS
@@ -187,8 +188,24 @@ def part_mask(people: Sequence[Person], depth: np.ndarray, camera: Camera) -> np
         # The image is finer than the patch, so the outline takes its parts from just inside.
         for axis, step in ((0, 1), (0, -1), (1, 1), (1, -1)):
             picture = np.where(picture, picture, np.roll(picture, step, axis))
-        rows, columns = np.nonzero(evidence.cut_out(depth))
-        places = to_patch(camera.rays(np.column_stack([columns, rows])), evidence.view)
-        x, y = places[:, :2].clip(0, SIDE - 1).astype(int).T
-        mask[rows, columns] = picture[y, x]
+        _paint(mask, evidence.cut_out(depth), picture, camera.lens, evidence.view)
     return mask
+
+
+@kernel
+def _paint(
+    mask: np.ndarray, own: np.ndarray, picture: np.ndarray, lens: np.ndarray, view: np.ndarray
+) -> None:
+    """Give each of a body's `own` pixels the value that it has in a `picture` of the patch."""
+    columns, rays = np.empty(own.shape[1], np.uint32), np.empty((own.shape[1], 3))
+    for row in range(len(own)):
+        count = 0
+        for column in range(own.shape[1]):
+            if own[row, column]:
+                rays[count, 0], rays[count, 1] = pixel_ray(float(column), float(row), lens)
+                rays[count, 2], columns[count] = 1, column
+                count += 1
+        places = to_patch(rays[:count], view)
+        for k in range(count):
+            x, y = int(places[k, 0]), int(places[k, 1])
+            mask[row, columns[k]] = picture[min(max(y, 0), SIDE - 1), min(max(x, 0), SIDE - 1)]

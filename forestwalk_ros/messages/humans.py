@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ..core.camera import Camera
+from ..core.depth import Window
 from ..core.person import Person
 from ..core.skeleton import Skeleton
 from ..tracking.posture import POSTURES
 from .classes import Classes
 from .definitions import HRI_GESTURES, KEYPOINTS
-from .removal import Window
 
 _HANDS = ("left_hand_raised", "right_hand_raised")
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.camera import Camera
+from ..core.depth import Window
 from ..core.drawing import draw_people, person_colour
 from ..core.person import Person, id_mask, part_mask
 from ..core.rigid import moved_plane
@@ -21,7 +22,7 @@ from .classes import Classes, depth_image, header, image, info_message
 from .markers import marker_array, namespaces, skeleton_layers, walk_layers
 from .people_cloud import people_message
 from .poses import detection, floor_pose, person_pose, pose_array
-from .removal import Window, bounds, without_people
+from .removal import bounds, without_people
 from .skeleton_cloud import ORIENTATION, POSITION, cloud_message, cloud_rows
 
 _PART_COLOURS = np.array([(0, 0, 0), *map(person_colour, range(1, 256))], np.uint8)
@@ -268,7 +269,9 @@ def mask(result: Result) -> Any:
 def parts(result: Result) -> Any:
     """A colour for each pixel's body part; black for nobody."""
     labels = part_mask(result.people, result.depth, result.camera)
-    return image(result.classes, result.image_header, _PART_COLOURS.take(labels, axis=0), "rgb8")
+    pixels, window = np.zeros((*labels.shape, 3), np.uint8), bounds(labels)
+    pixels[window] = _PART_COLOURS.take(labels[window], axis=0)
+    return image(result.classes, result.image_header, pixels, "rgb8")
 
 
 @output("sensor_msgs/msg/Image", needs_image=True)

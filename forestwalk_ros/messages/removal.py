@@ -8,13 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.camera import Camera
-from ..core.depth import SATURATED, along_axis, millimetres
+from ..core.depth import SATURATED, Window, along_axis, millimetres
+from ..core.jit import kernel
 from ..core.patch import SIDE
 from ..core.person import Person
 from ..core.skeleton import Skeleton
 from ..detection.segments import connect
-
-Window = tuple[slice, slice]  # rows and columns of an image
 
 # Lengths are in patch pixels, which are 2 cm for a body.
 _BESIDE, _ALONG = 5, 7  # how far across the view, and along it, a person's pixels take others too
@@ -27,61 +26,105 @@ def without_people(
 ) -> np.ndarray:
     """A copy of the image that `people` were found in, along the optical axis, with no reading
     (0, or NaN in floats) on them and close around them."""
-    result = np.array(along_axis(depth, camera)[0])
-    readings, unit = np.array(millimetres(result)), 1000 * skeleton.size / SIDE
+    axial = along_axis(depth, camera)[0]
+    result, readings, unit = np.array(axial), millimetres(axial), 1000 * skeleton.size / SIDE
     for evidence in (person.evidence for person in people if person.evidence):
         own = evidence.cut_out(depth)
-        if (box := own[bounds(own)]).size:
-            zoom = unit * camera.fx / box[box > 0].mean()
-            window = bounds(own, int(_REACH * zoom))
-            is_taken = _taken(own[window], readings[window], unit, zoom)
-            result[window][is_taken] = np.nan if result.dtype.kind == "f" else 0
+        if (box := own[tight := bounds(own)]).size:
+            zoom = unit * camera.fx * np.count_nonzero(box) / box.sum()
+            window, stride = _widened(tight, int(_REACH * zoom)), max(int(zoom), 1)
+            cells, seeds = (one[window][::stride, ::stride] for one in (readings, own))
+            near, far = _limits(cells % SATURATED, seeds.copy(), unit, zoom / stride)
+            outline, around = np.zeros_like(own), _widened(tight, _FLYING)
+            outline[around] = _dilated(own[around].copy(), _FLYING)
+            corner = window[0].start, window[1].start
+            taken = _taken(readings, own, outline, corner, stride, near, far, _ALONG * unit)
+            result[taken] = np.nan if result.dtype.kind == "f" else 0
     return result
 
 
-def bounds(pixels: np.ndarray, margin: int = 0) -> Window:
-    """The least window around all that is not 0, and a margin; an empty one for a blank image."""
-    rows, columns = (np.flatnonzero(pixels.max(axis)).tolist() for axis in (1, 0))
-    if not rows:
+def bounds(pixels: np.ndarray) -> Window:
+    """The least window around all that is not 0; an empty one for a blank image."""
+    if not (rows := np.flatnonzero(pixels.max(axis=1)).tolist()):
         return slice(0, 0), slice(0, 0)
-    return (
-        slice(max(rows[0] - margin, 0), rows[-1] + margin + 1),
-        slice(max(columns[0] - margin, 0), columns[-1] + margin + 1),
-    )
+    columns = np.flatnonzero(pixels[rows[0] : rows[-1] + 1].max(axis=0)).tolist()
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
-def _taken(own: np.ndarray, readings: np.ndarray, unit: float, zoom: float) -> np.ndarray:
-    """The `readings` that go with a person's `own`. Both are millimetres, as is `unit`, the side
-    of a patch pixel; `zoom` is the same in pixels of the image."""
-    from scipy.ndimage import maximum_filter, minimum_filter  # slow to import, and few need it
+def _widened(window: Window, margin: int) -> Window:
+    rows, columns = (slice(max(one.start - margin, 0), one.stop + margin) for one in window)
+    return rows, columns
 
-    stride = max(int(zoom), 1)
-    cells, seeds = readings[::stride, ::stride] % SATURATED, own[::stride, ::stride]
+
+def _limits(
+    cells: np.ndarray, seeds: np.ndarray, unit: float, zoom: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per cell, the nearest and the farthest reading of the person beside it, or 0 for both.
+
+    `seeds` are those of the `cells` that are known to be theirs. Both are uint16 millimetres, as
+    is `unit`, the side of a patch pixel; `zoom` is the same in cells.
+    """
+    along = np.float32(_ALONG * unit)
 
     def slab(seeds: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:
-        """Per cell, the depths between which it is close to one of the seeds."""
-        side, along = 2 * max(round(radius * zoom / stride), 1) + 1, np.float32(_ALONG * unit)
-        near = minimum_filter(np.where(seeds, seeds, np.float32(np.inf)), side)
-        return near - along, maximum_filter(seeds, side) + along
+        radius = max(round(radius * zoom), 1)
+        return -_dilated(-seeds, radius), _dilated(seeds, radius)  # unsigned, so 0 stays the least
 
     def is_within(near: np.ndarray, far: np.ndarray) -> np.ndarray:
-        return (near < cells) & (cells < far)
+        return (far > 0) & (near < cells + along) & (cells - along < far)
 
     # A pixel of the background that was taken for the outline must not take its neighbours along.
-    seeds = seeds * (seeds < slab(seeds, 2)[0] + 3 * _ALONG * unit)
+    seeds = seeds * (seeds < slab(seeds, 2)[0] + 2 * along)
     # What is left of a limb is a small surface that goes on from the person; a wall is a large one.
     rest = (cells * ~is_within(*slab(seeds, _BESIDE))).astype(np.float32) / np.float32(1000)
     labels, count = connect(rest, 1.0)
     is_limb = np.bincount(labels[is_within(*slab(seeds, _BESIDE + 2))], minlength=count) > 0
-    is_limb &= np.bincount(labels.ravel(), minlength=count) < _LIMB * (zoom / stride) ** 2
-    is_limb[labels[cells > seeds.max() + 2 * _ALONG * unit]] = False  # the room between the legs
+    is_limb &= np.bincount(labels.ravel(), minlength=count) < _LIMB * zoom**2
+    is_limb[labels[cells > seeds.max() + 2 * along]] = False  # the room between the legs
     is_limb[0] = False
+    return slab(np.where(is_limb.take(labels), cells, seeds), _BESIDE)
 
-    height, width = readings.shape
-    near, far = (
-        limit.repeat(stride, axis=1)[:, :width].repeat(stride, axis=0)[:height]
-        for limit in slab(np.where(is_limb[labels], cells, seeds), _BESIDE)
-    )
-    is_own, outline = own > 0, bounds(own, _FLYING)
-    far[outline][maximum_filter(is_own[outline], 2 * _FLYING + 1)] = np.inf
-    return (near < readings) & (readings < far) | is_own
+
+@kernel
+def _dilated(values: np.ndarray, radius: int) -> np.ndarray:
+    """The greatest of the uint16 `values` within a square around each."""
+    height, width = values.shape
+    result, line = np.zeros((height, width), np.uint16), np.empty(width + 2 * radius, np.uint16)
+    for row in range(height):
+        for x in range(len(line)):
+            line[x] = 0
+        middle, target = line[radius:], result[row]
+        for y in range(max(row - radius, 0), min(row + radius + 1, height)):
+            for x in range(width):
+                middle[x] = max(middle[x], values[np.uint64(y), x])
+        for shift in range(2 * radius + 1):
+            for x in range(width):
+                target[x] = max(target[x], line[np.uint64(shift + x)])
+    return result
+
+
+@kernel
+def _taken(
+    readings: np.ndarray,
+    own: np.ndarray,
+    outline: np.ndarray,
+    corner: tuple[int, int],
+    stride: int,
+    near: np.ndarray,
+    far: np.ndarray,
+    along: float,
+) -> np.ndarray:
+    """Which `readings` go with a person's `own`. The cells of `_limits` start at `corner`."""
+    (height, width), taken = readings.shape, np.zeros(readings.shape, np.bool_)
+    for row in range(corner[0], min(corner[0] + stride * len(near), height)):
+        cell_row = (row - corner[0]) // stride
+        for cell in range(near.shape[1]):
+            if far[cell_row, cell]:
+                low, high = near[cell_row, cell] - along, far[cell_row, cell] + along
+                first = corner[1] + cell * stride
+                for column in range(np.uint64(first), np.uint64(min(first + stride, width))):
+                    z = readings[row, column]
+                    taken[row, column] = (z > low) & ((z < high) | (outline[row, column] > 0))
+        for column in range(width):
+            taken[row, column] |= own[row, column] > 0
+    return taken
