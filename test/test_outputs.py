@@ -83,9 +83,9 @@ def test_our_bytes_are_those_that_a_library_writes(frame_id, ids):
     outputs = Outputs(humble_classes(), BODY)
     outputs.advance(0, frame_id, None, CAMERA, [someone(5)])
     doubtful = [replace(someone(who, speed=who % 2), confidence=np.arange(15) / 9) for who in ids]
-    result = outputs.advance(2**60 + 1, frame_id, None, CAMERA, doubtful)
-    written = [OUTPUTS[name] for name in ("skeletons", "people", "joints", "markers", "walks")]
-    for kind, build, _ in written + [TF] * bool(ids):
+    result = outputs.advance(2**60 + 1, frame_id, None, CAMERA, doubtful, floor=np.eye(4)[1])
+    written = [OUTPUTS[n] for n in ("skeletons", "people", "joints", "floor", "markers", "walks")]
+    for kind, build, _ in written + [TF, OUTPUTS["primary"]] * bool(ids):
         ours = build(result)
         theirs = bytes(HUMBLE.serialize_cdr(HUMBLE.deserialize_cdr(ours, kind), kind))
         assert ours in (theirs, theirs + bytes(-len(theirs) % 4))

@@ -36,5 +36,7 @@ def test_every_message_of_a_changing_stream_is_read_whole(kind, is_padded, strea
             raw = serialize_message(sent)
             read = reader.read(raw + bytes(-len(raw) % 4 * is_padded))
             assert (read.header, bytes(read.data)) == ((stamp, frame_id), pixels)
+            if kind is PointCloud2:
+                read.fields = [PointField(**vars(one)) for one in read.fields]
             assert {name: getattr(read, name) for name in fields} == fields
         assert isinstance(read.data, memoryview)  # the second took the short cut

@@ -1,11 +1,14 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from recorded import link, tf, transform
 from scipy.spatial.transform import Rotation, Slerp
 
 from forestwalk_ros.messages.transforms import MAX_FRAMES, TransformBuffer, TransformError
+from forestwalk_ros.recordings.storage import typestore
 
 SECOND = 10**9
 SEEDS = st.integers(0, 10**6)
@@ -37,6 +40,28 @@ def test_a_look_up_goes_up_one_branch_and_down_the_other(seed):
     buffer.add(tf(link("map", "base", 5, a), link("/map", "/table", 5, c)))
     buffer.add(tf(link("base", "camera", 0, b), link("table", "cup", 0, d)), static=True)
     assert buffer.lookup("cup", "/camera", 5) == pytest.approx(np.linalg.inv(c @ d) @ a @ b)
+
+
+@pytest.mark.parametrize("little_endian", [True, False])
+@settings(max_examples=20)
+@given(st.lists(st.text("aé", min_size=1, max_size=9), min_size=2, max_size=4, unique=True))
+def test_serialised_transforms_give_the_same(little_endian, names):
+    pairs = list(pairwise(names))
+    message = tf(*(link(*pair, SECOND + 5, random_pose(k)) for k, pair in enumerate(pairs)))
+    raw = typestore().serialize_cdr(message, message.__msgtype__, little_endian=little_endian)
+    (buffer := TransformBuffer()).add_serialised(bytes(raw))
+    for k, pair in enumerate(pairs):
+        assert buffer.lookup(*pair, SECOND + 5) == pytest.approx(random_pose(k))
+
+
+def test_a_static_link_that_is_sent_anew_or_starts_to_move_is_followed():
+    buffer = TransformBuffer()
+    for seed, static in enumerate((True, True, False, False)):
+        buffer.add(tf(link("base", "camera", seed + 1, random_pose(seed))), static)
+        for _ in range(3):
+            found = buffer.lookup("base", "camera", seed + 1)
+            assert found == pytest.approx(random_pose(seed))
+            found *= 0  # the caller's own
 
 
 @given(SEEDS, st.integers(0, 100))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 START = b"\0\1\0\0"  # says little-endian; alignment counts from after it
 STAMP, STAMP_END = struct.Struct("<iI"), 12  # in a message with a header, it follows START
+POSE = struct.Struct("<7d")  # a position, and a quaternion xyzw
 uint32 = struct.Struct("<I").pack  # also the length before a sequence
 
 

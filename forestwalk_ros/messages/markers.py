@@ -11,7 +11,7 @@ import numpy as np
 from ..core.drawing import person_colour
 from ..core.person import Person
 from ..core.skeleton import Skeleton
-from .cdr import START, Stamped, align, string, uint32
+from .cdr import POSE, START, Stamped, align, string, uint32
 
 _ARROW, _LINE_LIST, _SPHERE_LIST, _TEXT = 0, 5, 7, 9
 _ADD, _DELETE = 0, 2
@@ -29,7 +29,7 @@ _STYLES = {
 _DOUBTFUL, _FAINT = 0.5, 0.25  # the confidence below which a joint is drawn with this opacity
 _MOVING = 0.08  # skeleton sizes a second; below 0.2 m/s a body's arrow would only show noise
 
-_POSE, _ENDS, _COLOUR = struct.Struct("<7d"), struct.Struct("<6d"), struct.Struct("<4f")
+_ENDS, _COLOUR = struct.Struct("<6d"), struct.Struct("<4f")
 _POINT_SIZE = 24
 # The fields around a marker's text, all empty: texture_resource, texture and uv_coordinates; then
 # mesh_resource, mesh_file and mesh_use_embedded_materials.
@@ -45,7 +45,7 @@ class Layer(NamedTuple):
     points: bytes = b""
     colours: bytes = b""  # one for each point, or none
     text: str = ""
-    pose: bytes = _POSE.pack(0, 0, 0, 0, 0, 0, 1)
+    pose: bytes = POSE.pack(0, 0, 0, 0, 0, 0, 1)
 
 
 def skeleton_layers(skeleton: Skeleton, person: Person) -> dict[str, Layer]:
@@ -140,4 +140,4 @@ def _above(person: Person, size: float) -> bytes:
     (cx, cy, cz), (x, y, z, w) = centre.tolist(), turn.tolist()
     ux, uy, uz = 2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)
     height = sides.item(2) / 2 + 0.06 * size
-    return _POSE.pack(cx + height * ux, cy + height * uy, cz + height * uz, 0, 0, 0, 1)
+    return POSE.pack(cx + height * ux, cy + height * uy, cz + height * uz, 0, 0, 0, 1)

@@ -21,7 +21,7 @@ from .cdr import Stamped
 from .classes import Classes, depth_image, header, image, info_message
 from .markers import marker_array, namespaces, skeleton_layers, walk_layers
 from .people_cloud import people_message
-from .poses import detection, floor_pose, person_pose, pose_array
+from .poses import detection, floor_pose, person_pose, pose_array, pose_stamped
 from .removal import bounds, without_people
 from .skeleton_cloud import ORIENTATION, POSITION, cloud_message, cloud_rows
 
@@ -58,13 +58,8 @@ class Result:
         return self.header.stamp_ns
 
     @cached_property
-    def ros_header(self) -> Any:
-        """`header` as one of `classes`."""
-        return header(self.classes, *self.header)
-
-    @cached_property
     def image_header(self) -> Any:
-        """The same in the image's own frame."""
+        """The Header, of `classes`, of what stays in the image's frame."""
         return header(self.classes, self.stamp_ns, self.image_frame_id)
 
     @cached_property
@@ -203,8 +198,7 @@ def primary(result: Result) -> Any:
     """The primary person, while they are seen: Nav2's following server times out on silence."""
     if result.primary is None:
         return None
-    place = person_pose(result.classes, result.placed[result.primary])
-    return result.classes.PoseStamped(header=result.ros_header, pose=place)
+    return pose_stamped(result.header, person_pose(result.placed[result.primary]))
 
 
 @output("std_msgs/msg/String")
@@ -216,8 +210,9 @@ def primary_status(result: Result) -> Any:
 @output("vision_msgs/msg/Detection3DArray")
 def detections(result: Result) -> Any:
     """Everybody's box, position and score."""
-    found = [detection(result.classes, result.ros_header, person) for person in result.placed]
-    return result.classes.Detection3DArray(header=result.ros_header, detections=found)
+    stamped = header(result.classes, *result.header)
+    found = [detection(result.classes, stamped, person) for person in result.placed]
+    return result.classes.Detection3DArray(header=stamped, detections=found)
 
 
 @output("geometry_msgs/msg/PoseArray")
@@ -230,10 +225,7 @@ def joints(result: Result) -> Any:
 @output("geometry_msgs/msg/PoseStamped")
 def floor(result: Result) -> Any:
     """The floor, in frames that have one."""
-    if result.floor is None:
-        return None
-    place = floor_pose(result.classes, result.floor)
-    return result.classes.PoseStamped(header=result.ros_header, pose=place)
+    return None if result.floor is None else pose_stamped(result.header, floor_pose(result.floor))
 
 
 @output("visualization_msgs/msg/MarkerArray")

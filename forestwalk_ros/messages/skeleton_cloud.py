@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ FIELDS = ("x", "y", "z", "confidence", "id", "qx", "qy", "qz", "qw")
 POINT = np.dtype([(name, "<u4" if name == "id" else "<f4") for name in FIELDS])
 POSITION, CONFIDENCE, ID, ORIENTATION = slice(0, 3), 3, 4, slice(5, 9)
 _DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
+_FIELD = attrgetter("name", "datatype", "count", "offset")
 
 
 def cloud_rows(people: Sequence[Person], joint_count: int) -> np.ndarray:
@@ -56,7 +58,7 @@ def _layout(point: Any, height: int, width: int) -> bytes:
 def read_cloud(message: Any) -> np.ndarray:
     """A cloud as a structured array with its own fields; that of skeletons is (people, joints)."""
     try:
-        fields = tuple((one.name, one.datatype, one.count, one.offset) for one in message.fields)
+        fields = tuple(map(_FIELD, message.fields))
         shape = message.height, message.width
         point = _point_type(fields, message.point_step, ">" if message.is_bigendian else "<")
         if 0 in shape:

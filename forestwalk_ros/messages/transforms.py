@@ -1,6 +1,7 @@
 """A small TF buffer in numpy, fed from `/tf` and `/tf_static` or from a bag."""
 
 import math
+import struct
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,8 @@ MAX_FRAMES = 1024  # past it, the frame that has been silent longest is forgotte
 MAX_SAMPLES = 4096  # per frame
 
 Pose = tuple[float, ...]  # x, y, z, then a quaternion x, y, z, w
+# By the byte that says little-endian: a length, a stamp with a string's length, and a pose.
+_CDR = [[struct.Struct(order + part) for part in ("I", "iII", "7d")] for order in "><"]
 
 
 class TransformError(ForestwalkError):
@@ -54,6 +57,7 @@ class TransformBuffer:
     def __init__(self, keep: float = 10.0, reach: float = 0.1) -> None:
         self._keep, self._reach = keep * 1e9, reach * 1e9
         self._links: dict[str, _Link] = {}
+        self._rigid: dict[tuple[str, str], np.ndarray] = {}  # look-ups through static links alone
 
     @property
     def frames(self) -> set[str]:
@@ -63,12 +67,23 @@ class TransformBuffer:
     def add(self, message: Any, static: bool = False) -> None:
         """Take in a TFMessage, leaving out what tf2 would discard."""
         for stamped in message.transforms:
-            parent, child = frame_name(stamped.header.frame_id), frame_name(stamped.child_frame_id)
-            t, q = stamped.transform.translation, stamped.transform.rotation
-            pose = (t.x, t.y, t.z, q.x, q.y, q.z, q.w)
-            is_unit = abs(q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w - 1) < 0.01
-            if parent and child and parent != child and is_unit and math.isfinite(sum(pose)):
-                self._insert(parent, child, stamp_nanoseconds(stamped.header.stamp), pose, static)
+            t, q, header = stamped.transform.translation, stamped.transform.rotation, stamped.header
+            pose, stamp = (t.x, t.y, t.z, q.x, q.y, q.z, q.w), stamp_nanoseconds(header.stamp)
+            self._insert(header.frame_id, stamped.child_frame_id, stamp, pose, static)
+
+    def add_serialised(self, raw: bytes, static: bool = False) -> None:
+        """The same for its bytes. A robot sends thousands of transforms a second, and rclpy would
+        make six objects of each."""
+        (length, header, numbers), at = _CDR[raw[1] & 1], 8
+        for _ in range(length.unpack_from(raw, 4)[0]):
+            seconds, nanoseconds, size = header.unpack_from(raw, at)
+            parent, at = _name(raw, at + 12, size), at + 12 + size + -size % 4
+            (size,) = length.unpack_from(raw, at)
+            child, at = _name(raw, at + 4, size), at + 4 + size
+            at += (4 - at) % 8  # as `cdr.align`
+            stamp = seconds * 1_000_000_000 + nanoseconds
+            self._insert(parent, child, stamp, numbers.unpack_from(raw, at), static)
+            at += numbers.size
 
     def clear(self) -> None:
         """Forget what changes with time. Static transforms stay: nobody sends them again."""
@@ -83,20 +98,25 @@ class TransformBuffer:
         """
         source_stamp_ns = stamp_ns if source_stamp_ns is None else source_stamp_ns
         target, source = frame_name(target), frame_name(source)
+        if (known := self._rigid.get((target, source))) is not None:
+            return known.copy()
         up_from_target, up_from_source = self.ancestry(target), self.ancestry(source)
         common = next((frame for frame in up_from_source if frame in up_from_target), None)
         if common is None:
             unknown = [frame for frame in (source, target) if frame not in self.frames]
             reason = f"TF has no frame {unknown[0]!r}" if unknown else "TF does not connect them"
             raise TransformError(f"no transform from {source!r} to {target!r}: {reason}")
+        up, down = (chain[: chain.index(common)] for chain in (up_from_source, up_from_target))
         result = np.eye(4)
         try:
-            for frame in up_from_source[: up_from_source.index(common)]:
+            for frame in up:
                 result = pose_matrix(self._pose(frame, source_stamp_ns)) @ result
-            for frame in reversed(up_from_target[: up_from_target.index(common)]):
+            for frame in reversed(down):
                 result = inverse(pose_matrix(self._pose(frame, stamp_ns))) @ result
         except TransformError as error:
             raise TransformError(f"no transform from {source!r} to {target!r}: {error}") from error
+        if (up or down) and all(self._links[frame].static for frame in up + down):
+            self._rigid[target, source] = result.copy()
         return result
 
     def stamps_around(self, frame: str, stamp_ns: int) -> list[int]:
@@ -108,6 +128,10 @@ class TransformBuffer:
         return []
 
     def _insert(self, parent: str, child: str, stamp: int, pose: Pose, static: bool) -> None:
+        parent, child, (x, y, z, w) = frame_name(parent), frame_name(child), pose[3:]
+        is_unit = abs(x * x + y * y + z * z + w * w - 1) < 0.01
+        if not (parent and child and parent != child and is_unit and math.isfinite(sum(pose))):
+            return
         link = self._links.pop(child, None)
         if (
             link is None
@@ -115,7 +139,7 @@ class TransformBuffer:
             or (link.parent, link.static) != (parent, static)
             or stamp < link.stamps[-1] - self._keep  # the clock jumped back
         ):
-            link = _Link(parent, static)
+            link, self._rigid = _Link(parent, static), {}
         self._links[child] = link
         at = bisect_left(link.stamps, stamp)
         end = at + (link.stamps[at : at + 1] == [stamp])
@@ -153,6 +177,10 @@ class TransformBuffer:
         # Far past two close samples, their noise would outgrow their motion.
         share = min(max((stamp - stamps[after - 1]) / gap, -4), 5)
         return _between(poses[after - 1], poses[after], share)
+
+
+def _name(raw: bytes, start: int, size: int) -> str:
+    return raw[start : start + size - 1].decode(errors="replace")  # less the closing 0
 
 
 def _between(first: Pose, second: Pose, share: float) -> Pose:

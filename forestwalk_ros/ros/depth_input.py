@@ -68,11 +68,9 @@ class DepthInput:
         self._rectified = is_rectified(topic)
         self._info_topic = _info_topic(node, topic)
         # Most drivers send the same info with each image: it is read only when one needs it.
-        lazily: Any = {"is_awaited": lambda: bool(self._waiting)}
+        info = node, self._info_topic, [CameraInfo], self._on_info
         self._infos = [
-            MatchedSubscription(
-                node, self._info_topic, [CameraInfo], self._on_info, latched=kind, **lazily
-            )
+            MatchedSubscription(*info, latched=kind, is_awaited=self._is_waiting)
             for kind in (False, True)
         ]
         types = [Image, CompressedImage] if base_topic(topic) == topic else [CompressedImage, Image]
@@ -86,7 +84,7 @@ class DepthInput:
         self._clouds = CloudDecoder(body_axes=bool(settings.optical_frame))
         needs_tf = settings.target_frame or settings.fixed_frame
         if needs_tf and self._listener is None:
-            self._listener = TransformListener(self._node, self._deliver)
+            self._listener = TransformListener(self._node, self._deliver, self._is_waiting)
         elif not needs_tf and self._listener is not None:
             self._listener.close()
             self._listener = None
@@ -109,6 +107,8 @@ class DepthInput:
             if self._masks is not None:
                 self._masks.subscription.match()
         self._is_flowing = False
+        if self._listener is not None and not self._waiting:
+            self._listener.drain()
         patience = _PATIENCE_SECONDS if self._masks is None else _MASK_PATIENCE_SECONDS
         while self._waiting and time.monotonic() - self._waiting[0].since > patience:
             self._give_up(self._waiting.popleft())
@@ -138,6 +138,9 @@ class DepthInput:
                 "see 'Large images' in docs/node.md"
             )
         return f"no images on {images.topic}: {cause}"
+
+    def _is_waiting(self) -> bool:
+        return bool(self._waiting)
 
     def _match_infos(self) -> None:
         for subscription in self._infos:

@@ -76,7 +76,7 @@ class FusionNode(Node):
         check_outputs(settings)
         rig = load_rig(settings.cameras_file) if settings.cameras_file else Rig(DEFAULT_FRAME, [])
         self._frame = frame_name(settings.fixed_frame) or rig.frame
-        self._tf = TransformListener(self, lambda: None, _TF_REACH)
+        self._tf = TransformListener(self, reach=_TF_REACH)
         _publish_static(self, rig)
         self._output = Publishers(self, self.health, with_images=False)
         self._begin(BODY)

@@ -14,34 +14,36 @@ class StreamReader:
     Most differ from the one before in their stamp and data alone, and rclpy reads only the others.
     """
 
-    def __init__(self, kind: Any) -> None:
+    def __init__(self, kind: type) -> None:
         self._kind = kind
-        self._names = list(kind.get_fields_and_field_types())
         self._fields: dict[str, Any] = {}
-        self._layout: bytes | None = None  # the bytes between the stamp and the data
+        self._layout = b""  # the bytes between the stamp and the data
         self._frame_id, self._data = "", slice(0, 0)
 
     def read(self, raw: bytes) -> SimpleNamespace:
         """The fields of a serialised message. Its `header` is a `Stamped`."""
-        layout, place = self._layout, self._data
-        if layout and raw.startswith(layout, STAMP_END) and raw[1] and len(raw) >= place.stop:
-            (seconds, nanoseconds), data = (
-                STAMP.unpack_from(raw, len(START)),
-                memoryview(raw)[place],
-            )
+        is_alike = self._layout and raw[1] & 1 and raw.startswith(self._layout, STAMP_END)
+        if is_alike and len(raw) >= self._data.stop:  # raw[1] says little-endian
+            seconds, nanoseconds = STAMP.unpack_from(raw, len(START))
+            data = memoryview(raw)[self._data]
         else:
             message = deserialize_message(raw, self._kind)
             self._remember(message, raw)
-            stamp, data = message.header.stamp, message.data
-            seconds, nanoseconds = stamp.sec, stamp.nanosec
+            seconds, nanoseconds = message.header.stamp.sec, message.header.stamp.nanosec
+            data = message.data
         header = Stamped(seconds * 1_000_000_000 + nanoseconds, self._frame_id)
         return SimpleNamespace(header=header, data=data, **self._fields)
 
     def _remember(self, message: Any, raw: bytes) -> None:
-        self._frame_id, size = message.header.frame_id, len(message.data)
-        self._fields = {n: getattr(message, n) for n in self._names if n not in ("header", "data")}
+        self._fields = fields = _plain(message)
+        self._frame_id, size = fields.pop("header").frame_id, len(fields.pop("data"))
+        if is_cloud := "fields" in fields:  # rclpy's attributes are slow to read
+            fields["fields"] = [SimpleNamespace(**_plain(one)) for one in message.fields]
         # The data begins at a whole word. After it come a cloud's is_dense, and padding to a word.
-        start = (len(raw) - size - ("is_dense" in self._names)) // 4 * 4
-        is_found = raw[1] and raw[start - 4 : start] == uint32(size)  # raw[1]: little-endian
-        self._layout = raw[STAMP_END:start] if is_found else None
+        start = (len(raw) - size - is_cloud) // 4 * 4
+        self._layout = raw[STAMP_END:start] if raw[start - 4 : start] == uint32(size) else b""
         self._data = slice(start, start + size)
+
+
+def _plain(message: Any) -> dict[str, Any]:
+    return {name: getattr(message, name) for name in message.get_fields_and_field_types()}

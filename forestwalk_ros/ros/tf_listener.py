@@ -1,7 +1,6 @@
 """Feeds a transform buffer from `/tf` and `/tf_static`."""
 
 from collections.abc import Callable
-from typing import Any
 
 from rclpy.node import Node
 
@@ -12,24 +11,37 @@ from .endpoints import latched, subscribe
 from .live_classes import tf_message_class
 from .spinning import take_all
 
-_QUEUE = 100
+_QUEUE = 1000  # a robot's messages between two calls of `drain`
 
 
 class TransformListener:
-    """Calls `on_update` after new transforms, so that a waiting image can be tried again."""
+    """Calls `on_update` after new transforms, so that a waiting image can be tried again.
 
-    def __init__(self, node: Node, on_update: Callable[[], None], reach: float = 0.0) -> None:
-        # By default no extrapolation: an image can wait for the transform that was measured.
+    While `is_awaited` does not hold, `/tf` wakes nobody, and waits for `drain`.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        on_update: Callable[[], None] = lambda: None,
+        is_awaited: Callable[[], bool] | None = None,
+        reach: float = 0.0,  # an image can wait for the transform that was measured
+    ) -> None:
         self.buffer = TransformBuffer(reach=reach)
         self._node, self._on_update, self._clock = node, on_update, Clock()
         kind = tf_message_class()
-        self._subscriptions = [
-            subscribe(node, kind, "/tf", lambda tf: self._add(tf, False), _QUEUE),
-            subscribe(node, kind, "/tf_static", lambda tf: self._add(tf, True), latched(_QUEUE)),
-        ]
+        self._moving = subscribe(node, kind, "/tf", self._on_moving, _QUEUE, raw=True)
+        self._static = subscribe(node, kind, "/tf_static", self._on_static, latched(100), raw=True)
+        self._moving.is_awaited = is_awaited
+
+    def drain(self) -> None:
+        """Take in what has queued up on `/tf`."""
+        for raw, _ in take_all(self._moving, _QUEUE):
+            self.buffer.add_serialised(raw)
 
     def follow(self, stamp_ns: int) -> None:
-        """Take an image's stamp, and drop the history if a bag looped or a simulation was reset."""
+        """Drain for an image, and drop the history if a bag looped or a simulation was reset."""
+        self.drain()
         if self._clock.goes_back(stamp_ns / 1e9):
             self._clock = Clock()
             self.buffer.clear()
@@ -45,10 +57,14 @@ class TransformListener:
 
     def close(self) -> None:
         """Unsubscribe."""
-        for subscription in self._subscriptions:
+        for subscription in (self._moving, self._static):
             self._node.destroy_subscription(subscription)
 
-    def _add(self, message: Any, static: bool) -> None:
-        for one, _ in [(message, None), *take_all(self._subscriptions[static], _QUEUE)]:
-            self.buffer.add(one, static)
+    def _on_moving(self, raw: bytes) -> None:
+        self.buffer.add_serialised(raw)
+        self.drain()
+        self._on_update()
+
+    def _on_static(self, raw: bytes) -> None:
+        self.buffer.add_serialised(raw, static=True)
         self._on_update()
