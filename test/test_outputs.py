@@ -11,7 +11,7 @@ from recorded import built, read_back
 from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 
-from forestwalk_ros import Camera, ForestwalkError, Person, PoseEstimator
+from forestwalk_ros import Camera, ForestwalkError, Person, PoseEstimator, Primary
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.messages.body_frames import MAX_NAMES, BodyNames, link_name
 from forestwalk_ros.messages.classes import bag_classes
@@ -81,7 +81,8 @@ def test_a_viewer_shows_exactly_who_is_there_and_the_primary_is_kept(frames):
 @given(st.text(max_size=9), st.lists(st.integers(1, 2**31 - 1), unique=True, max_size=3))
 def test_our_bytes_are_those_that_a_library_writes(frame_id, ids):
     outputs = Outputs(humble_classes(), BODY)
-    outputs.advance(0, frame_id, None, CAMERA, [someone(5)])
+    outputs.advance(0, frame_id, None, CAMERA, [someone(5)])  # whose markers are then deleted
+    outputs.primary = Primary()
     doubtful = [replace(someone(who, speed=who % 2), confidence=np.arange(15) / 9) for who in ids]
     result = outputs.advance(2**60 + 1, frame_id, None, CAMERA, doubtful, floor=np.eye(4)[1])
     written = [OUTPUTS[n] for n in ("skeletons", "people", "joints", "floor", "markers", "walks")]

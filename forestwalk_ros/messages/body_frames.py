@@ -23,30 +23,22 @@ class BodyNames:
     def __init__(self) -> None:
         self._holders: list[int] = []
         self._last_used: list[float] = []
-        self._clock: Clock | None = None  # which moves on while the stamps stand still
-        self._elapsed = 0.0  # forwards only, so a looping bag cuts no rest short
+        self._clock = Clock()  # so that neither stalled stamps nor a looping bag upset a rest
 
     def assign(self, ids: Sequence[int], stamp_ns: int) -> dict[int, int]:
         """The number of each person's name. People for whom none is free are left out."""
-        stamp = stamp_ns / 1e9
-        if self._clock is None or self._clock.goes_back(stamp):
-            self._clock = Clock()
-            self._clock.advance(stamp)
-        else:
-            before = self._clock.now
-            self._elapsed += self._clock.advance(stamp) - before
-        numbers = {}
+        now, numbers = self._clock.advance(stamp_ns / 1e9), {}
         for person in sorted(ids, key=lambda who: who not in self._holders):
-            number = self._holders.index(person) if person in self._holders else self._free()
+            number = self._holders.index(person) if person in self._holders else self._free(now)
             if number is not None:
                 self._holders[number : number + 1] = [person]
-                self._last_used[number : number + 1] = [self._elapsed]
+                self._last_used[number : number + 1] = [now]
                 numbers[person] = number
         return numbers
 
-    def _free(self) -> int | None:
+    def _free(self, now: float) -> int | None:
         for number, last_used in enumerate(self._last_used):
-            if self._elapsed - last_used > REST_SECONDS:
+            if now - last_used > REST_SECONDS:
                 return number
         return len(self._holders) if len(self._holders) < MAX_NAMES else None
 

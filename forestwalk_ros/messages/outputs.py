@@ -50,7 +50,8 @@ class Result:
     primary: int | None  # an index into `people`
     primary_status: str
     featured: int | None  # the index of the person on `joints`
-    body_ids: dict[int, str]  # by a person's id, their name in TF and ROS4HRI
+    names: BodyNames
+    prefix: str  # of those
 
     @property
     def stamp_ns(self) -> int:
@@ -61,6 +62,12 @@ class Result:
     def image_header(self) -> Any:
         """The Header, of `classes`, of what stays in the image's frame."""
         return header(self.classes, self.stamp_ns, self.image_frame_id)
+
+    @cached_property
+    def body_ids(self) -> dict[int, str]:
+        """By a person's id, their name in TF and ROS4HRI. Asking for it lends the names."""
+        numbers = self.names.assign([person.id for person in self.people], self.stamp_ns)
+        return {who: f"{self.prefix}{number}" for who, number in numbers.items()}
 
     @cached_property
     def placed(self) -> Sequence[Person]:
@@ -124,15 +131,14 @@ class Outputs:
             self._nearest = ids[0] if ids else None
         if self.primary.options == _UNCHOSEN and self._nearest is not None:
             featured = ids.index(self._nearest)  # `joints` does not wait for someone hidden
-        numbers = self._names.assign(ids, stamp_ns)
-        names = {who: f"{self._prefix}{number}" for who, number in numbers.items()}
         target_frame, to_target = target or (frame_id, None)
         if to_target is not None and floor is not None:
             floor = moved_plane(floor, to_target)
-        frames = Stamped(int(stamp_ns), target_frame), frame_id
-        seen = depth, camera, people, before, to_target, floor
-        roles = primary, self.primary.status, featured, names
-        return Result(self._classes, self.skeleton, *frames, *seen, *roles)
+        return Result(
+            self._classes, self.skeleton, Stamped(int(stamp_ns), target_frame), frame_id,
+            depth, camera, people, before, to_target, floor,
+            primary, self.primary.status, featured, self._names, self._prefix,
+        )  # fmt: skip
 
 
 def description(classes: Classes, skeleton: Skeleton) -> Any:

@@ -168,7 +168,7 @@ class Publishers:
 
 
 def _nobody(last: Result) -> Result:
-    return replace(last, people=[], before=last.people, body_ids={})
+    return replace(last, people=[], before=last.people)
 
 
 def _body_prefix(node_name: str) -> str:

@@ -43,7 +43,6 @@ class TransformListener:
         """Drain for an image, and drop the history if a bag looped or a simulation was reset."""
         self.drain()
         if self._clock.goes_back(stamp_ns / 1e9):
-            self._clock = Clock()
             self.buffer.clear()
         self._clock.advance(stamp_ns / 1e9)
 
