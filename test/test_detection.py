@@ -99,7 +99,7 @@ def test_a_joint_is_read_from_its_peak_and_its_offsets(seed):
     heat = -np.hypot(offsets[..., 0], offsets[..., 1])
     offsets[heat < -3] = 9  # only those near the peak are ever trained
     heat[0, 0] = heat.max(axis=(0, 1)) - 0.1  # a rival, in the corner
-    maps = np.zeros(16), heat[None], offsets.reshape(1, 24, 24, 45)
+    maps = np.zeros(16), heat, offsets.reshape(24, 24, 45)
     found = rough_pose(*map(np.float32, maps))
     assert found.joints == pytest.approx(to_patch(joints, view), abs=1e-3)
     assert (found.beliefs[:, HEAT] > found.beliefs[:, RIVAL_HEAT]).all()
@@ -112,7 +112,7 @@ def counting(verdict=0.0):
 
     def body(image):
         first, *maps = networks.body(image)
-        runs.append(first.item(0))
+        runs.extend(first[:, 0, 0, 0])
         return first * 0 + verdict if verdict else first, *maps
 
     return people.PeopleDetector(BODY, networks._replace(body=body)), runs

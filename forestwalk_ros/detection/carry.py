@@ -121,6 +121,7 @@ def _carry(
         places[j, 0] += (ray_x + (left + u1) / FOCAL) * z1 - (ray_x + (left + u0) / FOCAL) * z0
         places[j, 1] += (ray_y + (top + v1) / FOCAL) * z1 - (ray_y + (top + v0) / FOCAL) * z0
         places[j, 2] += dz
+    step = max(step, 2)  # far outlines flicker by a cell
     changed = _unmatched(was, cells, du, dv, dz, step, _DEEPER + noise)
     changed += _unmatched(cells, was, -du, -dv, -dz, step, _DEEPER + noise)
     result = np.empty((end_row - first_row, end_column - first_column), np.uint16)

@@ -9,6 +9,7 @@ from .grid import FOCAL
 from .segments import gap
 
 _OWN = -0.5  # the logit from which a pixel is taken: a lost hand costs more than a stray pixel
+_STRIDE = SIDE + 1  # of `behind`
 _SAME_SURFACE = 0.03  # metres between a cell and the crop's pixel that speaks for it
 
 
@@ -29,7 +30,7 @@ def claim_cells(
     `sources` and `behind` are from `crop_image`. Near the camera cells are finer than the crop's
     pixels, so a cell at an edge takes after the pixel around it that is nearest in depth.
     """
-    f32, u64, (height, width) = np.float32, np.uint64, metres.shape
+    f32, i32, u32, (height, width) = np.float32, np.int32, np.uint32, metres.shape
     is_own, taken = np.zeros((SIDE + 1, SIDE + 1), np.bool_), claimed.flat
     first_row, last_row, first_column, last_column, count, lost = height, -1, width, -1, 0, 0
     nearest, farthest = f32(np.inf), f32(-np.inf)
@@ -49,13 +50,16 @@ def claim_cells(
                 first_column, last_column = min(first_column, column), max(last_column, column)
                 is_own[y, x], count, lost = True, count + 1, lost + taken[source]
                 nearest, farthest = min(nearest, behind[y, x]), max(farthest, behind[y, x])
+    is_close = _beside(is_own)
     margin = int(PIXEL * FOCAL / view[DISTANCE] + 0.5) * (count > 0)
     first_row, first_column = max(first_row - margin, 0), max(first_column - margin, 0)
     rows = max(min(last_row + margin + 1, height) - first_row, 0)
     columns = max(min(last_column + margin + 1, width) - first_column, 0)
     nearest, farthest = nearest - gap(f32(view[DISTANCE])), farthest + gap(f32(view[DISTANCE]))
     cells = np.zeros((rows, columns), np.uint16)
-    us, vs, depths = np.empty(columns, f32), np.empty(columns, f32), np.empty(columns, f32)
+    # Per cell: its depth, the crop's pixel that it is in, and the first of the four around it.
+    depths, pixels, corners = np.empty(columns, f32), np.empty(columns, u32), np.empty(columns, u32)
+    surface, owned = behind.flat, is_own.flat
     distance, zoom = f32(view[DISTANCE]), f32(view[DISTANCE] / PIXEL)
     du, dv, dw = f32(view[RIGHT, 0]), f32(view[DOWN, 0]), f32(view[AHEAD, 0])
     for row in range(rows):
@@ -68,19 +72,34 @@ def claim_cells(
         for i in range(columns):
             ray_x = start + f32(np.int32(i)) * f32(1 / FOCAL)
             ahead = max(w0 + dw * ray_x, f32(0.01))
-            us[i] = min(max((u0 + du * ray_x) * zoom / ahead + f32(SIDE / 2), f32(0.5)), f32(SIDE))
-            vs[i] = min(max((v0 + dv * ray_x) * zoom / ahead + f32(SIDE / 2), f32(0.5)), f32(SIDE))
-            depths[i] = line[i] * ahead - distance
+            u = min(max((u0 + du * ray_x) * zoom / ahead + f32(SIDE / 2), f32(0.5)), f32(SIDE))
+            v = min(max((v0 + dv * ray_x) * zoom / ahead + f32(SIDE / 2), f32(0.5)), f32(SIDE))
+            depths[i] = z = line[i] * ahead - distance
+            is_free = (z > nearest) & (z < farthest) & (line[i] > f32(0)) & ~is_taken[i]
+            pixels[i] = i32(v) * i32(_STRIDE) + i32(u) if is_free else i32(0)
+            corners[i] = i32(v - f32(0.5)) * i32(_STRIDE) + i32(u - f32(0.5))
+        target = cells[row]
         for i in range(columns):
-            if not nearest < depths[i] < farthest or line[i] == 0 or is_taken[i]:
+            if not is_close[pixels[i]]:
                 continue
-            u, v = u64(np.int32(us[i])), u64(np.int32(vs[i]))
-            least, owns = abs(behind[v, u] - depths[i]), is_own[v, u]
+            least, owns = abs(surface[pixels[i]] - depths[i]), owned[pixels[i]]
             if least > _SAME_SURFACE:
-                u, v = u64(np.int32(us[i] - f32(0.5))), u64(np.int32(vs[i] - f32(0.5)))
-                for at in ((v, u), (v, u + u64(1)), (v + u64(1), u), (v + u64(1), u + u64(1))):
-                    if abs(behind[at] - depths[i]) < least:
-                        least, owns = abs(behind[at] - depths[i]), is_own[at]
+                for step in (0, 1, _STRIDE, _STRIDE + 1):
+                    at = u32(corners[i] + step)
+                    if abs(surface[at] - depths[i]) < least:
+                        least, owns = abs(surface[at] - depths[i]), owned[at]
                 owns &= least < gap(line[i])
-            cells[row, i] = np.int32(line[i] * f32(1000) + f32(0.5)) * owns
+            target[i] = i32(line[i] * f32(1000) + f32(0.5)) * owns
     return cells, first_row, first_column, lost / max(count, 1)
+
+
+@kernel
+def _beside(is_own: np.ndarray) -> np.ndarray:
+    """Flat: the pixels that are or touch an own one, but for the first, which stands for none."""
+    own, result = is_own.flat, np.zeros(is_own.size, np.bool_)
+    for step in range(9):
+        shift = (step // 3 - 1) * _STRIDE + step % 3 - 1
+        first = max(-shift, 1)
+        for i in range(is_own.size - max(shift, 0) - first):
+            result[np.uint64(first + i)] |= own[np.uint64(first + shift + i)]
+    return result

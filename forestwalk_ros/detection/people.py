@@ -1,24 +1,21 @@
 """Finding people with two networks: one proposes, and one looks at each proposal."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..core.patch import to_camera
+from ..core.jit import kernel
 from ..core.skeleton import JOINTS, Skeleton
 from ..modelfile.networks import Networks, bundled_networks
-from ..network.runtime import CHANNELS
 from .carry import carried
-from .crop import SIDE, crop_image, crop_view
-from .decoding import claim_cells
 from .detector import MAX_BODIES, Detector
 from .grid import Cells
 from .inpainting import inpainted
 from .lookout import Lookout
+from .looks import Look, looks_at
 from .proposals import gather_votes, scene_image, unclaimed_support
-from .rough import SEEN, Rough, rough_pose
+from .rough import Rough
 from .scene import Body, Scene
 
 # A proposal is looked at if its odds, times the square metres that are its own, are more than this.
@@ -54,8 +51,7 @@ class PeopleDetector(Detector):
         before, self._before = self._before, scene
         if last is None or before is None or time - (before.time or 0.0) > _FRESH:
             last, before, self._lookout = (), scene, Lookout()
-        followed = [self._follow(body, before, scene, time, claimed) for body in last]
-        bodies, lookout = [body for body in followed if body], self._lookout
+        bodies, lookout = self._follow(last, before, scene, time, claimed), self._lookout
         if len(bodies) < len(last):
             lookout.miss(time)
         if not lookout.is_due(scene, time, claimed):
@@ -69,7 +65,8 @@ class PeopleDetector(Detector):
         """Also where the scene holds no proposal."""
         claimed, metres = np.zeros(scene.metres.shape, bool), scene.metres
         self.find(scene)
-        self._examine(scene, np.array([0, 0, self.skeleton.size]), math.inf, claimed.copy())
+        for look in self._look(scene, [np.array([0, 0, self.skeleton.size])]):
+            self._admit(scene, look, math.inf, claimed.copy())
         rough = Rough(np.ones((2 * len(JOINTS), 3)), np.ones((len(JOINTS), 3), np.float32))
         if body := self._claim(scene, ((1000 * metres).astype(np.uint16), 0, 0), rough, claimed):
             carried(body._replace(joints=rough.joints.astype(np.float32)), scene, scene, claimed)
@@ -81,17 +78,30 @@ class PeopleDetector(Detector):
         )
 
     def _follow(
+        self, last: Sequence[Body], before: Scene, scene: Scene, time: float, claimed: np.ndarray
+    ) -> list[Body]:
+        """The bodies of the scene `before`: carried over, or else looked at where they were."""
+        bodies, centres = [], []
+        for body in last:
+            if moved := self._carry(body, before, scene, time, claimed):
+                bodies.append(moved)
+            else:
+                centres.append(body.patch.centre @ scene.grid.to_source)
+        for look in self._look(scene, centres) if centres else ():
+            if found := self._admit(scene, look, _FOLLOWED, claimed)[0]:
+                bodies.append(found)
+        return bodies
+
+    def _carry(
         self, body: Body, before: Scene, scene: Scene, time: float, claimed: np.ndarray
     ) -> Body | None:
-        """A body of the scene `before`: carried over, or else looked at where it was."""
         is_recent = body.looked is not None and time - body.looked < _LASTS * self.slack
-        if is_recent and body.change < self.slack and before.grid is scene.grid:
-            cells, rough, change = carried(body, before, scene, claimed)
-            if (change := change + body.change) < self.slack:
-                more = {"score": body.score, "looked": body.looked, "change": change}
-                if moved := self._claim(scene, cells, rough, claimed, **more):
-                    return moved
-        return self._examine(scene, body.patch.centre @ scene.grid.to_source, _FOLLOWED, claimed)[0]
+        if not is_recent or before.grid is not scene.grid:
+            return None
+        cells, rough, change = carried(body, before, scene, claimed)
+        if (change := change + body.change) >= self.slack:
+            return None
+        return self._claim(scene, cells, rough, claimed, body.score, body.looked, change)
 
     def _search(
         self,
@@ -114,43 +124,58 @@ class PeopleDetector(Detector):
             promise = logit + math.log(support)
             if lookout and not lookout.admits(centre, promise):
                 continue
-            body, verdict = self._examine(scene, np.array(centre), logit, claimed)
+            (look,) = self._look(scene, [np.array(centre)])
+            body, verdict = self._admit(scene, look, logit, claimed)
             if body:
                 bodies.append(body)
             elif lookout:
                 lookout.refuse(centre, promise, verdict, scene.time or 0.0)
         return bodies
 
-    def _examine(
-        self, scene: Scene, centre: np.ndarray, proposed: float, claimed: np.ndarray
+    def _look(self, scene: Scene, centres: Sequence[np.ndarray]) -> Iterator[Look]:
+        return looks_at((self.networks or bundled_networks()).body, scene, centres)
+
+    def _admit(
+        self, scene: Scene, look: Look, proposed: float, claimed: np.ndarray
     ) -> tuple[Body | None, float]:
-        """The body at a centre if it is somebody new, and the logit that it is."""
-        grid, view = scene.grid, crop_view(centre, scene.up)
-        image = np.empty((1, SIDE, SIDE, CHANNELS), np.uint8)
-        crop = crop_image(scene.metres, grid.in_view, *grid.corner, view, image[0])
-        verdict, mask, heat, offsets = (self.networks or bundled_networks()).body(image)
-        places, beliefs = rough_pose(verdict, heat, offsets)
-        seen = sum(beliefs[:, SEEN].tolist()) / len(JOINTS)
-        logit = _PER_VERDICT * verdict.item(0) + _PER_PROPOSAL * proposed + _PER_SEEN * seen + _BIAS
+        """The body of a look if it is somebody new, and the logit that it is."""
+        logit = (
+            _PER_VERDICT * look.verdict + _PER_PROPOSAL * proposed + _PER_SEEN * look.seen + _BIAS
+        )
         if not logit > 0:
             return None, logit
-        cells, top, left, doubled = claim_cells(
-            mask[0], *crop, view, scene.metres, *grid.corner, claimed
-        )
+        cells, doubled = look.cells(scene, claimed)
         if doubled > _DOUBLE:
             return None, -logit
-        rough = Rough(to_camera(places, view).astype(np.float64), beliefs)
-        more = {"score": 1 / (1 + math.exp(-logit)), "looked": scene.time}
-        return self._claim(scene, (cells, top, left), rough, claimed, **more), logit
+        score = 1 / (1 + math.exp(-logit))
+        return self._claim(scene, cells, look.pose(), claimed, score, scene.time), logit
 
     def _claim(
-        self, scene: Scene, found: Cells, rough: Rough, claimed: np.ndarray, **more: Any
+        self,
+        scene: Scene,
+        found: Cells,
+        rough: Rough,
+        claimed: np.ndarray,
+        score: float = 1.0,
+        looked: float | None = None,
+        change: float = 0.0,
     ) -> Body | None:
         """The body of these cells, which are then `claimed`, unless they are too few. `rough` is in
-        the grid's frame, and `more` are the body's other fields."""
+        the grid's frame."""
         grid, (cells, top, left), (places, beliefs) = scene.grid, found, rough
         cells = inpainted(cells, top, left, scene.metres, grid.camera.lens, places)
-        rough = Rough(places @ grid.to_source.T, beliefs)
-        if body := scene.body(cells, top, left, self.skeleton.size, rough=rough, **more):
-            claimed[body.window] |= cells > 0
+        rough, size = Rough(places @ grid.to_source.T, beliefs), self.skeleton.size
+        body = scene.body(
+            cells, top, left, size, score=score, rough=rough, looked=looked, change=change
+        )
+        if body:
+            _mark(cells, top, left, claimed)
         return body
+
+
+@kernel
+def _mark(cells: np.ndarray, top: int, left: int, claimed: np.ndarray) -> None:
+    for v in range(len(cells)):
+        line, taken = cells[v], claimed[top + v, left:]
+        for u in range(len(line)):
+            taken[u] |= line[u] > 0
