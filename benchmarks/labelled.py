@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from copy import copy
 from functools import cache
 from typing import NamedTuple
 
@@ -10,10 +11,14 @@ from common import SHARED
 
 from forestwalk_ros import PoseEstimator
 from forestwalk_ros.core.depth import millimetres
+from forestwalk_ros.core.files import bundled
 from forestwalk_ros.core.patch import make_patch, to_camera
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.evaluation.scores import aligned
+from forestwalk_ros.modelfile.model import load_model
+from forestwalk_ros.modelfile.networks import Networks, load_networks
+from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.generator import write_clips
 
 TUNING = ("sa", "s1", "s2")  # the subjects that choices were made on; the others only report
@@ -67,8 +72,31 @@ def method(model=None, **settings):
     return PoseEstimator(model, **settings).pipeline.poser.method
 
 
+def in_floats():
+    """The bundled model, with its networks in floats. This needs torch and onnx."""
+    from forestwalk_ros.training.networks import layers
+    from forestwalk_ros.training.networks.recipe import packed
+
+    networks, model, arrays = load_networks(bundled("models/networks.npz")), copy(load_model()), {}
+    for name, table in (("scene", layers.SCENE), ("body", layers.BODY)):
+        arrays |= packed(name, layers.UNet(table).load(networks.weights(name)), None)
+    model.networks = Networks.from_arrays(arrays)
+    return model
+
+
 def real_paths(name, pattern="*"):
     return sorted((SHARED / "data" / name).glob(f"{pattern}.npz"))
+
+
+def recording(name):
+    """A real clip's depth images, its camera, and its frames a second."""
+    frames = list(Clip(SHARED / f"data/{name}.npz"))
+    seconds = frames[-1].stamp - frames[0].stamp
+    return (
+        [f.depth for f in frames],
+        frames[0].camera,
+        (len(frames) - 1) / seconds if seconds else 30,
+    )
 
 
 @cache

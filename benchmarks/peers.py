@@ -1,7 +1,8 @@
 """Other trackers beside ours, in turns on one core.
 
 python benchmarks/peers.py mediapipe --python PYTHON
-    PYTHON is of an environment that has mediapipe 0.10.21 and scikit-image.
+    PYTHON is of an environment that has mediapipe 0.10.21 and scikit-image. The row of the float
+    networks needs torch and onnx here.
 python benchmarks/peers.py tree_walk --program PROGRAM
     PROGRAM wraps compute_upper_body_pose of strands-project/strands_perception_people, and prints
     its microseconds per frame last. Its argument is a file of float32: per frame the upper body's
@@ -14,12 +15,12 @@ import tempfile
 from itertools import count
 
 import numpy as np
-from common import SHARED, machine, pin_to_one_core, print_table, run_parts
+from common import machine, pin_to_one_core, print_table, run_parts
+from labelled import in_floats, recording
 from locate import CAMERA, frames
 
 from forestwalk_ros import PoseEstimator, Tracker
 from forestwalk_ros.cli.bench import side_by_side
-from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.places.scenes import strolling_frames
 
 # The fastest setting that scores 0.75 aligned on EVAL, from `accuracy.py plain`.
@@ -56,17 +57,18 @@ def _tracking(images, camera, rate, **settings):
 
 def mediapipe(args):
     """Each recording at its own rate."""
-    fall, hall = (
-        ([frame.depth for frame in clip], clip[0].camera)
-        for name in ("rooms/ur_fall_01", "marked_rooms/ptb_hall_video")
-        if (clip := list(Clip(SHARED / f"data/{name}.npz")))
+    fall, hall, sofa = map(
+        recording,
+        ("rooms/ur_fall_01", "marked_rooms/ptb_hall_video", "rooms/realsense_two_people_sofa"),
     )
     estimator = PoseEstimator()
     jobs = {
-        "`Tracker.update`, `ur_fall_01`, 10 Hz": _tracking(*fall, 10),
-        "the same with preset `fast`": _tracking(*fall, 10, preset="fast"),
+        "`Tracker.update`, `ur_fall_01`, 10 Hz": _tracking(*fall),
+        "the same with preset `fast`": _tracking(*fall, preset="fast"),
+        "the same by default, with the networks in floats": _tracking(*fall, model=in_floats()),
         "`detect`, `ur_fall_01`": (lambda depth: estimator.detect(depth, fall[1]), fall[0]),
-        "`Tracker.update`, `ptb_hall_video`, 15 Hz": _tracking(*hall, 15),
+        "`Tracker.update`, `realsense_two_people_sofa`, 10 Hz": _tracking(*sofa),
+        "`Tracker.update`, `ptb_hall_video`, 20 Hz": _tracking(*hall),
         "`Tracker.update`, a synthetic walker, 30 Hz": _tracking(
             strolling_frames(CAMERA, 1), CAMERA, 30
         ),

@@ -1,14 +1,12 @@
 """Time through each interface, on one core: python benchmarks/speed.py [PART...]"""
 
-import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import released
 from common import SHARED, machine, pin_to_one_core, print_table, run_parts
+from labelled import recording
 from locate import frames
 
 from forestwalk_ros import PoseEstimator
@@ -20,7 +18,6 @@ from forestwalk_ros.forest.layout import reach_leaves
 from forestwalk_ros.messages.images import decode_depth
 from forestwalk_ros.pose.refine import Refiner
 from forestwalk_ros.pose.votes import Voter
-from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.places.scenes import strolling_frames
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
@@ -32,9 +29,10 @@ import itertools, time, numpy
 from forestwalk_ros import Camera, PoseEstimator, Tracker
 
 def main(cases):
-    estimator, stamps, rows = PoseEstimator(), itertools.count(0, 1 / 30), []
-    for matrix, images in cases:
-        camera, tracker, row = Camera.from_matrix(matrix, 640, 480), Tracker(estimator), []
+    estimator, rows = PoseEstimator(), []
+    for matrix, images, rate in cases:
+        camera, row = Camera.from_matrix(matrix, *images[0].shape[::-1]), []
+        tracker, stamps = Tracker(estimator), itertools.count(0, 1 / rate)
         for job in (estimator.detect, lambda *frame: tracker.update(*frame, next(stamps))):
             for _ in range(2):
                 began = time.process_time()
@@ -65,30 +63,38 @@ def crowd(args):
     _table((people, VGA, strolling_frames(VGA, people)) for people in range(7))
 
 
-def real(args):
-    """Their frames are taken as 30 Hz, so people and cameras move faster than they did."""
-    names = "ur_fall_01", "realsense_two_people_sofa", "empty_7scenes_kitchen"
-    clips = ((name, list(Clip(SHARED / f"data/rooms/{name}.npz"))) for name in names)
-    _table((name, clip[0].camera, [f.depth for f in clip]) for name, clip in clips)
-
-
-def before(args):
-    """Beside the first release, in turns; the median of five rounds."""
-    cases = {f"{count} people": (VGA, strolling_frames(VGA, count, 15)) for count in (0, 1, 6)}
-    for name in ("rooms/ur_fall_01", "marked_rooms/ptb_hall_video", "rooms/empty_7scenes_kitchen"):
-        clip = list(Clip(SHARED / f"data/{name}.npz"))[:30]
-        cases[Path(name).name] = clip[0].camera, [frame.depth for frame in clip]
-    given = [(camera.matrix, images) for camera, images in cases.values()]
+def _beside_the_first(cases):
+    """Milliseconds (cases, detect and track, then and now): the median of five rounds in turns."""
+    given = [(camera.matrix, images, rate) for images, camera, rate in cases]
     rounds = [
         [released.call(TIMES, given, root=root) for root in (None, released.ROOT)] for _ in range(5)
     ]
-    then, now = np.median(rounds, axis=0)
+    return np.stack(np.median(rounds, axis=0), axis=-1)
+
+
+def before(args):
+    """Each recording at its own rate."""
+    cases = {f"{n} people": (strolling_frames(VGA, n, 15), VGA, 30) for n in (0, 1, 6)}
+    for name in ("rooms/ur_fall_01", "marked_rooms/ptb_hall_video"):
+        cases[Path(name).name] = recording(name)
     header = [
         f"{call}, {when}" for call in ("detect", "Tracker.update") for when in ("0.1.0", "now")
     ]
-    rows = np.stack([then, now], axis=-1).reshape(len(cases), -1).tolist()
+    rows = _beside_the_first(cases.values()).reshape(len(cases), -1).tolist()
     print_table(
         ["ms per frame", *header], [[name, *row] for name, row in zip(cases, rows, strict=True)]
+    )
+
+
+def empty(args):
+    """`detect` on every real room with nobody in it."""
+    paths = sorted(SHARED.glob("data/*rooms/empty_*.npz"))
+    cases = [recording(f"{path.parent.name}/{path.stem}") for path in paths]
+    times = _beside_the_first([((images * 10)[:25], *more) for images, *more in cases])[:, 0]
+    rows = zip([*(p.stem for p in paths), "mean"], [*times, times.mean(axis=0)], strict=True)
+    print_table(
+        ["ms per frame", "0.1.0", "now", "ratio"],
+        [[name, then, now, f"{then / now:.1f}×"] for name, (then, now) in rows],
     )
 
 
@@ -149,7 +155,7 @@ def least(args):
             "chained": (lambda count: _chase(links, count), [10_000] * 20),
             "pixel": free_loads(patches[0]),
             "vote node": free_loads(model.votes.layout.nodes.view(np.int64)),
-            "cascade node": free_loads(plan.nodes.view(np.int64)),
+            "cascade node": free_loads(plan.blocks.view(np.int64)),
             "patch": (lambda depth: make_patch(millimetres(depth), VGA.lens, VGA.up, 2.56), images),
             "gfw 3 × 32": (walker, patches),
             "votes": (voter, patches),
@@ -176,30 +182,7 @@ def least(args):
     print_table(["stage", "needs at the least", "which take, µs", "measured, µs"], rows)
 
 
-def _seconds(*words):
-    began = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
-    return time.perf_counter() - began
-
-
-def commands(args):
-    """Whole processes, their start included."""
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for count in (300, 3000):
-            clips, model = f"{folder}/{count}", f"{folder}/{count}.npz"
-            lines = (
-                ("synth", "-o", clips, "--frames", count, "--jobs", 1),
-                ("evaluate", clips),
-                ("train", clips, "-o", model, "--adapt", "--jobs", 1),
-            )
-            rows.append(
-                [count, *(f"{_seconds('-m', 'forestwalk_ros.cli', *w):.1f}" for w in lines)]
-            )
-    print_table(["frames", "synth, s", "evaluate, s", "train --adapt, s"], rows)
-
-
 if __name__ == "__main__":
     pin_to_one_core()
     print(machine(), "\n")
-    run_parts(__doc__, (sizes, crowd, real, before, encodings, least, commands))
+    run_parts(__doc__, (sizes, crowd, before, encodings, empty, least))

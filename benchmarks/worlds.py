@@ -10,12 +10,10 @@ from pathlib import Path
 import numpy as np
 import released
 from common import print_table, run_parts
+from labelled import in_floats
 from scipy import ndimage
 
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, id_mask
-from forestwalk_ros.core.files import bundled
-from forestwalk_ros.modelfile.model import load_model
-from forestwalk_ros.modelfile.networks import Networks, load_networks
 from forestwalk_ros.synthetic.people.bvh import read_motions
 from forestwalk_ros.synthetic.people.variety import PoseLibrary
 from forestwalk_ros.synthetic.places.rooms import Room, World, random_rooms
@@ -135,18 +133,8 @@ def groups(args):
 
 def floats(args):
     """On the plain rooms."""
-    from forestwalk_ros.training.networks.layers import BODY, SCENE, UNet
-    from forestwalk_ros.training.networks.recipe import packed
-
-    networks, model = load_networks(bundled("models/networks.npz")), load_model()
-    scene, body = (
-        packed(name, UNet(layers).load(networks.weights(name)), None)
-        for name, layers in (("scene", SCENE), ("body", BODY))
-    )
-    rows = []
-    for name, model.networks in (("8 bits", None), ("floats", Networks.from_arrays(scene | body))):
-        rows.append([name, *score(PoseEstimator(model), plain_rooms(args.rooms, args.motions))])
-    model.networks = None
+    rooms, models = plain_rooms(args.rooms, args.motions), {"8 bits": None, "floats": in_floats()}
+    rows = [[name, *score(PoseEstimator(model), rooms)] for name, model in models.items()]
     print_table(["networks", *HEADER], rows)
 
 
