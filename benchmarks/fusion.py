@@ -1,4 +1,4 @@
-"""Several cameras: python benchmarks/fusion.py --motions FOLDER [PART...]
+"""Several cameras: python benchmarks/fusion.py --motions MOTIONS [PART...]
 
 Held-out bodies and motion capture (the CMU database as BVH files) in furnished synthetic rooms.
 With --cache, what each camera's tracker found is kept; empty that folder when the tracker changes.

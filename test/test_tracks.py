@@ -65,7 +65,7 @@ def smoothed(readings, rate=30, confidence=1.0):
     dot = Anatomy.of(Skeleton("dot", (Joint("dot"),), BODY.size))
     joint, memory, places = np.zeros((1, 3)), np.zeros((JOINT_MEMORY, 3)), []
     for x in readings:
-        seen = np.array([[x, 0.0, 0]]), np.float32([confidence])
+        seen = np.array([[x, 0.0, 0]]), np.float32([confidence]), (0.0, 0.0, 0.0)
         filter_joints(joint, memory, *seen, dot.plan, 1 / rate, dot.unit)
         places.append(joint[0, 0])
     return places
@@ -244,6 +244,11 @@ def test_a_joint_at_a_metre_a_second_lags_by_less_than_a_frame(rate):
     places = np.maximum(np.arange(-10, 30), 0) / rate
     lags = places - smoothed(places, rate)
     assert max(np.abs(lags[10 + rate // 7 :])) < 1 / rate
+
+
+def test_a_walkers_doubtful_joints_stay_within_10_cm():
+    track = followed([pose(confidence=SURE * 0.3, facing=np.inf)] * 31, speed=1.2)
+    assert np.abs(track.joints - pose().joints - (0, 0, 1.2)).max() < 0.1
 
 
 def test_a_lone_leap_is_left_out_and_a_lasting_one_is_followed():

@@ -6,11 +6,12 @@ import math
 import numpy as np
 
 from ..core.jit import kernel
-from ..core.vectors import between, dot, plus, put, row
+from ..core.vectors import Vector, between, dot, plus, put, row
 
 # The cutoff in radians a second: this much at rest, and more by the joint's speed squared, in
-# pixels a second. A body's wrist at 1 m/s thus lags by 5 ms.
-_MIN_CUTOFF, _BETA = 5.0, 0.1
+# pixels a second against the trunk. A body's wrist at 1 m/s thus lags by 5 ms.
+_MIN_CUTOFF, _BETA = 4.0, 0.1
+_WALKING = 25.0  # pixels a second, at which the trunk's velocity counts half: at rest it is noise
 _SPEED_TIME = 0.1  # seconds over which a joint's velocity is averaged
 _LEAP = 15.0  # pixels from where a confident joint was heading; a doubtful one leaps with less
 _HIDDEN = 0.7  # the confidence below which a joint is more and more taken as hidden
@@ -26,7 +27,7 @@ _TRAVEL_TIME = 0.5  # seconds over which the way of travel is averaged: a step
 # covariance with the velocity, and the variance of that.
 POSITION, VELOCITY, TRAVEL, SPREAD = range(4)
 # The rows (3) that are remembered of each joint: its last reading that was taken, its velocity, the
-# seconds since that reading, and its last move.
+# seconds since that reading, and its last move against the trunk.
 JOINT_MEMORY = 4
 _TAKEN, _VELOCITY, _WAITED, _MOVE = range(JOINT_MEMORY)
 
@@ -74,18 +75,23 @@ def filter_joints(
     memory: np.ndarray,
     readings: np.ndarray,
     confidence: np.ndarray,
+    trunk: Vector,
     plan: np.ndarray,
     elapsed: float,
     unit: float,
 ) -> None:
     """Move `joints` (J, 3) towards `readings` that come `elapsed` seconds later, or infinitely.
 
-    A leap is left out once, unless frames are too far apart to wait for the next. A hidden joint
-    goes along with its parent, and drifts only slowly to the guess of where it is.
+    All first go along with the `trunk`'s velocity, so that a walker does not trail. A leap is left
+    out once, unless frames are too far apart to wait for the next. A hidden joint goes along with
+    its parent, and drifts only slowly to the guess of where it is.
     """
+    pace = dot(trunk, trunk) / (unit * unit)
+    carried = elapsed * pace / (pace + _WALKING * _WALKING) if elapsed < math.inf else 0.0
     for step in range(len(plan)):
         j, parent = plan[step, 0], plan[step, 1]
-        own, reading, before = j * JOINT_MEMORY, row(readings, j), row(joints, j)
+        own, reading = j * JOINT_MEMORY, row(readings, j)
+        before = plus(row(joints, j), carried, trunk)
         place, velocity, waited = reading, (0.0, 0.0, 0.0), 0.0
         if elapsed < math.inf:
             place, sure, hidden = before, np.float64(confidence[j]), 0.0
@@ -93,11 +99,11 @@ def filter_joints(
                 hidden = max(1 - sure / _HIDDEN, 0.0)
                 place = plus(place, hidden, row(memory, parent * JOINT_MEMORY + _MOVE))
             velocity, waited = row(memory, own + _VELOCITY), memory[own + _WAITED, 0]
-            since = elapsed + waited
-            surprise = plus(plus(reading, -1.0, row(memory, own + _TAKEN)), -since, velocity)
+            since, taken = elapsed + waited, plus(row(memory, own + _TAKEN), carried, trunk)
+            surprise = plus(plus(reading, -1.0, taken), -since, velocity)
             leap = _LEAP * unit * (0.25 + sure * sure * sure * sure)
             if dot(surprise, surprise) > leap * leap and not waited and elapsed < _SPEED_TIME / 2:
-                reading, waited = row(memory, own + _TAKEN), elapsed
+                reading, waited = taken, elapsed
             else:
                 velocity, waited = plus(velocity, 1 / (since + _SPEED_TIME), surprise), 0.0
                 opening = _BETA * dot(velocity, velocity) / (unit * unit)

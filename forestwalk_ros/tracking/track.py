@@ -133,6 +133,7 @@ class Track:
             self._memory,
             self.build.bones,
             self._loose,
+            self._motion,
             readings,
             self.confidence,
             anatomy.plan,
@@ -171,6 +172,7 @@ def _shape(
     memory: np.ndarray,
     bones: np.ndarray,
     loose: np.ndarray,
+    motion: np.ndarray,
     readings: np.ndarray,
     confidence: np.ndarray,
     plan: np.ndarray,
@@ -182,7 +184,8 @@ def _shape(
     """Renews the first four. After an infinite time, the joints start afresh."""
     learn_bones(bones, readings, confidence, plan, equals)
     if elapsed > 0:
-        filter_joints(smoothed, memory, readings, confidence, plan, elapsed, unit)
+        trunk = row(motion, VELOCITY)
+        filter_joints(smoothed, memory, readings, confidence, trunk, plan, elapsed, unit)
     if elapsed == math.inf:
         for j in range(len(fitted)):
             put(fitted, j, row(readings, j))
