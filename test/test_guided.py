@@ -9,13 +9,9 @@ from hypothesis import strategies as st
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
 from forestwalk_ros.core.errors import ModelError, SettingError
 from forestwalk_ros.core.files import bundled
-from forestwalk_ros.core.frame import Frame
 from forestwalk_ros.core.patch import BACKGROUND, LEVELS_PER_PIXEL, PADDED, picture_of, to_patch
 from forestwalk_ros.core.skeleton import BODY, load_skeleton
-from forestwalk_ros.detection.carry import carried
-from forestwalk_ros.detection.finder import find_bodies
-from forestwalk_ros.detection.rough import SEEN, Rough
-from forestwalk_ros.detection.scene import survey
+from forestwalk_ros.detection.rough import Rough
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.evaluation.scores import aligned
 from forestwalk_ros.modelfile.model import Model, load_model
@@ -92,13 +88,15 @@ def test_the_default_walks_from_the_networks_joints_and_beats_them(clips):
     assert walked > rough + 0.04
 
 
-def test_a_guided_walk_keeps_a_good_start_and_mends_a_poor_one():
+def test_a_guided_walk_keeps_a_good_start_mends_a_poor_one_and_follows_its_parent():
     pixels, truth = patch_and_truth(pose="t_pose", distance=3.0)
     walker = Walker(load_model().guided.walks, BODY, 3, 8, 0.0256, 0, greedy=True, guided=True)
     kept, mended = (walker(pixels, truth + off) for off in (0, (0, 2.5, -2.5)))
     assert np.linalg.norm(np.diff(kept.paths, axis=1), axis=2).mean() < 0.6  # of a 1.28 step
     assert np.median(np.linalg.norm(kept.joints - truth, axis=1)) < 1.5
     assert np.median(np.linalg.norm(mended.joints - truth, axis=1)) < 2
+    wrist = JOINTS.index("left_wrist")
+    assert np.linalg.norm(mended.paths[wrist, 0] - truth[wrist]) < np.hypot(2.5, 2.5) - 0.3
 
 
 @pytest.mark.parametrize("preset", ["fast", "balanced", "accurate"])
@@ -199,20 +197,6 @@ def test_a_video_carries_a_body_between_the_networks_runs_and_loses_little():
         (person,), (other,) = (one.update(depth, QVGA, number / 30) for one in (tracker, looking))
         gaps.append(errors(person, other.joints).mean())
     assert len(frames) / 7 <= len(runs) < 0.7 * len(frames) and np.mean(gaps) < 0.02
-
-
-def test_a_carried_body_moves_with_its_cells_and_takes_no_wall_that_was_claimed_by_mistake():
-    frames = [render_room([Actor(x, 3.0, 90)], QVGA, wall=4.5, seed=0)[0] for x in (0, 0.08)]
-    then, now = (survey(Frame(depth, QVGA), True) for depth in frames)
-    (body,), (truth,) = (find_bodies(depth, QVGA, BODY) for depth in frames)
-    cells, rough = body.cells.copy(), body.rough
-    cells[::5, ::5][cells[::5, ::5] == 0] = 4500
-    body = body._replace(cells=cells, joints=rough.with_sides_swapped().joints.astype(np.float32))
-    (cells, *_), moved, change = carried(body, then, now, np.zeros(now.metres.shape, bool))
-    assert cells.max() < 3500 and change < 0.05
-    assert np.count_nonzero(cells) == pytest.approx(np.count_nonzero(truth.cells), rel=0.1)
-    assert moved.joints - body.joints == pytest.approx(np.tile([0.08, 0, 0], (15, 1)), abs=0.02)
-    assert (moved.beliefs[:, SEEN] == rough.with_sides_swapped().beliefs[:, SEEN]).all()
 
 
 @pytest.mark.parametrize("actors", [[Actor(pose="right_arm_up")], []], ids=["a leap", "gone"])

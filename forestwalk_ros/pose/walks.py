@@ -10,13 +10,14 @@ from ..forest.walk_forests import DIRECTION_UNIT, WEIGHT_SUM, WalkForests
 from .estimate import Estimate, Start, joints_of
 
 LAST_PLACE = SIDE - 0.5  # walkers stay between 0 and this on every axis
+_FOLLOW = 0.3  # the share of a parent's correction that moves a guided joint's start
 
 
 class Walker:
     """Walks with `trees` per joint and `steps` of `step_size` metres; or jumps, if that is 0.
 
-    A `guided` walk has good starts, so no joint waits for its parent. Its steps are shorter where
-    the trees disagree on the way, so that it stays where they know no better.
+    A `guided` walk has good starts. Its steps are shorter where the trees disagree on the way, so
+    that it stays where they know no better.
     """
 
     def __init__(
@@ -37,14 +38,13 @@ class Walker:
         # The same draws for every frame: the result depends on the input and the seed alone.
         self.draws = np.random.default_rng(seed).integers(0, trees * WEIGHT_SUM, (shape[0], steps))
         self._no_starts = np.full((shape[0], 3), np.nan)
-        levels = [range(shape[0])] if guided else skeleton.levels
         self.plan = (
             layout.nodes,
             forests.moves(not step_size, greedy),
             roots,
             first_leaves,
-            np.array([joint for level in levels for joint in level]),
-            np.array([(len(level), depths[list(level)].max()) for level in levels]),
+            np.array([joint for level in skeleton.levels for joint in level]),
+            np.array([(len(level), depths[list(level)].max()) for level in skeleton.levels]),
             np.array(skeleton.parents),
             np.ascontiguousarray(forests.origins),
             self.draws,
@@ -75,7 +75,7 @@ def walk(
     guided: bool,
     step_size: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Joints, confidence and paths. Those of a level walk together; a step size of 0 jumps."""
+    """Joints, confidence and paths. A kinematic level walks together; a step size of 0 jumps."""
     count, steps = draws.shape
     # A random move from the union of the leaves needs only the tree that it falls in.
     asked = roots.shape[1] if greedy else 1
@@ -91,6 +91,8 @@ def walk(
                 start = starts[joint, axis]
                 if np.isnan(start):
                     start = joints[parents[joint], axis] if level else origins[joint, axis]
+                elif guided and level:
+                    start += _FOLLOW * (joints[parents[joint], axis] - starts[parents[joint], axis])
                 paths[joint, 0, axis] = min(max(start, 0.0), LAST_PLACE)
         for step in range(steps):
             for i in range(len(members)):
