@@ -7,6 +7,7 @@ import sys
 
 import numba
 import numpy as np
+import pytest
 from conftest import ROOT
 
 from forestwalk_ros.core.compiler import Kernel
@@ -63,3 +64,19 @@ def test_kernels_share_their_callees_with_other_users_of_numba():
     assert numba.cfunc("int64(int64)")(lambda x: max(x, 2)).ctypes(1) == 2
     assert scaled(values, 5).tolist() == [0, 5, 10]
     assert gc.isenabled()
+
+
+@kernel
+def corners(values, length):
+    result, flat = np.zeros((2, length), np.int16), np.empty(length)
+    flat[-1] = values[-1, np.uint64(1), -2]
+    result[-1, -length], result[0, -1] = flat[length - 1], values[1, -3, 2]
+    return result
+
+
+def test_arrays_are_made_and_indexed_as_in_numpy():
+    values = np.arange(60).reshape(3, 4, 5) * 1.5
+    for same in (values, np.asfortranarray(values)):
+        np.testing.assert_array_equal(corners(same, 3), corners.py_func(same, 3))
+    with pytest.raises(ValueError, match="negative"):
+        corners(values, -1)

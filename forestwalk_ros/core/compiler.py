@@ -8,7 +8,7 @@ while a kernel compiles, under its lock. Other users of numba in the process com
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -17,9 +17,14 @@ from numba.core import types
 from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.cpu import CPUContext
+from numba.core.postproc import PostProcessor, VariableLifetime
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
+from numba.core.transforms import canonicalize_cfg
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.typing.context import BaseContext
+
+from . import lowering
 
 _WRAPPER = "_ZN7cpython"  # how the symbol of a wrapper for Python begins
 _HAS_NEW_PASSES = hasattr(JITCPUCodegen, "_pass_builder")  # from numba 0.62
@@ -30,15 +35,11 @@ class Kernel(CPUDispatcher):
 
     def compile(self, sig: Any) -> Any:
         """Load it for these types, or else compile it."""
-        with global_compiler_lock, _without_garbage_collection():
+        with global_compiler_lock, _without_garbage_collection(), ExitStack() as stack:
             rtsys.initialize(self.targetctx)  # a library that does need its machine code
-            with (
-                _replaced(JITCPUCodegen, "_library_class", _Library),
-                _replaced(CPUContext, "create_cfunc_wrapper", lambda *_, **__: None),
-                _replaced(BaseContext, "resolve_function_type", _resolve_function_type),
-                _replaced(types.BaseFunction, "get_call_type", _get_call_type),
-            ):
-                return super().compile(sig)
+            for replacement in _REPLACEMENTS:
+                stack.enter_context(_replaced(*replacement))
+            return super().compile(sig)
 
     @cached_property
     def _callee(self) -> "_Callee":
@@ -54,6 +55,11 @@ class _Callee(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
         """One version serves all constants, which LLVM folds anyway."""
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+
+    def add_overload(self, cres: Any) -> None:
+        """Its garbage goes now, and does not pile up under its caller's."""
+        super().add_overload(cres)
+        gc.collect(0)
 
 
 class _Library(JITCodeLibrary):
@@ -83,8 +89,16 @@ class _Library(JITCodeLibrary):
         if not _HAS_NEW_PASSES:
             super()._optimize_final_module()
             return
-        passes, builder = self._codegen._module_pass_manager()  # without a first, cheap round
+        # Without a first, cheap round; and without copies of loops' bodies, which would take a
+        # third of LLVM's time. Loops of a known few rounds are still unrolled.
+        options = llvm.create_pipeline_tuning_options(2)
+        options.loop_vectorization, options.loop_interleaving = True, False
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        llvm.set_option("", "-unroll-runtime=false")
         passes.run(self._final_module, builder)
+        llvm.set_option("", "-unroll-runtime=true")
 
     def _finalize_final_module(self) -> None:
         if self._is_callee:
@@ -92,6 +106,10 @@ class _Library(JITCodeLibrary):
             self._get_module_for_linking()  # which keeps a copy
             for function in self.get_defined_functions():
                 function.linkage = "available_externally"  # LLVM emits no code for these
+            if _HAS_NEW_PASSES:  # and then need not keep them
+                passes = llvm.create_new_module_pass_manager()
+                passes.add_global_dead_code_eliminate_pass()
+                passes.run(self._final_module, self._codegen._pass_builder())
         super()._finalize_final_module()
 
 
@@ -109,12 +127,44 @@ def _remembered(resolve: Callable[..., Any]) -> Callable[..., Any]:
     return remembering
 
 
-_resolve_function_type = _remembered(BaseContext.resolve_function_type)
-_get_call_type = _remembered(types.BaseFunction.get_call_type)
+def _post_process(self: Any, *args: Any, usual: Any = PostProcessor.run, **options: Any) -> None:
+    """After most passes numba finds the live variables, which only its last pass reads."""
+    if any((*args, *options.values(), self.func_ir.is_generator)):
+        usual(self, *args, **options)
+    else:
+        self.func_ir.blocks = canonicalize_cfg(self.func_ir.blocks)
+        self.func_ir.variable_lifetime = VariableLifetime(self.func_ir.blocks)
+
+
+def _fuse_array_expressions(self: Any, state: Any, usual: Any = NopythonRewrites.run_pass) -> bool:
+    """Few kernels have any, and the search for them is slow."""
+    operators = (s for what, s in state.calltypes.items() if getattr(what, "op", "") == "binop")
+    return any(isinstance(s.return_type, types.Array) for s in operators) and usual(self, state)
+
+
+def _abi_size(self: Any, kind: Any, usual: Any = CPUContext.get_abi_sizeof) -> int:
+    """numba has LLVM parse a module for each answer."""
+    if (name := str(kind)) not in _SIZES:
+        _SIZES[name] = usual(self, kind)
+    return _SIZES[name]
+
+
+_SIZES: dict[str, int] = {}
+_REPLACEMENTS = (
+    (JITCPUCodegen, "_library_class", _Library),
+    (CPUContext, "create_cfunc_wrapper", lambda *_, **__: None),
+    (CPUContext, "get_abi_sizeof", _abi_size),
+    (BaseContext, "resolve_function_type", _remembered(BaseContext.resolve_function_type)),
+    (types.BaseFunction, "get_call_type", _remembered(lowering.call_type)),
+    (CPUContext, "get_function", lowering.implementation),
+    (NopythonRewrites, "run_pass", _fuse_array_expressions),
+    (PostProcessor, "run", _post_process),
+    (llvm.ffi.lib._lock, "_cblist", []),  # two events for each call to LLVM, for a timer
+)
 
 
 @contextmanager
-def _replaced(owner: type, name: str, value: Any) -> Iterator[None]:
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
     usual = getattr(owner, name)
     setattr(owner, name, value)
     try:

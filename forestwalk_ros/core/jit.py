@@ -51,6 +51,11 @@ def summing_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, fastmath={"reassoc", "contract"})
 
 
+def borrowing_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that makes and returns no array, nor do its callees. It counts no references."""
+    return kernel(function, _nrt=False)
+
+
 @intrinsic
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """In a kernel: start loading `array[index]` into the cache. Any index is harmless."""
