@@ -10,9 +10,12 @@ from hypothesis import strategies as st
 from forestwalk_ros import PoseEstimator
 from forestwalk_ros.core.errors import ModelError, OutputError
 from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.forest.blocks import blocks_of, find_leaves
 from forestwalk_ros.forest.features import evaluate, sample_rows
 from forestwalk_ros.forest.grow import Limits, grow, route
+from forestwalk_ros.forest.layout import lay_out
 from forestwalk_ros.forest.objectives import ENTROPY, NEAR_OFFSETS, VARIANCE, Objective, gains
+from forestwalk_ros.forest.tree import Tree
 from forestwalk_ros.forest.walk_forests import leaf_means
 from forestwalk_ros.modelfile.model import load_model
 from forestwalk_ros.training.forests.patches import Labelled, pack
@@ -32,6 +35,27 @@ def patches():
     pictures = [patch_of(cut_out(pose=pose)[0]).picture for pose in ("stand", "t_pose")]
     joints = np.random.default_rng(0).uniform(40, 88, (15, 3))
     return pack([Labelled(picture, picture, joints) for picture in pictures], 2**20, 0)
+
+
+def random_tree(rng, depth):
+    """On vectors of 128 entries, with many splits of a single entry."""
+    levels = [rng.random(1) < depth]
+    while splits := levels[-1].sum():
+        levels.append(rng.random(2 * splits) < 0.7 * (len(levels) < depth))
+    is_split = np.concatenate(levels)
+    probes = rng.integers(0, (3, 2, 3, 2), (is_split.sum(), 4), np.int8)
+    return Tree(is_split, probes, rng.integers(-255, 256, len(probes), np.int16), {})
+
+
+@settings(max_examples=30)
+@given(seeds, st.integers(0, 10))
+def test_trees_in_blocks_reach_the_same_leaves(seed, depth):
+    rng = np.random.default_rng(seed)
+    trees = [random_tree(rng, depth) for _ in range(5)]
+    layout, vector = lay_out(trees, 64), rng.integers(0, 256, 128, np.uint8)
+    vector[-1] = 0
+    found = find_leaves(blocks_of(layout, 127), vector, 1, 5, layout.depths.max())
+    assert found.tolist() == [reference.leaf(t, vector.reshape(2, 64), 0, 0, 0) for t in trees[1:]]
 
 
 @settings(max_examples=20)

@@ -1,16 +1,12 @@
 """Vectors as tuples, which kernels keep in registers."""
 
 import math
-from functools import partial
 
 import numpy as np
 
 from .jit import kernel
 
 Vector = tuple[float, float, float]
-# For a kernel that makes and returns no array, nor do its callees. It counts no references, which
-# shortens its code, its compiling and each call.
-borrowing_kernel = partial(kernel, _nrt=False)
 
 
 @kernel

@@ -5,7 +5,8 @@ from operator import mul, sub
 
 import numpy as np
 
-from ..core.vectors import borrowing_kernel, dot, row, vector
+from ..core.jit import borrowing_kernel
+from ..core.vectors import dot, row, vector
 from .anatomy import Anatomy
 from .bones import LENGTH, WEIGHT
 from .copying import copied

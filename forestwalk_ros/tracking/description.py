@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from ..core.jit import kernel
+from ..core.jit import borrowing_kernel, kernel
 from ..core.orientation import orient, quaternion
 from ..core.person import Box, Evidence, Person
 from ..core.vectors import (
     Vector,
     any_across,
-    borrowing_kernel,
     cross,
     dot,
     plus,

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.jit import kernel
+from ..core.jit import borrowing_kernel, kernel
 from ..core.skeleton import BODY, Skeleton
-from ..core.vectors import between, borrowing_kernel, dot, plus, put, row
+from ..core.vectors import between, dot, plus, put, row
 
 # How far apart two sightings may be and still be one person: if they were in the last step, if
 # either is new, and if they were two people then. Bodies that touch are 0.35 m apart.

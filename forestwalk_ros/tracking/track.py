@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
+from ..core.jit import borrowing_kernel
 from ..core.person import Evidence, Person
-from ..core.vectors import borrowing_kernel, put, row, vector
+from ..core.vectors import put, row, vector
 from .anatomy import Anatomy
 from .bones import fit_bones, learn_bones
 from .build import Build

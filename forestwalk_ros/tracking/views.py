@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.errors import SettingError
+from ..core.jit import borrowing_kernel
 from ..core.person import Person
-from ..core.vectors import borrowing_kernel
 
 MAX_PEOPLE = 256  # in one view
 _CONFIDENCE, _VELOCITY = 3, 4  # columns of a joint's state, after its place
