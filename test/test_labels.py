@@ -26,10 +26,10 @@ from scipy.spatial.transform import Rotation
 from forestwalk_ros import JOINTS
 from forestwalk_ros.core.errors import RecordingError
 from forestwalk_ros.core.person import Person
+from forestwalk_ros.core.rigid import moved_points
 from forestwalk_ros.core.skeleton import BODY
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.messages.outputs import TF, Outputs
-from forestwalk_ros.messages.transforms import transform_points
 from forestwalk_ros.recordings import SourceOptions, open_recording
 from forestwalk_ros.recordings.bag_writer import classes
 from forestwalk_ros.recordings.clips import write_clip
@@ -126,7 +126,7 @@ def test_labels_in_the_world_reach_a_moving_camera_through_tf(tmp_path, form):
     mount[:3] = [[0, 0, 1, 0.1], [-1, 0, 0, 0], [0, -1, 0, 1]]
     base[:, :3, :3] = Rotation.from_rotvec(np.outer(np.arange(30), [0, 0, 0.01])).as_matrix()
     base[:, 0, 3] = np.arange(30) / 50
-    in_world = np.array([transform_points(b @ mount, j) for b, j in zip(base, joints, strict=True)])
+    in_world = np.array([moved_points(j, b @ mount) for b, j in zip(base, joints, strict=True)])
     tree = [
         ("/tf", at, tf(link("world", "base", at, b))) for at, b in zip(STAMPS, base, strict=True)
     ]

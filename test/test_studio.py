@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forestwalk_ros.messages.transforms import transform_points
+from forestwalk_ros.core.rigid import moved_points
 from forestwalk_ros.synthetic.people.poses import joined
 from forestwalk_ros.synthetic.places.scenes import STRIDE, walking
 from forestwalk_ros.synthetic.places.studio import Studio, captured_gait, ring, station, stroll
@@ -15,7 +15,7 @@ def test_each_camera_sees_the_walker_where_its_pose_says():
     assert np.allclose(joints[9:11].mean(axis=0), (0.3, 0.2, 0.9), atol=(0.001, 0.001, 0.15))
     assert joints[9, 0] < joints[10, 0]  # walking along y, the left hip is towards -x
     for one in stations:
-        head = transform_points(np.linalg.inv(one.pose), joints[0])
+        head = moved_points(joints[0], np.linalg.inv(one.pose))
         column, row = one.camera.project(head).round().astype(int)
         assert 0.03 < head[2] - studio.depth(one, 1.0)[row, column] / 1000 < 0.2
 

@@ -33,11 +33,6 @@ def frame_name(frame_id: str) -> str:
     return frame_id.lstrip("/")
 
 
-def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Points (..., 3) moved by a 4×4 transform."""
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
-
-
 @dataclass
 class _Link:
     """The poses of one frame in its parent, in order of time."""

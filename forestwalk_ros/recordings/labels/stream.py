@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 
-from ...messages.transforms import TransformError, frame_name, transform_points
+from ...core.rigid import moved_points
+from ...messages.transforms import TransformError, frame_name
 from ..bags import BagRecording
 from ..frames import Frame
 from ..replay import LOOKAHEAD_NS, Replay, TfReplay
@@ -58,6 +59,6 @@ class StreamLabels(Labels):
                 except TransformError as error:
                     self.fault = str(error)
                     continue
-                joints = transform_points(matrix, joints)
+                joints = moved_points(joints, matrix)
             people[person] = joints
         return people
