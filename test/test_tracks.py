@@ -247,8 +247,8 @@ def test_a_joint_at_a_metre_a_second_lags_by_less_than_a_frame(rate):
 
 
 def test_a_walkers_doubtful_joints_stay_within_10_cm():
-    track = followed([pose(confidence=SURE * 0.3, facing=np.inf)] * 31, speed=1.2)
-    assert np.abs(track.joints - pose().joints - (0, 0, 1.2)).max() < 0.1
+    track = followed([pose(confidence=SURE * 0.1, facing=np.inf)] * 61, speed=2.0)
+    assert np.abs(track.joints - pose().joints - (0, 0, 4)).max() < 0.1
 
 
 def test_a_lone_leap_is_left_out_and_a_lasting_one_is_followed():

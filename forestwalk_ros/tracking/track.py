@@ -72,11 +72,8 @@ class Track:
 
     def update(self, seen: Observation, pose: Pose, time: float) -> None:
         """Take in the next observation."""
-        anatomy, elapsed, (joints, confidence, facing) = (
-            self._anatomy,
-            float(time - self.time),
-            pose,
-        )
+        joints, confidence, facing = pose
+        anatomy, elapsed = self._anatomy, float(time - self.time)
         self.centre, self.time = seen.centre.tolist(), time
         self.observations += 1
         self.score += (seen.score - self.score) * elapsed / (elapsed + _SCORE_TIME)
@@ -96,11 +93,8 @@ class Track:
         )
         if self.is_turned:
             joints, confidence = joints[anatomy.twins], confidence[anatomy.twins]
-        is_fresh, self.confidence, self._has_pose = (
-            elapsed > _STALE or not self._has_pose,
-            confidence,
-            True,
-        )
+        is_fresh = elapsed > _STALE or not self._has_pose
+        self.confidence, self._has_pose = confidence, True
         self._shape(joints, math.inf if is_fresh else elapsed, self.observations > 1)
         posture = self._figure.update(self.joints, confidence, seen, time)
         floor = seen.floor if posture == "standing" and seen.floor is not None else NO_FLOOR
