@@ -163,9 +163,10 @@ class Pipeline:
         for (body, seen, _, track), posed in poses:
             if (track := track or tracks.begin(seen, now)) is None:
                 continue
-            estimate, joints = posed.estimate, video.to_fixed(posed.joints)
-            tracks.update(track, seen, Pose(joints, estimate.confidence, estimate.facing), now)
-            bodies.append(body._replace(joints=posed.joints))
+            estimate, joints = posed.estimate, posed.joints
+            pose = Pose(video.to_fixed(joints), estimate.confidence, estimate.facing)
+            tracks.update(track, seen, pose, now)
+            bodies.append(body._replace(joints=joints))
             if track.id:
                 if track.is_turned:
                     posed = Posed(posed.patch, estimate.reordered(self._anatomy.twins))
