@@ -246,9 +246,11 @@ def test_a_joint_at_a_metre_a_second_lags_by_less_than_a_frame(rate):
     assert max(np.abs(lags[10 + rate // 7 :])) < 1 / rate
 
 
-def test_a_walkers_doubtful_joints_stay_within_10_cm():
-    track = followed([pose(confidence=SURE * 0.1, facing=np.inf)] * 61, speed=2.0)
-    assert np.abs(track.joints - pose().joints - (0, 0, 4)).max() < 0.1
+def test_a_runners_doubtful_limbs_do_not_trail():
+    is_limb = [name.endswith(("elbow", "wrist", "knee", "ankle")) for name in BODY.names]
+    runner = pose(confidence=np.where(is_limb, np.float32(0.4), SURE), facing=np.inf)
+    track = followed([runner] * 61, speed=2.0)
+    assert np.abs(track.joints - runner.joints - (0, 0, 4)).max() < 0.02
 
 
 def test_a_lone_leap_is_left_out_and_a_lasting_one_is_followed():

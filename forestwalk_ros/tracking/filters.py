@@ -86,8 +86,8 @@ def filter_joints(
     out once, unless frames are too far apart to wait for the next. A hidden joint goes along with
     its parent, and drifts only slowly to the guess of where it is.
     """
-    pace = dot(trunk, trunk) / (unit * unit)
-    carried = elapsed * pace / (pace + _WALKING * _WALKING) if elapsed < math.inf else 0.0
+    pace = dot(trunk, trunk) / (_WALKING * unit * _WALKING * unit)
+    carried = elapsed * pace * pace / (1 + pace * pace) if elapsed < math.inf else 0.0
     for step in range(len(plan)):
         j, parent = plan[step, 0], plan[step, 1]
         own, reading = j * JOINT_MEMORY, row(readings, j)
