@@ -236,7 +236,7 @@ def test_no_kernel_is_left_for_the_first_frames():
     script = Path(__file__).with_name("late_kernels.py")
     late = subprocess.check_output([sys.executable, script], text=True).split()
     # No tracker knows of these two: `depth_without_people` compiles them when it is first built.
-    assert late == [f"forestwalk_ros.messages.removal.{name}" for name in ("_dilated", "_taken")]
+    assert late == [f"forestwalk_ros.messages.removal.{name}" for name in ("_dilated", "_in_slab")]
 
 
 def test_the_core_needs_no_ros_and_the_node_no_training_libraries():

@@ -32,14 +32,9 @@ def without_people(
         own = evidence.cut_out(depth)
         if (box := own[tight := bounds(own)]).size:
             zoom = unit * camera.fx * np.count_nonzero(box) / box.sum()
-            window, stride = _widened(tight, int(_REACH * zoom)), max(int(zoom), 1)
-            cells, seeds = (one[window][::stride, ::stride] for one in (readings, own))
-            near, far = _limits(cells % SATURATED, seeds.copy(), unit, zoom / stride)
-            outline, around = np.zeros_like(own), _widened(tight, _FLYING)
-            outline[around] = _dilated(own[around].copy(), _FLYING)
-            corner = window[0].start, window[1].start
-            taken = _taken(readings, own, outline, corner, stride, near, far, _ALONG * unit)
-            result[taken] = np.nan if result.dtype.kind == "f" else 0
+            window = _widened(tight, int(_REACH * zoom))
+            is_taken = _taken(own[window].copy(), readings[window].copy(), unit, zoom)
+            result[window][is_taken] = np.nan if result.dtype.kind == "f" else 0
     return result
 
 
@@ -56,18 +51,15 @@ def _widened(window: Window, margin: int) -> Window:
     return rows, columns
 
 
-def _limits(
-    cells: np.ndarray, seeds: np.ndarray, unit: float, zoom: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Per cell, the nearest and the farthest reading of the person beside it, or 0 for both.
-
-    `seeds` are those of the `cells` that are known to be theirs. Both are uint16 millimetres, as
-    is `unit`, the side of a patch pixel; `zoom` is the same in cells.
-    """
-    along = np.float32(_ALONG * unit)
+def _taken(own: np.ndarray, readings: np.ndarray, unit: float, zoom: float) -> np.ndarray:
+    """The `readings` that go with a person's `own`. Both are uint16 millimetres, as is `unit`, the
+    side of a patch pixel; `zoom` is the same in pixels of the image."""
+    stride, along = max(int(zoom), 1), np.float32(_ALONG * unit)
+    cells, seeds = readings[::stride, ::stride] % SATURATED, own[::stride, ::stride].copy()
 
     def slab(seeds: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:
-        radius = max(round(radius * zoom), 1)
+        """Per cell, the nearest and the farthest seed around it; or 0 for both."""
+        radius = max(round(radius * zoom / stride), 1)
         return -_dilated(-seeds, radius), _dilated(seeds, radius)  # unsigned, so 0 stays the least
 
     def is_within(near: np.ndarray, far: np.ndarray) -> np.ndarray:
@@ -79,10 +71,14 @@ def _limits(
     rest = (cells * ~is_within(*slab(seeds, _BESIDE))).astype(np.float32) / np.float32(1000)
     labels, count = connect(rest, 1.0)
     is_limb = np.bincount(labels[is_within(*slab(seeds, _BESIDE + 2))], minlength=count) > 0
-    is_limb &= np.bincount(labels.ravel(), minlength=count) < _LIMB * zoom**2
+    is_limb &= np.bincount(labels.ravel(), minlength=count) < _LIMB * (zoom / stride) ** 2
     is_limb[labels[cells > seeds.max() + 2 * along]] = False  # the room between the legs
     is_limb[0] = False
-    return slab(np.where(is_limb.take(labels), cells, seeds), _BESIDE)
+
+    near, far = slab(np.where(is_limb.take(labels), cells, seeds), _BESIDE)
+    outline, around = np.zeros_like(own), _widened(bounds(own), _FLYING)
+    outline[around] = _dilated(own[around].copy(), _FLYING)
+    return _in_slab(readings, outline, stride, near, far, along) | (own > 0)
 
 
 @kernel
@@ -104,27 +100,22 @@ def _dilated(values: np.ndarray, radius: int) -> np.ndarray:
 
 
 @kernel
-def _taken(
+def _in_slab(
     readings: np.ndarray,
-    own: np.ndarray,
     outline: np.ndarray,
-    corner: tuple[int, int],
     stride: int,
     near: np.ndarray,
     far: np.ndarray,
     along: float,
 ) -> np.ndarray:
-    """Which `readings` go with a person's `own`. The cells of `_limits` start at `corner`."""
-    (height, width), taken = readings.shape, np.zeros(readings.shape, np.bool_)
-    for row in range(corner[0], min(corner[0] + stride * len(near), height)):
-        cell_row = (row - corner[0]) // stride
-        for cell in range(near.shape[1]):
-            if far[cell_row, cell]:
-                low, high = near[cell_row, cell] - along, far[cell_row, cell] + along
-                first = corner[1] + cell * stride
+    """The `readings` within `along` of their cell's slab; on the `outline`, also any behind it."""
+    (height, width), result = readings.shape, np.zeros(readings.shape, np.bool_)
+    for row in range(height):
+        nearest, farthest = near[row // stride], far[row // stride]
+        for cell in range(len(nearest)):
+            if farthest[cell]:
+                low, high, first = nearest[cell] - along, farthest[cell] + along, cell * stride
                 for column in range(np.uint64(first), np.uint64(min(first + stride, width))):
                     z = readings[row, column]
-                    taken[row, column] = (z > low) & ((z < high) | (outline[row, column] > 0))
-        for column in range(width):
-            taken[row, column] |= own[row, column] > 0
-    return taken
+                    result[row, column] = (z > low) & ((z < high) | (outline[row, column] > 0))
+    return result

@@ -65,5 +65,6 @@ class TransformListener:
         self._on_update()
 
     def _on_static(self, raw: bytes) -> None:
-        self.buffer.add_serialised(raw, static=True)
+        for one, _ in [(raw, None), *take_all(self._static, _QUEUE)]:
+            self.buffer.add_serialised(one, static=True)
         self._on_update()
