@@ -10,7 +10,7 @@ from .grid import FOCAL, Grid
 from .scene import Scene
 from .segments import gap
 
-_PERIOD = 0.5  # seconds after which the scene is searched, whatever has changed
+_PERIOD = 1.0  # seconds after which the scene is searched, whatever has changed
 _PAUSE = 0.09  # seconds after a search in vain, so that a newcomer is still found within 0.1 s
 _MISSED = 0.3  # seconds for which someone who has gone missing is searched for
 _NEWCOMER = 0.04  # square metres that have changed, from which there may be somebody
