@@ -33,7 +33,7 @@ def carried(body: Body, then: Scene, now: Scene, claimed: np.ndarray) -> tuple[C
     (rows, columns), grid = body.window, now.grid
     places, beliefs = _last_pose(body.joints, *body.rough, grid.to_source)
     old, frames = (body.cells, rows.start, columns.start), (then.metres, now.metres, claimed)
-    *cells, change = _carry(*old, *frames, *grid.corner, now.floor, places)
+    *cells, change = _carry(*old, *frames, *grid.corner, now.floor, places, beliefs)
     return tuple(cells), Rough(places, beliefs), change
 
 
@@ -69,6 +69,7 @@ def _carry(
     ray_y: float,
     floor: np.ndarray,
     places: np.ndarray,
+    beliefs: np.ndarray,
 ) -> tuple[np.ndarray, int, int, float]:
     """What lies within reach of the `old` cells, but for the floor and for what stood beside them
     `before`. Moves `places` as the cells' centre has moved."""
@@ -115,7 +116,7 @@ def _carry(
         z = max(places[j, 2], 0.1)
         u = int((places[j, 0] / z - ray_x) * FOCAL) - left
         v = int((places[j, 1] / z - ray_y) * FOCAL) - top
-        there = _around(was, u, v, z, step, reach)
+        there = _around(was, u, v, z, step, reach) if beliefs[j, SEEN] > 0.5 else 0
         is_whole &= there < _FEW or 3 * _around(cells, u + du, v + dv, z + dz, step, reach) > there
     for j in range(len(places)):
         places[j, 0] += (ray_x + (left + u1) / FOCAL) * z1 - (ray_x + (left + u0) / FOCAL) * z0
