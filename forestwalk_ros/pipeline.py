@@ -66,7 +66,7 @@ class Pipeline:
         if video:
             video.scene = scene
         bodies = sorted(detector.find(scene, last), key=Body.distance)
-        up, floor = scene.grid.to_source @ scene.up, scene.optical_floor()
+        up, floor = scene.grid.to_source.dot(scene.up), scene.optical_floor()
         subjects = self._associate(bodies, up, floor)
         poses = self._estimate(subjects)
         people = self._follow(poses, video) if video else self._number(poses)

@@ -9,9 +9,13 @@ from hypothesis import strategies as st
 from forestwalk_ros import JOINTS, Camera, PoseEstimator, Tracker
 from forestwalk_ros.core.errors import ModelError, SettingError
 from forestwalk_ros.core.files import bundled
+from forestwalk_ros.core.frame import Frame
 from forestwalk_ros.core.patch import BACKGROUND, LEVELS_PER_PIXEL, PADDED, picture_of, to_patch
 from forestwalk_ros.core.skeleton import BODY, load_skeleton
-from forestwalk_ros.detection.rough import Rough
+from forestwalk_ros.detection.carry import carried
+from forestwalk_ros.detection.finder import find_bodies
+from forestwalk_ros.detection.rough import SEEN, Rough
+from forestwalk_ros.detection.scene import Carry, survey
 from forestwalk_ros.evaluation.examples import read_examples
 from forestwalk_ros.evaluation.scores import aligned
 from forestwalk_ros.modelfile.model import Model, load_model
@@ -190,13 +194,38 @@ def counted(**settings):
 def test_a_video_carries_a_body_between_the_networks_runs_and_loses_little():
     frames, (tracker, runs) = strolling_frames(QVGA, 1), counted()
     looking = Tracker(PoseEstimator())
-    looking.pipeline.settings = looking.pipeline.settings._replace(slack=0.0)
+    looking.pipeline.settings = looking.pipeline.settings._replace(slack=Carry())
     looking.reset()
     gaps = []
     for number, depth in enumerate(frames):
         (person,), (other,) = (one.update(depth, QVGA, number / 30) for one in (tracker, looking))
         gaps.append(errors(person, other.joints).mean())
     assert len(frames) / 7 <= len(runs) < 0.7 * len(frames) and np.mean(gaps) < 0.02
+
+
+def test_a_carried_body_moves_with_its_cells_and_takes_no_wall_that_was_claimed_by_mistake():
+    frames = [render_room([Actor(x, 3.0, 90)], QVGA, wall=4.5, seed=0)[0] for x in (0, 0.08)]
+    then, now = (survey(Frame(depth, QVGA), True) for depth in frames)
+    (body,), (truth,) = (find_bodies(depth, QVGA, BODY) for depth in frames)
+    cells, rough = body.cells.copy(), body.rough
+    cells[::5, ::5][cells[::5, ::5] == 0] = 4500
+    body = body._replace(cells=cells, joints=rough.with_sides_swapped().joints.astype(np.float32))
+    (cells, *_), moved, change = carried(body, then, now, np.zeros(now.metres.shape, bool))
+    assert cells.max() < 3500 and change < 0.05
+    assert np.count_nonzero(cells) == pytest.approx(np.count_nonzero(truth.cells), rel=0.1)
+    assert moved.joints - body.joints == pytest.approx(np.tile([0.08, 0, 0], (15, 1)), abs=0.02)
+    assert (moved.beliefs[:, SEEN] == rough.with_sides_swapped().beliefs[:, SEEN]).all()
+
+
+def test_a_hand_that_has_gone_from_its_place_ends_a_carry():
+    frames = [render_room([Actor(pose="t_pose")], QVGA, seed=0)[0] for _ in range(2)]
+    (body,) = find_bodies(frames[0], QVGA, BODY)
+    body = body._replace(joints=body.rough.joints.astype(np.float32))
+    column = round(QVGA.project(body.joints[JOINTS.index("left_wrist")][None])[0, 0])
+    frames[1][:, column - 12 :] = 0
+    then, now = (survey(Frame(depth, QVGA), True) for depth in frames)
+    changes = [carried(body, then, one, np.zeros(now.metres.shape, bool))[2] for one in (then, now)]
+    assert changes[0] < 0.01 and changes[1] == np.inf
 
 
 @pytest.mark.parametrize("actors", [[Actor(pose="right_arm_up")], []], ids=["a leap", "gone"])

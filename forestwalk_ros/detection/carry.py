@@ -112,7 +112,8 @@ def _carry(
     count, u1, v1, z1, (first_row, end_row, first_column, end_column) = _extent(cells)
     du, dv, dz, step = round(u1 - u0), round(v1 - v0), z1 - z0, max(round(_ACROSS * zoom), 1)
     is_whole = count > 0 and beyond < _A_HAND * zoom**2
-    for j in _ENDS:
+    for end in range(len(_ENDS)):
+        j = _ENDS[end]
         z = max(places[j, 2], 0.1)
         u = int((places[j, 0] / z - ray_x) * FOCAL) - left
         v = int((places[j, 1] / z - ray_y) * FOCAL) - top

@@ -9,7 +9,7 @@ from ..core.depth import millimetres
 from ..core.skeleton import Skeleton
 from ..modelfile.networks import Networks
 from .grid import CELL_AREA
-from .scene import Body, Scene
+from .scene import Body, Carry, Scene
 from .segments import connect
 
 MAX_BODIES = 64
@@ -22,13 +22,13 @@ _LIMB_SLACK = 5.0  # times the usual gap in depth, so that an arm before the che
 class Detector(ABC):
     """Finds the bodies in scenes. Each video has its own, and single frames leave it unchanged.
 
-    In a video it may carry a body over, until the share `slack` of it has changed shape.
+    In a video it may carry a body over, as far as `slack`.
     """
 
     uses_floor = False  # whether its scenes are levelled by the floor first
 
     def __init__(
-        self, skeleton: Skeleton, networks: Networks | None = None, slack: float = 0.0
+        self, skeleton: Skeleton, networks: Networks | None = None, slack: Carry = Carry()
     ) -> None:
         self.skeleton, self.networks, self.slack = skeleton, networks, slack
 

@@ -42,11 +42,11 @@ class Lookout:
 
     def miss(self, time: float) -> None:
         """Someone is no longer where they were."""
-        self._missed, self._paused = time, -math.inf
+        self._missed = time
 
     def is_due(self, scene: Scene, time: float, claimed: np.ndarray) -> bool:
         """Whether to search what is not `claimed` by the people who are known."""
-        if time < self._paused:
+        if time < self._paused and time - self._missed > _PAUSE:  # most are back at once
             return False
         if scene.grid is not self._grid or time - self._missed < _MISSED:
             is_urgent = self._grid is not None

@@ -16,7 +16,7 @@ from .lookout import Lookout
 from .looks import Look, looks_at
 from .proposals import gather_votes, scene_image, unclaimed_support
 from .rough import Rough
-from .scene import Body, Scene
+from .scene import Body, Carry, Scene
 
 # A proposal is looked at if its odds, times the square metres that are its own, are more than this.
 _PROMISING = 0.25
@@ -26,8 +26,8 @@ _PER_VERDICT, _PER_PROPOSAL, _PER_SEEN, _BIAS = 0.63, 0.33, 3.5, -3.6
 _FOLLOWED = 6.0  # someone who was there a frame ago counts as a proposal of this logit
 _DOUBLE = 0.5  # a body of which this share is someone else's is that someone
 _FRESH = 0.11  # seconds for which someone stays near the middle of their last crop
-_LASTS = 1.0  # seconds, times the slack, after which someone gets a look, whatever has changed
 _KNOWN = 0.2  # metres from someone's centre, within which a proposal is of them
+_JUST_SEEN = Carry()
 
 
 class PeopleDetector(Detector):
@@ -36,7 +36,7 @@ class PeopleDetector(Detector):
     uses_floor = True
 
     def __init__(
-        self, skeleton: Skeleton, networks: Networks | None = None, slack: float = 0.0
+        self, skeleton: Skeleton, networks: Networks | None = None, slack: Carry = Carry()
     ) -> None:
         super().__init__(skeleton, networks, slack)
         self._before: Scene | None = None
@@ -49,9 +49,10 @@ class PeopleDetector(Detector):
         if (time := scene.time) is None:
             return self._search(scene, claimed)
         before, self._before = self._before, scene
-        if last is None or before is None or time - (before.time or 0.0) > _FRESH:
+        elapsed = time - (before.time or 0.0) if before else math.inf
+        if last is None or before is None or elapsed > _FRESH:
             last, before, self._lookout = (), scene, Lookout()
-        bodies, lookout = self._follow(last, before, scene, time, claimed), self._lookout
+        bodies, lookout = self._follow(last, before, scene, elapsed, claimed), self._lookout
         if len(bodies) < len(last):
             lookout.miss(time)
         if not lookout.is_due(scene, time, claimed):
@@ -78,30 +79,33 @@ class PeopleDetector(Detector):
         )
 
     def _follow(
-        self, last: Sequence[Body], before: Scene, scene: Scene, time: float, claimed: np.ndarray
+        self, last: Sequence[Body], before: Scene, scene: Scene, elapsed: float, claimed: np.ndarray
     ) -> list[Body]:
         """The bodies of the scene `before`: carried over, or else looked at where they were."""
         bodies, centres = [], []
         for body in last:
-            if moved := self._carry(body, before, scene, time, claimed):
+            if moved := self._carry(body, before, scene, elapsed, claimed):
                 bodies.append(moved)
             else:
-                centres.append(body.patch.centre @ scene.grid.to_source)
+                centres.append(body.patch.centre.dot(scene.grid.to_source))
         for look in self._look(scene, centres) if centres else ():
             if found := self._admit(scene, look, _FOLLOWED, claimed)[0]:
                 bodies.append(found)
         return bodies
 
     def _carry(
-        self, body: Body, before: Scene, scene: Scene, time: float, claimed: np.ndarray
+        self, body: Body, before: Scene, scene: Scene, elapsed: float, claimed: np.ndarray
     ) -> Body | None:
-        is_recent = body.looked is not None and time - body.looked < _LASTS * self.slack
-        if not is_recent or before.grid is not scene.grid:
+        if body.carry is None or before.grid is not scene.grid:
+            return None
+        seconds, frames = body.carry.seconds + elapsed, body.carry.frames + 1
+        if seconds > self.slack.seconds or frames > self.slack.frames:
             return None
         cells, rough, change = carried(body, before, scene, claimed)
-        if (change := change + body.change) >= self.slack:
+        carry = Carry(seconds, frames, body.carry.change + change)
+        if carry.change > self.slack.change:
             return None
-        return self._claim(scene, cells, rough, claimed, body.score, body.looked, change)
+        return self._claim(scene, cells, rough, claimed, body.score, carry)
 
     def _search(
         self,
@@ -114,7 +118,7 @@ class PeopleDetector(Detector):
         image, small = scene_image(scene.metres, scene.grid.rays[1])
         (person,), (to_centre,) = (self.networks or bundled_networks()).scene(image[None])
         proposals, choices = gather_votes(person, to_centre, small, *scene.grid.corner)
-        bodies, taken = [], [(body.patch.centre @ scene.grid.to_source).tolist() for body in known]
+        bodies, taken = [], [body.patch.centre.dot(scene.grid.to_source).tolist() for body in known]
         for number, (*centre, logit) in enumerate(proposals[: 4 * MAX_BODIES].tolist()):
             if any(math.dist(centre, place) < _KNOWN for place in taken):
                 continue
@@ -148,7 +152,7 @@ class PeopleDetector(Detector):
         if doubled > _DOUBLE:
             return None, -logit
         score = 1 / (1 + math.exp(-logit))
-        return self._claim(scene, cells, look.pose(), claimed, score, scene.time), logit
+        return self._claim(scene, cells, look.pose(), claimed, score, _JUST_SEEN), logit
 
     def _claim(
         self,
@@ -157,17 +161,14 @@ class PeopleDetector(Detector):
         rough: Rough,
         claimed: np.ndarray,
         score: float = 1.0,
-        looked: float | None = None,
-        change: float = 0.0,
+        carry: Carry | None = None,
     ) -> Body | None:
         """The body of these cells, which are then `claimed`, unless they are too few. `rough` is in
         the grid's frame."""
         grid, (cells, top, left), (places, beliefs) = scene.grid, found, rough
         cells = inpainted(cells, top, left, scene.metres, grid.camera.lens, places)
-        rough, size = Rough(places @ grid.to_source.T, beliefs), self.skeleton.size
-        body = scene.body(
-            cells, top, left, size, score=score, rough=rough, looked=looked, change=change
-        )
+        rough, size = Rough(places.dot(grid.to_source.T), beliefs), self.skeleton.size
+        body = scene.body(cells, top, left, size, score=score, rough=rough, carry=carry)
         if body:
             _mark(cells, top, left, claimed)
         return body

@@ -25,6 +25,14 @@ _ASKEW = math.tan(math.radians(15))  # a floor that slopes more across the grid 
 _LASTS, _HOLDS = 0.5, 0.9
 
 
+class Carry(NamedTuple):
+    """How far a body has been carried since the body network saw it."""
+
+    seconds: float = 0.0
+    frames: int = 0
+    change: float = 0.0  # the share of it that has changed, summed over those frames
+
+
 class Body(NamedTuple):
     """What a detector finds."""
 
@@ -36,8 +44,7 @@ class Body(NamedTuple):
     rough: Rough | None = None  # in the optical frame
     is_distinct: bool = False  # known to be no piece of another body, however close that is
     joints: np.ndarray | None = None  # float32, in the optical frame, once they are known
-    looked: float | None = None  # in a video: when the body network last saw it
-    change: float = 0.0  # the share of it that has changed since, summed over the frames
+    carry: Carry | None = None  # if the body network has seen it
 
     def distance(self) -> float:
         """Metres from the camera to its centre."""
@@ -65,14 +72,14 @@ class Scene(NamedTuple):
         """`depth` is along the axis, `up` in the optical frame; `near` and `far` millimetres."""
         grid = grid_for(camera, up)
         metres = _metres(grid.sample_depth(depth), grid.in_view, near, far)
-        return cls(grid, metres, up @ grid.to_source)
+        return cls(grid, metres, up.dot(grid.to_source))
 
     def optical_floor(self) -> np.ndarray | None:
         """The floor (4) in the optical frame, if there is one."""
         if not self.floor[3]:
             return None
         floor = self.floor.copy()
-        floor[:3] = self.grid.to_source @ self.up
+        floor[:3] = self.grid.to_source.dot(self.up)
         return floor
 
     def with_floor(self, min_cosine: float = UNKNOWN_TILT) -> "Scene":
@@ -83,7 +90,7 @@ class Scene(NamedTuple):
     def body(self, cells: np.ndarray, top: int, left: int, size: float, **more: Any) -> Body | None:
         """Of uint16 millimetres that start at a row and a column of the grid, for a skeleton of
         `size` metres; None if they are too few. `more` are its other fields."""
-        window = np.s_[top : top + cells.shape[0], left : left + cells.shape[1]]
+        window = slice(top, top + len(cells)), slice(left, left + cells.shape[1])
         lens, turn = self.grid.camera.lens, self.grid.to_source
         readings = frozen(cells, np.uint16)
         patch = make_patch(readings, lens, self.up, size, corner=(top, left), turn=turn)

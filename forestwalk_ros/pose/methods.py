@@ -9,6 +9,7 @@ import numpy as np
 from ..core.errors import SettingError
 from ..core.skeleton import BODY, JOINTS
 from ..detection.rough import TWINS, look_at
+from ..detection.scene import Carry
 from ..modelfile.model import Model
 from ..modelfile.networks import bundled_networks
 from .confidence import GUESSED
@@ -33,7 +34,7 @@ class Settings(NamedTuple):
     refine: bool
     thorough: bool = False  # refine from several starts
     guided: bool = False  # walk from the network's rough pose, with the guided forests
-    slack: float = 0.0  # the share of a body that may change before the network looks again
+    slack: Carry = Carry()  # how far a video carries a body before the network looks again
 
     @property
     def takes_rough(self) -> bool:

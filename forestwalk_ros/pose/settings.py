@@ -8,6 +8,7 @@ from ..core.depth import SATURATED
 from ..core.errors import SettingError
 from ..core.settings import check, number, setting, whole_number
 from ..detection.detector import MAX_BODIES
+from ..detection.scene import Carry
 from ..forest.walk_forests import MAX_TREES
 from ..modelfile.model import Model
 from .methods import METHODS, Settings
@@ -26,14 +27,14 @@ class Preset(NamedTuple):
 
     guided: str  # the method that starts from the rough pose
     plain: str  # the method in a model without guided forests
-    slack: float  # as in `Settings`
+    slack: Carry  # as in `Settings`
     thorough: bool = False
 
 
 PRESETS = {
-    "fast": Preset("gfj", "gfj", 0.22),
-    "balanced": Preset("gfw", "votes", 0.12),
-    "accurate": Preset("gfw", "votes", 0.0, thorough=True),
+    "fast": Preset("gfj", "gfj", Carry(0.22, 4, 0.22)),
+    "balanced": Preset("gfw", "votes", Carry(0.17, 3, 0.12)),
+    "accurate": Preset("gfw", "votes", Carry(), thorough=True),
 }
 
 
@@ -105,7 +106,7 @@ class Options:
             refine,
             refine and bool(preset and preset.thorough),
             guided,
-            preset.slack if preset and guided else 0.0,
+            preset.slack if preset and guided else Carry(),
         )
 
     def _method(self, preset: Preset | None, model: Model) -> tuple[str, bool]:
