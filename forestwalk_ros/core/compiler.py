@@ -1,9 +1,9 @@
 """numba's compiler, spared the work that a first start does not need.
 
-numba makes machine code and a Python wrapper of every function, down to its own `min` and
-`np.empty`, although each caller gets a copy of it, which is optimised again. Here only a kernel
-that Python calls becomes machine code. numba has no options for this, so parts of it are replaced
-while a kernel compiles, under its lock. Other users of numba in the process compile as ever.
+numba makes machine code and a Python wrapper of every function, down to its own `min`, although
+each caller gets a copy of it, which is optimised again. Here only a kernel that Python calls
+becomes machine code, and nothing else is kept of it. numba has no options for this, so parts of it
+are replaced while a kernel compiles, under its lock, and put back for its other users.
 """
 
 import gc
@@ -21,7 +21,7 @@ from numba.core.postproc import PostProcessor, VariableLifetime
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.transforms import canonicalize_cfg
-from numba.core.typed_passes import NopythonRewrites
+from numba.core.typed_passes import AnnotateTypes, NopythonRewrites
 from numba.core.typing.context import BaseContext
 
 from . import lowering
@@ -39,7 +39,11 @@ class Kernel(CPUDispatcher):
             rtsys.initialize(self.targetctx)  # a library that does need its machine code
             for replacement in _REPLACEMENTS:
                 stack.enter_context(_replaced(*replacement))
-            return super().compile(sig)
+            entry = super().compile(sig)
+            for result in self.overloads.values():  # which are machine code now, and in the cache
+                result.library.drop_code()
+                result.library._shared_module = None  # a copy for callers, who have the `_Callee`
+            return entry
 
     @cached_property
     def _callee(self) -> "_Callee":
@@ -59,6 +63,7 @@ class _Callee(CPUDispatcher):
     def add_overload(self, cres: Any) -> None:
         """Its garbage goes now, and does not pile up under its caller's."""
         super().add_overload(cres)
+        cres.fndesc.typemap = cres.fndesc.calltypes = None  # as in a kernel from the cache
         gc.collect(0)
 
 
@@ -104,13 +109,17 @@ class _Library(JITCodeLibrary):
         if self._is_callee:
             self._finalized = True
             self._get_module_for_linking()  # which keeps a copy
-            for function in self.get_defined_functions():
-                function.linkage = "available_externally"  # LLVM emits no code for these
-            if _HAS_NEW_PASSES:  # and then need not keep them
-                passes = llvm.create_new_module_pass_manager()
-                passes.add_global_dead_code_eliminate_pass()
-                passes.run(self._final_module, self._codegen._pass_builder())
+            self.drop_code()
         super()._finalize_final_module()
+
+    def drop_code(self) -> None:
+        """LLVM is to emit no more machine code for it, and need not keep its functions."""
+        for function in self.get_defined_functions():
+            function.linkage = "available_externally"
+        if _HAS_NEW_PASSES:
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_global_dead_code_eliminate_pass()
+            passes.run(self._final_module, self._codegen._pass_builder())
 
 
 def _remembered(resolve: Callable[..., Any]) -> Callable[..., Any]:
@@ -158,6 +167,7 @@ _REPLACEMENTS = (
     (types.BaseFunction, "get_call_type", _remembered(lowering.call_type)),
     (CPUContext, "get_function", lowering.implementation),
     (NopythonRewrites, "run_pass", _fuse_array_expressions),
+    (AnnotateTypes, "run_pass", lambda *_: False),  # a copy of the code, for `inspect_types`
     (PostProcessor, "run", _post_process),
     (llvm.ffi.lib._lock, "_cblist", []),  # two events for each call to LLVM, for a timer
 )
