@@ -42,7 +42,6 @@ class Kernel(CPUDispatcher):
             entry = super().compile(sig)
             for result in self.overloads.values():  # which are machine code now, and in the cache
                 result.library.drop_code()
-                result.library._shared_module = None  # a copy for callers, who have the `_Callee`
             return entry
 
     @cached_property
@@ -70,7 +69,7 @@ class _Callee(CPUDispatcher):
 class _Library(JITCodeLibrary):
     """Without a wrapper for Python, it is only kept to be linked into its callers."""
 
-    _is_callee = False
+    _is_callee, _bitcode = False, b""
 
     def _optimize_functions(self, ll_module: Any) -> None:
         """Just enough to drop needless reference counts, which would stand in the vectors' way."""
@@ -108,12 +107,18 @@ class _Library(JITCodeLibrary):
     def _finalize_final_module(self) -> None:
         if self._is_callee:
             self._finalized = True
-            self._get_module_for_linking()  # which keeps a copy
+            self._bitcode = self._get_module_for_linking().as_bitcode()
             self.drop_code()
         super()._finalize_final_module()
 
+    def _get_module_for_linking(self) -> Any:
+        if self._bitcode:  # which takes a tenth of a module's memory
+            return llvm.parse_bitcode(self._bitcode)
+        return super()._get_module_for_linking()
+
     def drop_code(self) -> None:
         """LLVM is to emit no more machine code for it, and need not keep its functions."""
+        self._shared_module = None
         for function in self.get_defined_functions():
             function.linkage = "available_externally"
         if _HAS_NEW_PASSES:
