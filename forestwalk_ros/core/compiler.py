@@ -41,7 +41,7 @@ class Kernel(CPUDispatcher):
                 stack.enter_context(_replaced(*replacement))
             entry = super().compile(sig)
             for result in self.overloads.values():  # which are machine code now, and in the cache
-                result.library.drop_code()
+                result.library.drop_code()  # type: ignore[attr-defined]
             return entry
 
     @cached_property
@@ -164,7 +164,7 @@ def _abi_size(self: Any, kind: Any, usual: Any = CPUContext.get_abi_sizeof) -> i
 
 
 _SIZES: dict[str, int] = {}
-_REPLACEMENTS = (
+_REPLACEMENTS: tuple[tuple[Any, str, Any], ...] = (
     (JITCPUCodegen, "_library_class", _Library),
     (CPUContext, "create_cfunc_wrapper", lambda *_, **__: None),
     (CPUContext, "get_abi_sizeof", _abi_size),

@@ -51,7 +51,7 @@ def _make_array(
 
 
 def _is_one_item(array: Any, index: Any) -> bool:
-    indices = index if isinstance(index, types.BaseTuple) else [index]
+    indices: Any = index if isinstance(index, types.BaseTuple) else [index]
     return (
         type(array) is types.Array
         and (array.layout, array.ndim, array.aligned) == ("C", len(indices), True)
