@@ -69,7 +69,7 @@ def bundled(args):
         rows.append([name, kind, *cells, ""][:6])
     print_table(
         [
-            "reporting (tuning) subjects",
+            "set",
             "",
             "aligned",
             "its elbows and wrists",

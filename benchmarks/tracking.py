@@ -1,6 +1,6 @@
 """Tracking: python benchmarks/tracking.py [PART...]
 
-`real` and `hall` read ../shared/data, and `velocity` needs `--motions`.
+`real`, `carrying` and `hall` read ../shared/data. `carrying` and `velocity` need `--motions`.
 """
 
 from pathlib import Path
@@ -17,6 +17,7 @@ from scipy.stats import chi2
 from forestwalk_ros import Camera, PoseEstimator, Tracker
 from forestwalk_ros.core.drawing import draw_people, person_colour
 from forestwalk_ros.core.skeleton import BODY
+from forestwalk_ros.detection.scene import Carry
 from forestwalk_ros.evaluation.scores import aligned
 from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.places import studio
@@ -48,10 +49,10 @@ def _people(clip, way, estimator):
     return smooth_people([f.stamp for f in clip], frames) if way == "smooth" else frames
 
 
-def _run(name, way, pattern):
+def _run(name, way, pattern, estimator=None):
     """Joints (infinite where the person is missed), confidences, labels, subjects, orientations
     and the clips' numbers."""
-    estimator, rows = PoseEstimator(), []
+    estimator, rows = estimator or PoseEstimator(), []
     missed = np.full((15, 3), np.inf), np.zeros(15), np.full((15, 4), np.nan)
     for number, path in enumerate(real_paths(name, pattern)):
         clip = Clip(path)
@@ -92,6 +93,25 @@ def real(args):
             rows.append([name, way, *shares, f"{jitter * 1000:.1f}", spread, f"{200 * leaps:.2f}"])
     header = ["set", "through", "found", "within 10 cm, aligned", "jitter, mm"]
     print_table([*header, "limbs' spread, cm: mean, worst", "leaps in 200 frames"], rows)
+
+
+def carrying(args):
+    """What it costs to carry bodies over, on EVAL and on captured walks past a driving camera."""
+    walks, rows = [list(walkers.walk(args.motions, n, 1.0)) for n in range(args.walks)], []
+    for preset, carries in (("balanced", False), ("balanced", True), ("fast", True)):
+        estimator, hits = PoseEstimator(preset=preset), []
+        if not carries:
+            estimator.pipeline.settings = estimator.settings._replace(slack=Carry())
+        joints, _, labels, subjects, *_ = _run("eval", "track", args.clips, estimator)
+        for shots in walks:
+            tracker = Tracker(estimator)
+            for stamp, depth, pose, (truth,) in shots:
+                people = tracker.update(depth, studio.CAMERA, stamp, camera_pose=pose)
+                errors = [np.linalg.norm(p.moved(pose).joints - truth, axis=1) for p in people]
+                hits.append(max((np.mean(one < 0.1) for one in errors), default=0.0))
+        name = preset if carries else "the network on every frame"
+        rows.append([name, _hits(joints, labels, subjects).mean(), np.mean(hits)])
+    print_table(["within 10 cm", "EVAL, aligned", "walks"], rows)
 
 
 def _switches(frames):
@@ -278,4 +298,4 @@ def options(add):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, (real, crossings, robot, velocity, lasting, hall, cost), options)
+    run_parts(__doc__, (real, carrying, crossings, robot, velocity, lasting, hall, cost), options)
