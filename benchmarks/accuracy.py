@@ -70,7 +70,7 @@ def bundled(args):
     print_table(
         [
             "set",
-            "",
+            "method",
             "aligned",
             "its elbows and wrists",
             "raw",

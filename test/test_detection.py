@@ -154,17 +154,32 @@ def test_a_search_looks_neither_at_whom_it_follows_nor_soon_again_at_what_it_ref
         before = len(runs)
         assert not detector.find(scene_of(depth, time=time), [])
         looks.append(len(runs) > before)
-    assert looks[:2] == [True, True] and not any(looks[2:10]) and any(looks[10:])
+    assert looks[0] and not any(looks[1:10]) and any(looks[10:])
+
+
+@pytest.mark.parametrize(
+    ("is_following", "logit", "is_due"), [(True, -0.5, True), (True, -4, False), (False, -4, True)]
+)
+def test_a_still_room_is_soon_searched_again_only_if_empty_or_after_a_close_refusal(
+    is_following, logit, is_due
+):
+    lookout, scene = Lookout(), scene_of(render_room([], QVGA)[0])
+    lookout.begin(0.0, is_following)
+    lookout.refuse([0, 0, 3], 0.0, logit, 0.0)
+    lookout.end(scene, nobody := scene.metres < 0, False)
+    assert lookout.is_due(scene, 0.25, nobody) == is_due and lookout.is_due(scene, 1.0, nobody)
 
 
 def test_a_refused_proposal_gets_a_look_once_it_moves_or_grows_and_doubtful_ones_take_turns():
     lookout, here, there = Lookout(), [0, 0, 3], [1, 0, 3]
+    scene = scene_of(render_room([], QVGA)[0])
+    lookout.end(scene, scene.metres < 0, False)
     lookout.refuse(here, 0.0, -4.0, 0.0)
     assert not lookout.admits(there, 0.0) and lookout.admits(there, 5.0)
-    lookout.begin(0.1)
+    lookout.begin(0.1, True)
     assert lookout.admits(there, 0.0) and lookout.admits(here, 2.0)
     assert not lookout.admits(here, 0.5)
-    lookout.begin(0.7)
+    lookout.begin(0.7, True)
     assert lookout.admits(here, 0.0)
 
 

@@ -10,7 +10,10 @@ from .grid import FOCAL, Grid
 from .scene import Scene
 from .segments import gap
 
-_PERIOD = 1.0  # seconds after which the scene is searched, whatever has changed
+# Seconds after which a scene is searched, whatever has changed: while someone is followed; and while
+# nobody is, or after a close refusal, since a doubtful person is found in only some frames.
+_PERIOD, _RETRY = 1.0, 0.25
+_CLOSE = -1.0  # a logit
 _PAUSE = 0.09  # seconds after a search in vain, so that a newcomer is still found within 0.1 s
 _MISSED = 0.3  # seconds for which someone who has gone missing is searched for
 _NEWCOMER = 0.04  # square metres that have changed, from which there may be somebody
@@ -34,7 +37,7 @@ class Lookout:
     its square metres."""
 
     def __init__(self) -> None:
-        self._searched = self._paused = self._missed = -math.inf
+        self._due = self._paused = self._missed = -math.inf
         self._grid: Grid | None = None
         self._background = np.zeros((0, 0), np.float32)
         self._refusals: list[_Refusal] = []
@@ -54,10 +57,12 @@ class Lookout:
             is_urgent = _changed(scene.metres, self._background, claimed) > _NEWCOMER
         if is_urgent:
             self._paused = time + _PAUSE
-        return is_urgent or time - self._searched >= _PERIOD
+        return is_urgent or time >= self._due
 
     def admits(self, centre: list[float], promise: float) -> bool:
         """Whether to look at a proposal now. A search goes on to doubtful ones until one fails."""
+        if self._grid is None:  # a video's first search is as thorough as a single frame's
+            return True
         for place, before, _ in self._refusals:
             if promise < before + _GROWN and math.dist(centre, place) < _MOVED:
                 return False
@@ -67,11 +72,13 @@ class Lookout:
         """The body network saw nobody new there, with this `logit`."""
         self._refusals.append(_Refusal(centre, promise, time + min(-logit * _REST, _LONGEST_REST)))
         self._has_refused |= promise <= _SURE
+        if logit > _CLOSE:
+            self._due = time + _RETRY
 
-    def begin(self, time: float) -> None:
+    def begin(self, time: float, is_following: bool) -> None:
         """A search."""
         self._refusals = [one for one in self._refusals if one.until > time]
-        self._searched, self._has_refused = time, False
+        self._due, self._has_refused = time + (_PERIOD if is_following else _RETRY), False
 
     def end(self, scene: Scene, claimed: np.ndarray, has_found: bool) -> None:
         """Of that search. What is not `claimed` now is the room."""

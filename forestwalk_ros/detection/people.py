@@ -57,8 +57,8 @@ class PeopleDetector(Detector):
             lookout.miss(time)
         if not lookout.is_due(scene, time, claimed):
             return bodies
-        lookout.begin(time)
-        newcomers = self._search(scene, claimed, bodies, None if before is scene else lookout)
+        lookout.begin(time, bool(bodies))
+        newcomers = self._search(scene, claimed, bodies, lookout)
         lookout.end(scene, claimed, bool(newcomers))
         return bodies + newcomers
 
