@@ -66,19 +66,24 @@ class TransformBuffer:
             pose, stamp = (t.x, t.y, t.z, q.x, q.y, q.z, q.w), stamp_nanoseconds(header.stamp)
             self._insert(header.frame_id, stamped.child_frame_id, stamp, pose, static)
 
-    def add_serialised(self, raw: bytes, static: bool = False) -> None:
-        """The same for its bytes. A robot sends thousands of transforms a second, and rclpy would
-        make six objects of each."""
+    def add_serialised(self, raw: bytes, static: bool = False, until_ns: float = math.inf) -> None:
+        """The same for its bytes, less what is cut off or stamped after `until_ns`.
+
+        A robot sends thousands of transforms a second, and rclpy would make six objects of each.
+        """
         (length, header, numbers), at = _CDR[raw[1] & 1], 8
-        for _ in range(length.unpack_from(raw, 4)[0]):
-            seconds, nanoseconds, size = header.unpack_from(raw, at)
-            parent, at = _name(raw, at + 12, size), at + 12 + size + -size % 4
-            (size,) = length.unpack_from(raw, at)
-            child, at = _name(raw, at + 4, size), at + 4 + size
-            at += (4 - at) % 8  # as `cdr.align`
-            stamp = seconds * 1_000_000_000 + nanoseconds
-            self._insert(parent, child, stamp, numbers.unpack_from(raw, at), static)
-            at += numbers.size
+        try:
+            for _ in range(length.unpack_from(raw, 4)[0]):
+                seconds, nanoseconds, size = header.unpack_from(raw, at)
+                parent, at = _name(raw, at + 12, size), at + 12 + size + -size % 4
+                (size,) = length.unpack_from(raw, at)
+                child, at = _name(raw, at + 4, size), at + 4 + size
+                at += (4 - at) % 8  # as `cdr.align`
+                if (stamp := seconds * 1_000_000_000 + nanoseconds) <= until_ns:
+                    self._insert(parent, child, stamp, numbers.unpack_from(raw, at), static)
+                at += numbers.size
+        except struct.error:  # DDS drops such a message too, unless it is asked for the bytes
+            pass
 
     def clear(self) -> None:
         """Forget what changes with time. Static transforms stay: nobody sends them again."""

@@ -89,9 +89,9 @@ class CameraInput:
             self._node.get_logger().warning(f"{self.name} describes no skeleton: {error}")
 
     def _receive(self, message: bytes) -> None:
-        queued = take_all(self._subscriptions[-1], _QOS.depth)
-        for one in (message, *(taken[0] for taken in queued)):
-            self._hear(self._reader.read(one))
+        taken = [(message, None), *take_all(self._subscriptions[-1], _QOS.depth)]
+        for one in self._reader.read_all(taken, self._node, self.topic):
+            self._hear(one)
 
     def _hear(self, message: Any) -> None:
         self._count, self._heard_at = self._count + 1, time.monotonic()

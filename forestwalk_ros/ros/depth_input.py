@@ -176,8 +176,10 @@ class DepthInput:
         if newest is not None:
             for subscription in self._infos:
                 self._keep_info(subscription.drain())
+            # Transforms that are taken here wake nobody, and an older image may wait for them.
+            has_new_tf = self._listener and self._listener.follow(newest.header.stamp_ns)
             self._enqueue(newest)
-            self._deliver(now, newest_only=True)
+            self._deliver(now, newest_only=not has_new_tf)
 
     def _decoded(self, message: Any, now: float) -> _Waiting:
         scale = self._settings.depth_scale or None
@@ -192,10 +194,7 @@ class DepthInput:
             period = 1 / self._settings.max_rate
             early = min(period / 2, _JITTER_SECONDS)
             self._due = max(self._due, image.since - early) + period
-        stamp = image.header.stamp_ns
-        self._health.stamped(stamp)
-        if self._listener is not None:
-            self._listener.follow(stamp)
+        self._health.stamped(image.header.stamp_ns)
         if self._frame_id is None:  # the launch files open RViz in it
             self._frame_id = self._settings.optical_frame or image.header.frame_id
             self._node.get_logger().info(f'{IN_FRAME}"{frame_name(self._frame_id)}"')

@@ -1,8 +1,10 @@
 """Reads a topic's images or clouds without making each one's fields and data anew."""
 
+from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
+from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
 from ..messages.cdr import STAMP, STAMP_END, START, Stamped, uint32
@@ -19,6 +21,17 @@ class StreamReader:
         self._fields: dict[str, Any] = {}
         self._layout = b""  # the bytes between the stamp and the data
         self._frame_id, self._data = "", slice(0, 0)
+
+    def read_all(self, taken: Iterable[tuple[bytes, Any]], node: Node, topic: str) -> list[Any]:
+        """`read` for what `take_all` gives. A damaged message is logged and left out."""
+        messages = []
+        for raw, _ in taken:
+            try:
+                messages.append(self.read(raw))
+            except RuntimeError:  # rclpy's RMWError
+                fault = f"a message on {topic} is cut short or damaged, and is left out"
+                node.get_logger().warning(fault, throttle_duration_sec=10)
+        return messages
 
     def read(self, raw: bytes) -> SimpleNamespace:
         """The fields of a serialised message. Its `header` is a `Stamped`."""

@@ -91,14 +91,17 @@ class MatchedSubscription:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         receive: Any = self._receive if PASSES_MESSAGE_INFO else partial(self._receive, info={})
         self._subscription = subscribe(self._node, self.kind, self.topic, receive, qos, raw=True)
-        self._read = bytes if self._is_awaited else StreamReader(self.kind).read
+        self._reader = StreamReader(self.kind)
         self._subscription.is_awaited = self._is_awaited
 
     def _receive(self, message: Any, info: dict[str, Any]) -> None:
         # The main loop hands over one message a turn, the oldest, so a slow node would lag.
         taken = [(message, info), *take_all(self._subscription, self._queue)]
-        messages, info = [self._read(one) for one, _ in taken], taken[-1][1]
-        number = info.get("publication_sequence_number") or 0  # not every DDS gives one
+        if self._is_awaited:
+            messages = [one for one, _ in taken]
+        elif not (messages := self._reader.read_all(taken, self._node, self.topic)):
+            return
+        number = taken[-1][1].get("publication_sequence_number") or 0  # not every DDS gives one
         known = self._sequence_number and len(self.publishers) == 1
         lost = max(number - self._sequence_number - len(messages), 0) if known else 0
         self._sequence_number = number

@@ -1,5 +1,6 @@
 """Feeds a transform buffer from `/tf` and `/tf_static`."""
 
+import math
 from collections.abc import Callable
 
 from rclpy.node import Node
@@ -29,22 +30,28 @@ class TransformListener:
     ) -> None:
         self.buffer = TransformBuffer(reach=reach)
         self._node, self._on_update, self._clock = node, on_update, Clock()
+        self._stamp_ns = 0  # of the last image
         kind = tf_message_class()
         self._moving = subscribe(node, kind, "/tf", self._on_moving, _QUEUE, raw=True)
         self._static = subscribe(node, kind, "/tf_static", self._on_static, latched(100), raw=True)
         self._moving.is_awaited = is_awaited
 
-    def drain(self) -> None:
-        """Take in what has queued up on `/tf`."""
-        for raw, _ in take_all(self._moving, _QUEUE):
-            self.buffer.add_serialised(raw)
+    def drain(self, until_ns: float = math.inf) -> bool:
+        """Take in what has queued up on `/tf`, up to that stamp. Whether there was anything."""
+        queued = take_all(self._moving, _QUEUE)
+        for raw, _ in queued:
+            self.buffer.add_serialised(raw, until_ns=until_ns)
+        return bool(queued)
 
-    def follow(self, stamp_ns: int) -> None:
-        """Drain for an image, and drop the history if a bag looped or a simulation was reset."""
-        self.drain()
+    def follow(self, stamp_ns: int) -> bool:
+        """`drain` for an image, and drop the history if a bag looped or a simulation was reset."""
+        until_ns = math.inf
         if self._clock.goes_back(stamp_ns / 1e9):
             self.buffer.clear()
+            until_ns = (stamp_ns + self._stamp_ns) / 2  # the queue spans the jump
         self._clock.advance(stamp_ns / 1e9)
+        self._stamp_ns = stamp_ns
+        return self.drain(until_ns)
 
     def place(self, frame: Frame, target_frame: str, fixed_frame: str) -> Frame:
         """`Frame.placed` at the frame's stamp, or a TransformError with the remedy."""
