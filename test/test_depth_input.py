@@ -1,4 +1,4 @@
-"""Images and transforms that queue up together. Over real DDS, with the node's loop in our hands."""
+"""Images and transforms that queue up together. Over real DDS, one turn of the loop at a time."""
 
 import os
 from contextlib import closing

@@ -12,6 +12,7 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField
 
 from forestwalk_ros.messages.classes import header
+from forestwalk_ros.recordings.storage import typestore
 from forestwalk_ros.ros.live_classes import CLASSES
 from forestwalk_ros.ros.stream_reader import StreamReader
 
@@ -33,7 +34,10 @@ def test_every_message_of_a_changing_stream_is_read_whole(kind, is_padded, strea
         for pixels in (data, data[::-1]):
             stamp, fields = stamp + 700_000_001, FIELDS[kind](word)
             sent = kind(header=header(CLASSES, stamp, frame_id), data=array("B", pixels), **fields)
-            raw = serialize_message(sent)
+            # Through rosbags, since rclpy leaves whatever was in memory between the fields.
+            store, name = typestore(), f"sensor_msgs/msg/{kind.__name__}"
+            same = store.deserialize_cdr(serialize_message(sent), name)
+            raw = bytes(store.serialize_cdr(same, name))
             read = reader.read(raw + bytes(-len(raw) % 4 * is_padded))
             assert (read.header, bytes(read.data)) == ((stamp, frame_id), pixels)
             if kind is PointCloud2:
