@@ -1,6 +1,7 @@
 """A bag as several cameras: which topics they are, their order in time, and their poses."""
 
 import tracemalloc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -194,3 +195,6 @@ def test_reading_another_topic_beside_the_depth_unpacks_no_chunk_again(
     recording.place(fixed_frame="odom" * (beside == "tf"))
     assert len(list(recording if beside == "tf" else LabelledRecording(recording, BODY))) == 60
     assert len(set(packed)) > 1 and packed.count(packed[-1]) == 1
+    chunks = weakref.ref(recording.bag._kept)
+    del recording
+    assert chunks() is None  # at once, or training on many bags would pile them up

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import Any
 
@@ -19,7 +19,7 @@ from ..messages.topic_names import base_topic, info_topic, is_rectified
 from ..messages.transforms import TransformError, frame_name, stamp_nanoseconds
 from .depth_topics import DepthTopic
 from .frames import Frame, SourceOptions
-from .recording import Recording
+from .recording import Recording, warn_once
 from .replay import TfReplay
 from .salvage import Record
 from .storage import Bag, deserialize
@@ -35,7 +35,8 @@ class BagRecording(Recording):
 
     def __init__(self, path: PathLike, options: SourceOptions, bag: Bag | None = None) -> None:
         super().__init__(path, options)
-        self.bag = bag or Bag(self.path, self.warn)
+        # Not `self.warn`: in a cycle, the bag's unpacked chunks would outlast the recording.
+        self.bag = bag or Bag(self.path, partial(warn_once, self.path, self.warnings))
         self.logged_ns = 0  # when the recorder got the frame that was yielded last
         self._tf_frames = "", ""
 

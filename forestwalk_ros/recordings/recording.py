@@ -87,6 +87,11 @@ class Recording(ABC):
 
     def warn(self, text: str) -> None:
         """Log a fault that does not stop the reading, once."""
-        if text not in self.warnings and len(self.warnings) < _MAX_WARNINGS:
-            self.warnings.append(text)
-            _LOG.warning("%s: %s", self.path, text)
+        warn_once(self.path, self.warnings, text)
+
+
+def warn_once(path: Path, warnings: list[str], text: str) -> None:
+    """Log a fault of a recording, unless it is among its `warnings`, to which it is added."""
+    if text not in warnings and len(warnings) < _MAX_WARNINGS:
+        warnings.append(text)
+        _LOG.warning("%s: %s", path, text)
