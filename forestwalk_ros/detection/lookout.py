@@ -10,8 +10,8 @@ from .grid import FOCAL, Grid
 from .scene import Scene
 from .segments import gap
 
-# Seconds after which a scene is searched, whatever has changed: while someone is followed; and while
-# nobody is, or after a close refusal, since a doubtful person is found in only some frames.
+# Seconds after which a scene is searched, whatever has changed: while someone is followed; and
+# while nobody is, or after a close refusal, since a doubtful person is found in only some frames.
 _PERIOD, _RETRY = 1.0, 0.25
 _CLOSE = -1.0  # a logit
 _PAUSE = 0.09  # seconds after a search in vain, so that a newcomer is still found within 0.1 s
