@@ -10,13 +10,12 @@ from hypothesis import strategies as st
 from forestwalk_ros import PoseEstimator
 from forestwalk_ros.core.errors import ModelError, OutputError
 from forestwalk_ros.core.skeleton import BODY
-from forestwalk_ros.forest.blocks import blocks_of, find_leaves
+from forestwalk_ros.forest.blocks import descend_vector, in_blocks
 from forestwalk_ros.forest.features import evaluate, sample_rows
 from forestwalk_ros.forest.grow import Limits, grow, route
-from forestwalk_ros.forest.layout import lay_out
 from forestwalk_ros.forest.objectives import ENTROPY, NEAR_OFFSETS, VARIANCE, Objective, gains
 from forestwalk_ros.forest.tree import Tree
-from forestwalk_ros.forest.walk_forests import leaf_means
+from forestwalk_ros.forest.walk_forests import MAX_LEAVES, WalkForests, leaf_means
 from forestwalk_ros.modelfile.model import load_model
 from forestwalk_ros.training.forests.patches import Labelled, pack
 from forestwalk_ros.training.forests.vote_trees import RESERVOIR, reservoir
@@ -52,10 +51,11 @@ def random_tree(rng, depth):
 def test_trees_in_blocks_reach_the_same_leaves(seed, depth):
     rng = np.random.default_rng(seed)
     trees = [random_tree(rng, depth) for _ in range(5)]
-    layout, vector = lay_out(trees, 64), rng.integers(0, 256, 128, np.uint8)
+    (blocks, roots), vector = in_blocks(trees, 64, 127), rng.integers(0, 256, 128, np.uint8)
     vector[-1] = 0
-    found = find_leaves(blocks_of(layout, 127), vector, 1, 5, layout.depths.max())
-    assert found.tolist() == [reference.leaf(t, vector.reshape(2, 64), 0, 0, 0) for t in trees[1:]]
+    found = descend_vector(blocks, vector, roots, max(tree.depth() for tree in trees))
+    found = found - np.cumsum([0, *(tree.leaf_count for tree in trees[:-1])])
+    assert found.tolist() == [reference.leaf(t, vector.reshape(2, 64), 0, 0, 0) for t in trees]
 
 
 @settings(max_examples=20)
@@ -219,3 +219,10 @@ def test_a_cut_or_garbled_file_is_refused(saved, where, cut):
 def test_a_missing_model_is_named(tmp_path):
     with pytest.raises(ModelError, match=r"cannot read the model .*none\.npz"):
         PoseEstimator(tmp_path / "none.npz")
+
+
+def test_a_walk_tree_with_more_leaves_than_an_exit_can_name_is_refused():
+    is_split = np.arange(2 * MAX_LEAVES + 1) < MAX_LEAVES
+    tree = Tree(is_split, np.zeros((MAX_LEAVES, 4), np.int8), np.zeros(MAX_LEAVES, np.int16), {})
+    with pytest.raises(ModelError, match="more than 32768 leaves"):
+        WalkForests([tree], 1)

@@ -13,8 +13,7 @@ import numpy as np
 
 from ..core.errors import ModelError
 from ..core.patch import SIDE
-from .blocks import blocks_of
-from .layout import lay_out, table_of
+from .blocks import in_blocks, table_of
 from .tree import Tree, check_array, pack_trees, unpack_trees
 from .vectors import WIDTH, check_on_vector, vector_length
 
@@ -45,7 +44,7 @@ class Plan(NamedTuple):
     stages: np.ndarray  # rows of kind, first tree, last tree + 1, and depth
     offsets: np.ndarray
     blocks: np.ndarray
-    first_leaves: np.ndarray
+    roots: np.ndarray
     values: np.ndarray  # (leaves, 3 × padded joints)
 
 
@@ -77,30 +76,24 @@ class Cascade:
                 check_on_vector(tree, vector_size(joints))
                 check_array("moves", tree.leaves["values"], (tree.leaf_count, 3, joints), np.int8)
         trees = [tree for stage in stages for tree in stage.trees]
-        layout = lay_out(trees, WIDTH, depths)
-        blocks, row = blocks_of(layout, vector_size(joints) - 1), 3 * padded_joints(joints)
-        values = table_of(sum(t.leaf_count for t in trees) * row, np.dtype(np.int8))
+        size, row = vector_size(joints), 3 * padded_joints(joints)
+        ends = np.cumsum([tree.leaf_count for tree in trees])
+        values = table_of(ends[-1] * row, np.dtype(np.int8))
         values = values.reshape(-1, 3, row // 3)
         # The trees that are kept read their leaves from the table, so that none is in memory twice.
         self.trees = []
-        for tree, rows in zip(trees, np.split(values, layout.first_leaves[1:]), strict=True):
+        for tree, rows in zip(trees, np.split(values, ends[:-1]), strict=True):
             rows[..., :joints] = tree.leaves["values"]
             self.trees.append(tree._replace(leaves={"values": rows[..., :joints]}))
         self.stages, table, first = [], [], 0
         for stage in stages:
             last = first + len(stage.trees)
             self.stages.append(stage._replace(trees=self.trees[first:last]))
-            table.append((stage.kind, first, last, layout.depths[first:last].max()))
+            table.append((stage.kind, first, last, max(depths[first:last])))
             first = last
         offsets = np.array([stage.offsets for stage in stages])
-        self.plan = Plan(
-            vector_size(joints),
-            np.array(table),
-            offsets,
-            blocks,
-            layout.first_leaves,
-            values.reshape(-1, row),
-        )
+        blocks = in_blocks(trees, WIDTH, size - 1)
+        self.plan = Plan(size, np.array(table), offsets, *blocks, values.reshape(-1, row))
 
     def arrays(self) -> dict[str, np.ndarray]:
         """As the model file holds them."""

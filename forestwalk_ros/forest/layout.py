@@ -1,4 +1,4 @@
-"""Trees laid out for speed, and descending many of them in lockstep."""
+"""Trees laid out node by node, for descending them from many pixels or samples in lockstep."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
 from .tree import BIAS, THRESHOLD_BITS, THRESHOLD_MASK, UNREACHED, Tree
 
 _BATCH = 96  # pixels that descend in lockstep
-_HUGE_PAGE = 2 << 20
 _DIGIT = 64  # a leaf's probes spell its number in this base, and so stay inside any image
 
 _NODE = np.dtype([("first", np.int16), ("second", np.int16), ("link", np.uint32)])
@@ -27,18 +26,11 @@ class Layout(NamedTuple):
     depths: np.ndarray  # per tree
 
 
-def table_of(length: int, dtype: np.dtype) -> np.ndarray:
-    """Zeros on whole huge pages, which numpy asks for from two on: random reads wait less."""
-    size = length * dtype.itemsize
-    room = np.zeros(size + 2 * _HUGE_PAGE, np.uint8)
-    return room[-room.ctypes.data % _HUGE_PAGE :][:size].view(dtype)
-
-
 def lay_out(trees: Sequence[Tree], stride: int = STRIDE, depths: Sequence[int] = ()) -> Layout:
     """For images whose rows are `stride` bytes apart. `depths` spares counting them again."""
     sizes = np.array([len(tree.is_split) for tree in trees])
     roots = np.cumsum(sizes) - sizes
-    nodes = table_of(sizes.sum(), _NODE)
+    nodes = np.zeros(sizes.sum(), _NODE)
     for tree, root in zip(trees, roots, strict=True):
         _fill(nodes[root:], *map(np.ascontiguousarray, tree[:3]), stride)
     leaves = (sizes + 1) // 2
@@ -96,11 +88,6 @@ def descend(
 def leaf_of(nodes: np.ndarray, lane: np.record) -> int:
     """The number, within its tree, of the leaf that a lane has reached."""
     return nodes[lane.node].first + _DIGIT * nodes[lane.node].second
-
-
-def leaf_numbers(nodes: np.ndarray) -> np.ndarray:
-    """As `leaf_of`, for an array of leaves."""
-    return nodes["first"] + _DIGIT * nodes["second"]
 
 
 @kernel

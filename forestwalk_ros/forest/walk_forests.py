@@ -10,12 +10,12 @@ from functools import cached_property
 import numpy as np
 
 from ..core.errors import ModelError
-from ..core.patch import MIDDLE, SIDE
-from .layout import Layout, lay_out
+from ..core.patch import MIDDLE, SIDE, STRIDE
+from .blocks import Blocks, in_blocks
 from .tree import Tree, check_array
 
 MAX_TREES = 16
-MAX_LEAVES = 32768
+MAX_LEAVES = 32768  # the most that a block's exit can name
 CLUSTERS = 3
 WEIGHT_SUM = 32  # of a leaf's cluster weights
 DIRECTION_UNIT = 32  # the stored length of a unit direction
@@ -36,8 +36,10 @@ class WalkForests:
         self.trees, self.per_joint = trees, len(trees) // joints
         if len(trees) % joints or not 1 <= self.per_joint <= MAX_TREES:
             raise ModelError(f"it has {len(trees)} trees for {joints} joints")
-        self._depths = [tree.check() for tree in trees]
+        self.depths = np.array([tree.check() for tree in trees])
         for tree in trees:
+            if tree.leaf_count > MAX_LEAVES:
+                raise ModelError(f"a walk's tree has more than {MAX_LEAVES} leaves")
             for name in ("directions", "offsets"):
                 check_array(name, tree.leaves[name], (tree.leaf_count, CLUSTERS, 4), np.int8)
                 weights = tree.leaves[name][:, :, 3]
@@ -51,9 +53,9 @@ class WalkForests:
         return self.trees[joint * self.per_joint + index]
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> Blocks:
         """Its trees, for kernels."""
-        return lay_out(self.trees, depths=self._depths)
+        return in_blocks(self.trees, STRIDE)
 
     def moves(self, jumps: bool, greedy: bool) -> np.ndarray:
         """Of every leaf in the layout's order, what one method reads: (leaves, clusters, 4)."""

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.jit import Narrow, kernel, prefetch
 from ..core.patch import BACKGROUND, LEVELS_PER_PIXEL, ORIGIN, SIDE, STRIDE
 from ..core.skeleton import Skeleton
-from ..forest.blocks import find_leaves
+from ..forest.blocks import descend_vector
 from ..forest.cascade import (
     ACROSS,
     ALONG,
@@ -100,7 +100,7 @@ def refine(
         if s == count:
             break
         for tree in range(plan.stages[s, 1], plan.stages[s, 2]):
-            prefetch(plan.blocks, tree)
+            prefetch(plan.blocks, plan.roots[tree])
         extract_features(pixels, pose, kin, plan.offsets[s], vector)
         sums = sum_leaves(vector, plan, s)
         apply_stage(plan.stages[s, 0], sums, pose, kin)
@@ -130,10 +130,10 @@ def _swap_sides(rows: np.ndarray, kin: np.ndarray) -> None:
 def sum_leaves(vector: np.ndarray, plan: Plan, stage: int) -> np.ndarray:
     """The sum of the leaves that a vector reaches in a stage."""
     first, last, depth = plan.stages[stage, 1], plan.stages[stage, 2], plan.stages[stage, 3]
-    leaves, values = find_leaves(plan.blocks, vector, first, last, depth), plan.values
+    leaves, values = descend_vector(plan.blocks, vector, plan.roots[first:last], depth), plan.values
     sums, flat = np.zeros(values.shape[1], np.int32), values.flat
     for i in range(len(leaves)):
-        leaves[i] = (plan.first_leaves[first + i] + leaves[i]) * len(sums)
+        leaves[i] *= len(sums)
         prefetch(values, leaves[i])
         prefetch(values, leaves[i] + len(sums) - 1)
     for i in range(len(leaves)):

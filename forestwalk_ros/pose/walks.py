@@ -5,7 +5,8 @@ import numpy as np
 from ..core.jit import kernel
 from ..core.patch import LEVELS_PER_PIXEL, SIDE
 from ..core.skeleton import Skeleton
-from ..forest.layout import LANE, descend, leaf_of, place
+from ..forest.blocks import descend_image
+from ..forest.layout import LANE, place
 from ..forest.walk_forests import DIRECTION_UNIT, WEIGHT_SUM, WalkForests
 from .estimate import Estimate, Start, joints_of
 
@@ -31,18 +32,18 @@ class Walker:
         greedy: bool,
         guided: bool = False,
     ) -> None:
-        layout, shape = forests.layout, (len(skeleton.joints), forests.per_joint)
-        roots, first_leaves, depths = (
-            np.ascontiguousarray(table.reshape(shape)[:, :trees]) for table in layout[1:]
+        (blocks, roots), shape = forests.layout, (len(skeleton.joints), forests.per_joint)
+        roots, depths = (
+            np.ascontiguousarray(table.reshape(shape)[:, :trees])
+            for table in (roots, forests.depths)
         )
         # The same draws for every frame: the result depends on the input and the seed alone.
         self.draws = np.random.default_rng(seed).integers(0, trees * WEIGHT_SUM, (shape[0], steps))
         self._no_starts = np.full((shape[0], 3), np.nan)
         self.plan = (
-            layout.nodes,
+            blocks,
             forests.moves(not step_size, greedy),
             roots,
-            first_leaves,
             np.array([joint for level in skeleton.levels for joint in level]),
             np.array([(len(level), depths[list(level)].max()) for level in skeleton.levels]),
             np.array(skeleton.parents),
@@ -62,10 +63,9 @@ class Walker:
 def walk(
     pixels: np.ndarray,
     starts: np.ndarray,
-    nodes: np.ndarray,
+    blocks: np.ndarray,
     moves: np.ndarray,
     roots: np.ndarray,
-    first_leaves: np.ndarray,
     order: np.ndarray,
     levels: np.ndarray,
     parents: np.ndarray,
@@ -81,7 +81,7 @@ def walk(
     asked = roots.shape[1] if greedy else 1
     joints, confidence = np.empty((count, 3)), np.ones(count, np.float32)
     paths = np.empty((count, steps + 1, 3))
-    lanes = np.empty(count * asked, LANE)
+    lanes, leaves = np.empty(count * asked, LANE), np.empty(count * asked, np.uint32)
     done = 0
     for level in range(len(levels)):
         members = order[done : done + levels[level, 0]]
@@ -101,13 +101,12 @@ def walk(
                 for k in range(asked):
                     tree = k if greedy else draws[joint, step] // WEIGHT_SUM
                     place(lanes[i * asked + k], roots[joint, tree], x, y, z)
-            descend(nodes, pixels, lanes, len(members) * asked, levels[level, 1])
+            descend_image(blocks, pixels, lanes, len(members) * asked, levels[level, 1], leaves)
             for i in range(len(members)):
                 joint = members[i]
                 dx, dy, dz = 0, 0, 0
                 for k in range(asked):
-                    tree = k if greedy else draws[joint, step] // WEIGHT_SUM
-                    leaf = first_leaves[joint, tree] + leaf_of(nodes, lanes[i * asked + k])
+                    leaf = leaves[i * asked + k]
                     draw, cluster = draws[joint, step] % WEIGHT_SUM, 0
                     for other in range(moves.shape[1] - 1):
                         draw -= moves[leaf, other, 3]
