@@ -45,6 +45,18 @@ with when_compiling(lambda text: print(text.split()[0])):
     assert second.split() == [b"1", b"1", b"False"]
 
 
+def test_a_numba_that_we_do_not_know_compiles_and_caches_in_its_own_way(tmp_path):
+    made = KERNEL.format("import numpy as np", "a", "np.zeros(3)")
+    (tmp_path / "two.py").write_text(made + KERNEL.format("", "b", "len(a())"))
+    code = """import sys, numba
+numba.version_info = numba.version_info._replace(short=(0, 999))
+import two
+print(two.b(), len(two.b.stats.cache_hits), "forestwalk_ros.core.compiler" in sys.modules)"""
+    environment = os.environ | {"PYTHONPATH": f"{ROOT}:{tmp_path}"}
+    runs = [subprocess.check_output([sys.executable, "-Bc", code], env=environment) for _ in "12"]
+    assert runs == [b"3 0 False\n", b"3 1 False\n"]
+
+
 @kernel
 def scaled(values, factor):
     result = np.zeros(len(values), np.int16)

@@ -3,7 +3,8 @@
 numba makes machine code and a Python wrapper of every function, down to its own `min`, although
 each caller gets a copy of it, which is optimised again. Here only a kernel that Python calls
 becomes machine code, and nothing else is kept of it. numba has no options for this, so parts of it
-are replaced while a kernel compiles, under its lock, and put back for its other users.
+are replaced while a kernel compiles, under its lock, and put back for its other users. They are
+private, so `jit.py` imports this only under the versions of numba that it was written for.
 """
 
 import gc
@@ -156,25 +157,15 @@ def _fuse_array_expressions(self: Any, state: Any, usual: Any = NopythonRewrites
     return any(isinstance(s.return_type, types.Array) for s in operators) and usual(self, state)
 
 
-def _abi_size(self: Any, kind: Any, usual: Any = CPUContext.get_abi_sizeof) -> int:
-    """numba has LLVM parse a module for each answer."""
-    if (name := str(kind)) not in _SIZES:
-        _SIZES[name] = usual(self, kind)
-    return _SIZES[name]
-
-
-_SIZES: dict[str, int] = {}
 _REPLACEMENTS: tuple[tuple[Any, str, Any], ...] = (
     (JITCPUCodegen, "_library_class", _Library),
     (CPUContext, "create_cfunc_wrapper", lambda *_, **__: None),
-    (CPUContext, "get_abi_sizeof", _abi_size),
     (BaseContext, "resolve_function_type", _remembered(BaseContext.resolve_function_type)),
     (types.BaseFunction, "get_call_type", _remembered(lowering.call_type)),
     (CPUContext, "get_function", lowering.implementation),
     (NopythonRewrites, "run_pass", _fuse_array_expressions),
     (AnnotateTypes, "run_pass", lambda *_: False),  # a copy of the code, for `inspect_types`
     (PostProcessor, "run", _post_process),
-    (llvm.ffi.lib._lock, "_cblist", []),  # two events for each call to LLVM, for a timer
 )
 
 

@@ -10,8 +10,10 @@ from numba.core import event
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
-from .compiler import Kernel
-from .kernel_cache import KernelCache
+from .kernel_cache import IS_KNOWN_NUMBA, KernelCache
+
+if IS_KNOWN_NUMBA:
+    from .compiler import Kernel
 
 Narrow = Any  # in a kernel, a numpy scalar of the width that its code asks for
 COMPILING = "compiling for this processor, which may take half a minute; later starts skip this"
@@ -20,7 +22,12 @@ _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy"}
 
 def kernel(function: Callable[..., Any], **more: Any) -> Any:
     """Compile on first use, without the GIL, and keep the result on disk where that is possible."""
-    compiled: Any = Kernel(function, targetoptions=_OPTIONS | more)
+    options: dict[str, Any] = _OPTIONS | more
+    compiled: Any = (
+        Kernel(function, targetoptions=options)
+        if IS_KNOWN_NUMBA
+        else numba.jit(function, **options)
+    )
     with suppress(RuntimeError):  # a read-only install, run by a user without a writable home
         compiled._cache = KernelCache(function)
     return compiled

@@ -10,7 +10,9 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache
 
-_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+# Whether numba is one whose private parts we know. Any other compiles and loads in its own way.
+IS_KNOWN_NUMBA = numba.version_info.short in {(0, minor) for minor in range(55, 69)}
+_RELATIVE_IMPORT = re.compile(r"^ *from (\.+)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 class KernelCache(FunctionCache):
@@ -25,7 +27,8 @@ class KernelCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """As numba's, which first imports all that it can compile: a fifth of a second start."""
-        return self._load_overload(sig, target_context)
+        load = self._load_overload if IS_KNOWN_NUMBA else super().load_overload
+        return load(sig, target_context)
 
 
 @cache
