@@ -162,7 +162,7 @@ def least(args):
             "refinement": (lambda pair: refiner(*pair), voted),
         }
     )
-    chained = 2 * len(model.skeleton.levels) * 32 * model.walks.layout.depths.max()
+    chained = 2 * len(model.skeleton.levels) * 32 * model.walks.depths.max()
     pixels = np.mean([len(reach_leaves(p, model.votes.layout, 3, 2)[0]) for p in patches])
     visits = round(pixels * model.votes.layout.depths.sum())
     splits = int(np.diff(plan.stages[:, 1:3]).ravel() @ plan.stages[:, 3])
