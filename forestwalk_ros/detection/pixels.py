@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.depth import SATURATED, Window
+from ..core.depth import SATURATED, Window, check_depth
 from ..core.jit import kernel
 from .grid import Grid
 from .segments import gap
@@ -10,6 +10,7 @@ from .segments import gap
 
 def cut_out(cells: np.ndarray, window: Window, grid: Grid, depth: np.ndarray) -> np.ndarray:
     """The frame's `depth` in millimetres, with 0 off the `cells` that lie in `window`."""
+    check_depth(depth, grid.source)  # the kernels index it unchecked
     rows, columns = window
     top, left = max(rows.start - 1, 0), max(columns.start - 1, 0)
     around = np.s_[top : rows.stop + 1, left : columns.stop + 1]

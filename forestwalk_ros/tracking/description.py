@@ -107,7 +107,7 @@ class Figure:
             pointing = pointing_ray(self._joints, anatomy.landmarks, self._pointer, seen.floor)
         return Person.of_fields(
             joints=table[_JOINTS:].astype(dtype, copy=False),
-            confidence=self._confidence,
+            confidence=self._confidence.copy(),  # the track still reads its own
             orientations=orientations,
             id=number,
             evidence=evidence,
