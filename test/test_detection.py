@@ -6,7 +6,8 @@ from frames import QVGA, VGA
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forestwalk_ros import Camera
+from forestwalk_ros import Camera, PoseEstimator, id_mask
+from forestwalk_ros.core.errors import CameraError
 from forestwalk_ros.core.frame import Frame
 from forestwalk_ros.core.patch import MIDDLE, to_patch
 from forestwalk_ros.core.skeleton import BODY
@@ -180,7 +181,16 @@ def test_a_refused_proposal_gets_a_look_once_it_moves_or_grows_and_doubtful_ones
     assert lookout.admits(there, 0.0) and lookout.admits(here, 2.0)
     assert not lookout.admits(here, 0.5)
     lookout.begin(0.7, True)
-    assert lookout.admits(here, 0.0)
+    assert lookout.admits(here, 0.0) and lookout.turn(there) < lookout.turn(here)
+
+
+def test_a_doubtful_proposal_that_had_to_wait_is_the_next_to_get_a_look(monkeypatch):
+    monkeypatch.setattr("forestwalk_ros.detection.lookout._SURE", np.inf)
+    monkeypatch.setattr("forestwalk_ros.detection.lookout._LONGEST_REST", 0.05)
+    detector, _ = counting(verdict=-20)
+    for frame, actors in enumerate([[], *[[Actor(-0.8), Actor(0.8)]] * 2]):
+        detector.find(scene_of(render_room(actors, QVGA, seed=0)[0], time=frame / 10), [])
+    assert sorted(round(one.centre[0]) for one in detector._lookout._refusals) == [-1, 1]
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
@@ -227,3 +237,9 @@ def test_a_window_is_cut_out_as_the_pixels_of_its_cells(seed, roll, distortion):
     own[window] = 2000
     expected = np.append(own, 0)[scene.grid.nearest_cells]
     assert (Body(own[window], window, scene.grid, None).cut_out(depth) == expected).all()
+
+
+def test_people_are_not_cut_out_of_an_image_of_another_size():
+    found = PoseEstimator().detect(render_room([Actor(1.3)], QVGA)[0], QVGA)
+    with pytest.raises(CameraError, match="640x480"):
+        id_mask(found, np.full((480, 640), 2500, np.uint16))

@@ -129,6 +129,28 @@ def test_someone_who_appears_is_found_in_that_frame_and_someone_who_leaves_is_go
     assert [len(people) for people, _ in frames] == list(map(len, scenes))
 
 
+def test_someone_far_away_of_whom_little_shows_is_found_within_three_frames():
+    room = {"wall": 9.0, "boxes": [Box(0, 6.0, 1.5, 1.0, 0.3)]}
+    *_, (people, _) = play(Tracker(), [[]] * 6 + [[Actor(0, 7.0)]] * 3, **room)
+    assert len(people) == 1
+
+
+@pytest.mark.parametrize(("z", "step", "body"), [(5.5, 0.07, 1), (6.0, 0.05, 2), (4.4, 0.05, 30)])
+def test_someone_who_walks_past_a_cupboard_leaves_no_body_on_it(z, step, body):
+    scenes = [[Actor(step * (k - 4), z, 90, walking(step * k), body)] for k in range(16)]
+    frames = play(Tracker(), scenes, boxes=[Box(0, z + 0.2, 0.5, 1.75, 0.3)], wall=z + 1)
+    offs = [np.linalg.norm(p.joints[2] - truth[0, 2]) for people, truth in frames for p in people]
+    assert len(offs) > 12 and max(offs) < 0.3
+
+
+def test_editing_a_person_leaves_the_tracker_as_it_was():
+    trackers = [Tracker(PoseEstimator(method="rfw")) for _ in range(2)]
+    for frame, depth in enumerate(waving()[:3]):
+        (edited,), (kept,) = (tracker.update(depth, QVGA, frame / 30) for tracker in trackers)
+        assert (edited.joints == kept.joints).all()
+        edited.confidence[:] = edited.joints[:] = edited.velocity[:] = 0
+
+
 def test_a_room_that_stays_as_it_was_is_searched_only_around_its_people(monkeypatch):
     searches = counted_searches(monkeypatch)
     scenes = ([Actor(x, 3.0, 90, walking(x))] for x in np.arange(-0.5, 0.5, 1 / 30))

@@ -10,7 +10,7 @@ from ..core.skeleton import JOINTS, Skeleton
 from ..modelfile.networks import Networks, bundled_networks
 from .carry import carried
 from .detector import MAX_BODIES, Detector
-from .grid import Cells
+from .grid import Cells, Grid
 from .inpainting import inpainted
 from .lookout import Lookout
 from .looks import Look, looks_at
@@ -87,7 +87,7 @@ class PeopleDetector(Detector):
             if moved := self._carry(body, before, scene, elapsed, claimed):
                 bodies.append(moved)
             else:
-                centres.append(body.patch.centre.dot(scene.grid.to_source))
+                centres.append(_middle(body, scene.grid))
         for look in self._look(scene, centres) if centres else ():
             if found := self._admit(scene, look, _FOLLOWED, claimed)[0]:
                 bodies.append(found)
@@ -119,7 +119,10 @@ class PeopleDetector(Detector):
         (person,), (to_centre,) = (self.networks or bundled_networks()).scene(image[None])
         proposals, choices = gather_votes(person, to_centre, small, *scene.grid.corner)
         bodies, taken = [], [body.patch.centre.dot(scene.grid.to_source).tolist() for body in known]
-        for number, (*centre, logit) in enumerate(proposals[: 4 * MAX_BODIES].tolist()):
+        queue = list(enumerate(proposals[: 4 * MAX_BODIES].tolist()))
+        if lookout:
+            queue.sort(key=lambda entry: lookout.turn(entry[1][:3]))
+        for number, (*centre, logit) in queue:
             if any(math.dist(centre, place) < _KNOWN for place in taken):
                 continue
             support = unclaimed_support(choices, number, person, scene.metres, centre[2], claimed)
@@ -172,6 +175,15 @@ class PeopleDetector(Detector):
         if body:
             _mark(cells, top, left, claimed)
         return body
+
+
+def _middle(body: Body, grid: Grid) -> np.ndarray:
+    """Where to look for a body again, in the grid's frame. A carried one leaves cells on things
+    that it passes, which would draw the look there, so its joints say how far to the side it is."""
+    centre = body.patch.centre.dot(grid.to_source)
+    if body.carry and body.carry.frames and body.joints is not None:
+        centre[0] = sum(body.joints.dot(grid.to_source[:, 0]).tolist()) / len(body.joints)
+    return centre
 
 
 @kernel
