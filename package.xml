@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>forestwalk_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Skeletons from a depth camera, with decision forests on one CPU core.</description>
   <maintainer email="maintainers@example.com">The forestwalk_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .tracking.fusion import Fusion
     from .tracking.primary import Primary
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "JOINTS",
     "Camera",
