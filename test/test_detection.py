@@ -143,6 +143,16 @@ def test_a_doubtful_verdict_keeps_someone_who_was_just_there_and_admits_no_stran
     assert detector.find(scene_of(depth, time=0.3), last) == []
 
 
+@pytest.mark.parametrize(("distance", "kept"), [(2.5, 1), (2.75, 0)])
+def test_what_stood_behind_someone_does_not_inherit_their_benefit_of_the_doubt(distance, kept):
+    first, then = (render_room([Actor(distance=z)], QVGA, seed=0)[0] for z in (2.5, distance))
+    last = (detector := counting()[0]).find(scene_of(first, time=0.0))
+    detector.networks = counting(verdict=0.5)[0].networks._replace(
+        scene=lambda image: [np.full((1, 24, 32, n), -9, np.float32) for n in (1, 3)]
+    )
+    assert len(detector.find(scene_of(then, time=0.03), last)) == kept
+
+
 def test_a_search_looks_neither_at_whom_it_follows_nor_soon_again_at_what_it_refused():
     depth, (detector, runs) = render_room([Actor()], QVGA, seed=0)[0], counting()
     (body,) = detector.find(scene_of(depth, time=0.0))

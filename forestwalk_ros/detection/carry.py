@@ -22,6 +22,7 @@ _A_HAND = 0.008  # square metres that have come just beyond the reach: a limb ha
 # A hand or a foot is lost once two thirds of the points around it are gone, if it had enough.
 _ENDS = np.flatnonzero([name.endswith(("wrist", "ankle")) for name in JOINTS])
 _FEW = 8
+_LEFT = 0.6  # a share: more than a walker uncovers in a tenth of a second
 _NO_DEPTH = 65535
 
 
@@ -35,6 +36,15 @@ def carried(body: Body, then: Scene, now: Scene, claimed: np.ndarray) -> tuple[C
     old, frames = (body.cells, rows.start, columns.start), (then.metres, now.metres, claimed)
     *cells, change = _carry(*old, *frames, *grid.corner, now.floor, places, beliefs)
     return tuple(cells), Rough(places, beliefs), change
+
+
+def has_left(body: Body, now: Scene) -> bool:
+    """Whether the camera now sees past most of an earlier body's cells."""
+    if body.grid is not now.grid:
+        return False
+    metres = body.cells / np.float32(1000)
+    is_past = (now.metres[body.window] > metres + _DEEPER) & (metres > 0)
+    return np.count_nonzero(is_past) > _LEFT * np.count_nonzero(metres)
 
 
 @kernel

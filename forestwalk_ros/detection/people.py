@@ -8,7 +8,7 @@ import numpy as np
 from ..core.jit import kernel
 from ..core.skeleton import JOINTS, Skeleton
 from ..modelfile.networks import Networks, bundled_networks
-from .carry import carried
+from .carry import carried, has_left
 from .detector import MAX_BODIES, Detector
 from .grid import Cells, Grid
 from .inpainting import inpainted
@@ -27,6 +27,7 @@ _FOLLOWED = 6.0  # someone who was there a frame ago counts as a proposal of thi
 _DOUBLE = 0.5  # a body of which this share is someone else's is that someone
 _FRESH = 0.11  # seconds for which someone stays near the middle of their last crop
 _KNOWN = 0.2  # metres from someone's centre, within which a proposal is of them
+_UPRIGHT = 1.1  # metres from ankle to head; a lower body has its centre beside its joints
 _JUST_SEEN = Carry()
 
 
@@ -82,13 +83,17 @@ class PeopleDetector(Detector):
         self, last: Sequence[Body], before: Scene, scene: Scene, elapsed: float, claimed: np.ndarray
     ) -> list[Body]:
         """The bodies of the scene `before`: carried over, or else looked at where they were."""
-        bodies, centres = [], []
+        bodies, others = [], []
         for body in last:
             if moved := self._carry(body, before, scene, elapsed, claimed):
                 bodies.append(moved)
             else:
-                centres.append(_middle(body, scene.grid))
-        for look in self._look(scene, centres) if centres else ():
+                others.append(body)
+        looks = self._look(scene, [_middle(body, scene.grid) for body in others]) if others else ()
+        for body, look in zip(others, looks, strict=True):
+            # Else the sofa that someone has left would inherit their benefit of the doubt.
+            if _logit(look, 0.0) <= 0 and has_left(body, scene):
+                continue
             if found := self._admit(scene, look, _FOLLOWED, claimed)[0]:
                 bodies.append(found)
         return bodies
@@ -146,9 +151,7 @@ class PeopleDetector(Detector):
         self, scene: Scene, look: Look, proposed: float, claimed: np.ndarray
     ) -> tuple[Body | None, float]:
         """The body of a look if it is somebody new, and the logit that it is."""
-        logit = (
-            _PER_VERDICT * look.verdict + _PER_PROPOSAL * proposed + _PER_SEEN * look.seen + _BIAS
-        )
+        logit = _logit(look, proposed)
         if not logit > 0:
             return None, logit
         cells, doubled = look.cells(scene, claimed)
@@ -177,12 +180,18 @@ class PeopleDetector(Detector):
         return body
 
 
+def _logit(look: Look, proposed: float) -> float:
+    return _PER_VERDICT * look.verdict + _PER_PROPOSAL * proposed + _PER_SEEN * look.seen + _BIAS
+
+
 def _middle(body: Body, grid: Grid) -> np.ndarray:
-    """Where to look for a body again, in the grid's frame. A carried one leaves cells on things
-    that it passes, which would draw the look there, so its joints say how far to the side it is."""
+    """Where to look for a body again, in the grid's frame. A carried walker leaves cells on things
+    that they pass, which would draw the look there, so their joints say how far aside they are."""
     centre = body.patch.centre.dot(grid.to_source)
     if body.carry and body.carry.frames and body.joints is not None:
-        centre[0] = sum(body.joints.dot(grid.to_source[:, 0]).tolist()) / len(body.joints)
+        xs, ys, _ = body.joints.dot(grid.to_source).T.tolist()
+        if max(ys) - min(ys) > _UPRIGHT:
+            centre[0] = sum(xs) / len(xs)
     return centre
 
 
