@@ -9,7 +9,6 @@ python benchmarks/peers.py tree_walk --program PROGRAM
     x, y, width, height and depth, then 640×480 metres.
 """
 
-import statistics
 import subprocess
 import tempfile
 from itertools import count
@@ -26,27 +25,34 @@ from forestwalk_ros.synthetic.places.scenes import strolling_frames
 # The fastest setting that scores 0.75 aligned on EVAL, from `accuracy.py plain`.
 FASTEST = {"method": "gfj", "trees": 2, "steps": 4}
 MEDIAPIPE = """
-import time, mediapipe, skimage
+import sys, time, mediapipe, skimage
 image = skimage.img_as_ubyte(skimage.transform.resize(skimage.data.astronaut(), (480, 640)))
 pose = mediapipe.solutions.pose.Pose()
-for frames in (10, 60):
-    began = time.perf_counter()
-    assert all(pose.process(image).pose_landmarks for _ in range(frames))
-print((time.perf_counter() - began) / frames * 1e6)
+for turn in sys.stdin:
+    for frames in (3, 15):
+        began = time.perf_counter()
+        assert all(pose.process(image).pose_landmarks for _ in range(frames))
+    print((time.perf_counter() - began) / frames * 1e6, flush=True)
 """
+ROUNDS = 31
 
 
-def _compare(name, command, jobs):
-    """`jobs` are as `side_by_side` takes them."""
-    ours, theirs = [], []
-    for _ in range(5):
-        printed = subprocess.run(command, check=True, capture_output=True).stdout
-        theirs.append(float(printed.split()[-1]) / 1000)
-        ours.append(side_by_side(jobs, 3))
-    theirs = statistics.median(theirs)
-    times = {job: statistics.median(one[job] for one in ours) for job in jobs}
-    rows = [[job, taken, theirs, f"{theirs / taken:.1f}×"] for job, taken in times.items()]
-    print_table(["", "ours, ms", f"{name}, ms", "ratio"], rows)
+def _compare(name, take_a_turn, jobs):
+    """`take_a_turn` prints the peer's microseconds last. `jobs` are as `side_by_side` takes them.
+
+    Others' load on the host slows the two unequally, so the quickest rounds are compared too.
+    """
+    rounds = [
+        (float(take_a_turn().split()[-1]) / 1000, *side_by_side(jobs, 1).values())
+        for _ in range(ROUNDS)
+    ]
+    (theirs, *medians), (best, *bests) = np.quantile(rounds, (0.5, 0.1), axis=0)
+    rows = [
+        [job, ours, f"{theirs / ours:.1f}×", quick, f"{best / quick:.1f}×"]
+        for job, ours, quick in zip(jobs, medians, bests, strict=True)
+    ]
+    header = ["", "median, ms", "ratio", "quickest tenth, ms", "ratio"]
+    print_table(header, [[name, theirs, "", best, ""], *rows])
 
 
 def _tracking(images, camera, rate, **settings):
@@ -73,7 +79,9 @@ def mediapipe(args):
             strolling_frames(CAMERA, 1), CAMERA, 30
         ),
     }
-    _compare("MediaPipe", [args.python, "-c", MEDIAPIPE], jobs)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([args.python, "-c", MEDIAPIPE], bufsize=0, **pipes) as peer:
+        _compare("MediaPipe", lambda: peer.stdin.write(b"\n") and peer.stdout.readline(), jobs)
 
 
 def tree_walk(args):
@@ -88,7 +96,7 @@ def tree_walk(args):
             images.append(depth)
         file.flush()
         jobs = {"`locate`": (lambda depth: estimator.locate(depth, CAMERA), images)}
-        _compare("C++ walk", [args.program, file.name], jobs)
+        _compare("C++ walk", lambda: subprocess.check_output([args.program, file.name]), jobs)
 
 
 def options(add):

@@ -42,9 +42,9 @@ def has_left(body: Body, now: Scene) -> bool:
     """Whether the camera now sees past most of an earlier body's cells."""
     if body.grid is not now.grid:
         return False
-    metres = body.cells / np.float32(1000)
-    is_past = (now.metres[body.window] > metres + _DEEPER) & (metres > 0)
-    return np.count_nonzero(is_past) > _LEFT * np.count_nonzero(metres)
+    past = now.metres[body.window][::2, ::2] - np.float32(_DEEPER)
+    own = body.cells[::2, ::2]
+    return np.count_nonzero((past * 1000 > own) & (own > 0)) > _LEFT * np.count_nonzero(own)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -75,9 +76,6 @@ class PeopleDetector(Detector):
         lookout = Lookout()
         lookout.end(scene, claimed, False)
         lookout.is_due(scene, 0.0, claimed)
-        unclaimed_support(
-            np.zeros((0, 0), int), 0, np.zeros((0, 0, 1), np.float32), metres, 1.0, claimed
-        )
 
     def _follow(
         self, last: Sequence[Body], before: Scene, scene: Scene, elapsed: float, claimed: np.ndarray
@@ -123,23 +121,29 @@ class PeopleDetector(Detector):
         image, small = scene_image(scene.metres, scene.grid.rays[1])
         (person,), (to_centre,) = (self.networks or bundled_networks()).scene(image[None])
         proposals, choices = gather_votes(person, to_centre, small, *scene.grid.corner)
-        bodies, taken = [], [body.patch.centre.dot(scene.grid.to_source).tolist() for body in known]
-        queue = list(enumerate(proposals[: 4 * MAX_BODIES].tolist()))
-        if lookout:
-            queue.sort(key=lambda entry: lookout.turn(entry[1][:3]))
-        for number, (*centre, logit) in queue:
-            if any(math.dist(centre, place) < _KNOWN for place in taken):
+        voted, rows = (
+            (choices, proposals, person, scene.metres),
+            proposals[: 4 * MAX_BODIES].tolist(),
+        )
+        supports, bodies = unclaimed_support(*voted, claimed).tolist(), []
+        queue = [k for k, row in enumerate(rows) if _is_promising(supports[k], row[3])]
+        if queue and known:
+            taken = [body.patch.centre.dot(scene.grid.to_source).tolist() for body in known]
+            queue = [k for k in queue if min(map(math.dist, repeat(rows[k][:3]), taken)) >= _KNOWN]
+        if lookout and len(queue) > 1:
+            queue.sort(key=lambda k: lookout.turn(rows[k][:3]))
+        for number in queue:
+            *centre, logit = rows[number]
+            if not _is_promising(supports[number], logit):
                 continue
-            support = unclaimed_support(choices, number, person, scene.metres, centre[2], claimed)
-            if not support > _PROMISING * math.exp(-logit):
-                continue
-            promise = logit + math.log(support)
+            promise = logit + math.log(supports[number])
             if lookout and not lookout.admits(centre, promise):
                 continue
             (look,) = self._look(scene, [np.array(centre)])
             body, verdict = self._admit(scene, look, logit, claimed)
             if body:
                 bodies.append(body)
+                supports = unclaimed_support(*voted, claimed).tolist()
             elif lookout:
                 lookout.refuse(centre, promise, verdict, scene.time or 0.0)
         return bodies
@@ -178,6 +182,10 @@ class PeopleDetector(Detector):
         if body:
             _mark(cells, top, left, claimed)
         return body
+
+
+def _is_promising(support: float, logit: float) -> bool:
+    return support > _PROMISING * math.exp(-logit)
 
 
 def _logit(look: Look, proposed: float) -> float:

@@ -149,24 +149,26 @@ def gather_votes(
 @kernel
 def unclaimed_support(
     choices: np.ndarray,
-    proposal: int,
+    proposals: np.ndarray,
     person: np.ndarray,
     metres: np.ndarray,
-    distance: float,
     claimed: np.ndarray,
-) -> float:
-    """Square metres, near its `distance`, of a proposal's cells in which no person has been found,
-    each weighed by the chance that it is on one."""
-    side, total = CELL * SHRINK, 0.0
-    for row, column in np.ndindex(choices.shape):
-        if choices[row, column] == proposal:
-            near = taken = 0
+) -> np.ndarray:
+    """Per proposal: square metres, near its distance, of its cells in which no person has been
+    found, each weighed by the chance that it is on one."""
+    side, totals = CELL * SHRINK, np.zeros(len(proposals))
+    for row in range(choices.shape[0]):
+        for column in range(choices.shape[1]):
+            if choices[row, column] < 0:
+                continue
+            near, taken, distance = 0, 0, proposals[choices[row, column], 2]
             for y in range(side * row, min(side * row + side, metres.shape[0]), SHRINK):
                 for x in range(side * column, min(side * column + side, metres.shape[1]), SHRINK):
                     is_near = metres[y, x] > 0 and abs(metres[y, x] - distance) < _REACH
                     near, taken = near + is_near, taken + (is_near and claimed[y, x])
-            total += (near if 8 * taken <= near else 0) / (1 + np.exp(-person[row, column, 0]))
-    return total * (distance * SHRINK / FOCAL) ** 2
+            area = (near if 8 * taken <= near else 0) * (distance * SHRINK / FOCAL) ** 2
+            totals[choices[row, column]] += area / (1 + np.exp(-person[row, column, 0]))
+    return totals
 
 
 @kernel

@@ -32,7 +32,7 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "fast": Preset("gfj", "gfj", Carry(0.22, 4, 0.22)),
+    "fast": Preset("gfj", "gfj", Carry(0.32, 4, 0.22)),
     "balanced": Preset("gfw", "votes", Carry(0.17, 3, 0.12)),
     "accurate": Preset("gfw", "votes", Carry(), thorough=True),
 }

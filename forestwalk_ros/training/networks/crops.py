@@ -48,9 +48,9 @@ def mine_proposals(rooms: Rooms, scene: Network, rng: np.random.Generator) -> np
         (person,), (to_centre,) = scene(image[None])
         found, choices = gather_votes(person, to_centre, small, seen.left, seen.top)
         unclaimed, is_person = np.zeros(seen.metres.shape, bool), seen.owners > 0
+        supports = unclaimed_support(choices, found, person, seen.metres, unclaimed)
         for index, (x, y, z, logit) in enumerate(found):
-            support = unclaimed_support(choices, index, person, seen.metres, z, unclaimed)
-            if support > _LEAST_SUPPORT:
+            if supports[index] > _LEAST_SUPPORT:
                 cells = np.argwhere(choices == index) * side
                 share = np.mean(
                     [
