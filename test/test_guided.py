@@ -217,6 +217,18 @@ def test_a_carried_body_moves_with_its_cells_and_takes_no_wall_that_was_claimed_
     assert (moved.beliefs[:, SEEN] == rough.with_sides_swapped().beliefs[:, SEEN]).all()
 
 
+def test_the_same_change_counts_less_far_away():
+    changes = []
+    for distance in (3.0, 7.5):
+        depth = render_room([Actor(distance=distance)], QVGA, wall=9.5)[0]
+        (body,), then = find_bodies(depth, QVGA, BODY), survey(Frame(depth, QVGA), True)
+        body = body._replace(joints=body.rough.joints.astype(np.float32))
+        depth[: round(QVGA.project(body.joints[1:2])[0, 1])] = 0  # all above the chest
+        now = survey(Frame(depth, QVGA), True)
+        changes.append(carried(body, then, now, np.zeros(now.metres.shape, bool))[2])
+    assert 0 < changes[1] < changes[0] / 2 < 1
+
+
 def test_a_hand_that_has_gone_from_its_place_ends_a_carry():
     frames = [render_room([Actor(pose="t_pose")], QVGA, seed=0)[0] for _ in range(2)]
     (body,) = find_bodies(frames[0], QVGA, BODY)

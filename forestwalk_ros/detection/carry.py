@@ -22,6 +22,7 @@ _A_HAND = 0.008  # square metres that have come just beyond the reach: a limb ha
 # A hand or a foot is lost once two thirds of the points around it are gone, if it had enough.
 _ENDS = np.flatnonzero([name.endswith(("wrist", "ankle")) for name in JOINTS])
 _FEW = 8
+_CRISP = 4.5  # metres past which a change counts less, as noise grows with the distance squared
 _LEFT = 0.6  # a share: more than a walker uncovers in a tenth of a second
 _NO_DEPTH = 65535
 
@@ -35,7 +36,7 @@ def carried(body: Body, then: Scene, now: Scene, claimed: np.ndarray) -> tuple[C
     places, beliefs = _last_pose(body.joints, *body.rough, grid.to_source)
     old, frames = (body.cells, rows.start, columns.start), (then.metres, now.metres, claimed)
     *cells, change = _carry(*old, *frames, *grid.corner, now.floor, places, beliefs)
-    return tuple(cells), Rough(places, beliefs), change
+    return tuple(cells), Rough(places, beliefs), change / max(body.distance() / _CRISP, 1) ** 2
 
 
 def has_left(body: Body, now: Scene) -> bool:
