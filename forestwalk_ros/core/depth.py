@@ -64,7 +64,7 @@ def frozen(array: np.ndarray, dtype: type) -> np.ndarray:
     """Contiguous and read-only: numba compiles again for each other layout."""
     view: np.ndarray = np.ascontiguousarray(array, dtype)
     view = view.view() if view.flags.aligned else view.copy()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

@@ -45,7 +45,7 @@ def has_left(body: Body, now: Scene) -> bool:
         return False
     past = now.metres[body.window][::2, ::2] - np.float32(_DEEPER)
     own = body.cells[::2, ::2]
-    return np.count_nonzero((past * 1000 > own) & (own > 0)) > _LEFT * np.count_nonzero(own)
+    return bool(np.count_nonzero((past * 1000 > own) & (own > 0)) > _LEFT * np.count_nonzero(own))
 
 
 @kernel
