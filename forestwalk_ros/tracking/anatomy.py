@@ -20,7 +20,7 @@ class Anatomy(NamedTuple):
     equals: np.ndarray  # (J): the bone that is as long as each, or itself
     across: np.ndarray  # (N, 2): joints from right to left, such as from hip to hip
     middle: np.ndarray  # (J): each joint's share in the position: the hips, or else all alike
-    core: np.ndarray  # (J): each joint's share in the centre of the trunk
+    core: np.ndarray  # (J): each joint's share in the centre of the trunk and the head
     trunk: np.ndarray  # the joints whose frames tell the heading
     landmarks: np.ndarray  # as `landmark_joints`
 
@@ -36,7 +36,8 @@ class Anatomy(NamedTuple):
         across = np.array(skeleton.across, int).reshape(-1, 2)
         trunk = [j for j, joint in enumerate(skeleton.joints) if joint.y]
         hips = np.isin(skeleton.names, ("left_hip", "right_hip"))
-        core = np.bincount([*trunk, *trunk, *across.ravel()] or range(count), minlength=count)
+        head = [j for j, name in enumerate(skeleton.names) if name == "head"]  # steady in a walker
+        core = np.bincount([*trunk, *across.ravel(), *head] or range(count), minlength=count)
         return cls(
             skeleton,
             skeleton.size / SIDE,

@@ -43,7 +43,7 @@ def filter_motion(
 ) -> None:
     """Take in `joints` (J, 3) that come `elapsed` seconds after the last, or infinitely.
 
-    It follows the centre of the trunk, which is steadier than the hips. `shares` are `core`.
+    It follows the trunk and the head, which are steadier than the hips. `shares` are `core`.
     """
     reading, doubt = (0.0, 0.0, 0.0), 1.0
     for j in range(len(joints)):
