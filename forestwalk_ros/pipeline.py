@@ -166,7 +166,8 @@ class Pipeline:
             estimate, joints = posed.estimate, posed.joints
             pose = Pose(video.to_fixed(joints), estimate.confidence, estimate.facing)
             tracks.update(track, seen, pose, now)
-            bodies.append(body._replace(joints=joints))
+            # Telling who somebody is takes fresh looks, since a carried pose repeats its mistakes.
+            bodies.append(body._replace(joints=joints, carry=body.carry if track.id else None))
             if track.id:
                 if track.is_turned:
                     posed = Posed(posed.patch, estimate.reordered(self._anatomy.twins))

@@ -12,6 +12,7 @@ from forestwalk_ros.core.files import bundled
 from forestwalk_ros.core.frame import Frame
 from forestwalk_ros.core.patch import BACKGROUND, LEVELS_PER_PIXEL, PADDED, picture_of, to_patch
 from forestwalk_ros.core.skeleton import BODY, load_skeleton
+from forestwalk_ros.detection import people as people_detector
 from forestwalk_ros.detection.carry import carried
 from forestwalk_ros.detection.finder import find_bodies
 from forestwalk_ros.detection.rough import SEEN, Rough
@@ -27,6 +28,7 @@ from forestwalk_ros.pose.walks import Walker
 from forestwalk_ros.recordings.clips import Clip
 from forestwalk_ros.synthetic.places.scenes import Actor, render_room, strolling_frames, walking
 from forestwalk_ros.synthetic.rotations import X, Z, turn
+from forestwalk_ros.tracking.tracks import Tracks
 from forestwalk_ros.training.checkpoint import Checkpoint
 from forestwalk_ros.training.forests import guided
 from forestwalk_ros.training.forests.cascade_training import Boosting
@@ -227,6 +229,18 @@ def test_the_same_change_counts_less_far_away():
         now = survey(Frame(depth, QVGA), True)
         changes.append(carried(body, then, now, np.zeros(now.metres.shape, bool))[2])
     assert 0 < changes[1] < changes[0] / 2 < 1
+
+
+@pytest.mark.parametrize("doubt", ["none", "whether", "who"])
+def test_whoever_is_in_doubt_gets_a_fresh_look(doubt, monkeypatch):
+    (tracker, runs), depth = counted(), render_room([Actor()], QVGA, seed=0)[0]
+    if doubt == "whether":
+        monkeypatch.setattr(people_detector, "_logit", lambda *_: 1.0)
+    if doubt == "who":
+        monkeypatch.setattr(Tracks, "_identify", lambda *_: None)
+    for number in range(3):
+        tracker.update(depth, QVGA, number / 30)
+    assert len(runs) == (1 if doubt == "none" else 3)
 
 
 def test_a_hand_that_has_gone_from_its_place_ends_a_carry():

@@ -29,6 +29,9 @@ _DOUBLE = 0.5  # a body of which this share is someone else's is that someone
 _FRESH = 0.11  # seconds for which someone stays near the middle of their last crop
 _KNOWN = 0.2  # metres from someone's centre, within which a proposal is of them
 _UPRIGHT = 1.1  # metres from ankle to head; a lower body has its centre beside its joints
+# Who is near and still scores less is kept by the benefit of the doubt, and may well be a thing.
+# They are not carried, so that the next look can drop them.
+_DOUBTFUL, _NEAR = 0.9, 5.0
 _JUST_SEEN = Carry()
 
 
@@ -100,6 +103,8 @@ class PeopleDetector(Detector):
         self, body: Body, before: Scene, scene: Scene, elapsed: float, claimed: np.ndarray
     ) -> Body | None:
         if body.carry is None or before.grid is not scene.grid:
+            return None
+        if body.score < _DOUBTFUL and body.distance() < _NEAR:
             return None
         seconds, frames = body.carry.seconds + elapsed, body.carry.frames + 1
         if seconds > self.slack.seconds or frames > self.slack.frames:
