@@ -176,8 +176,9 @@ def test_somebody_who_may_be_either_of_two_gets_a_new_id():
     assert ids(*twins, *stay(5), rate=30) == [3]
 
 
-def test_a_slightly_better_build_takes_no_id_from_one_whose_place_fits_better():
-    two = [(frame / 30, [seen(), sized(1.037)], seen(0.5)) for frame in range(30)]
+@pytest.mark.parametrize(("share", "x"), [(1.037, 0.5), (1.06, 0.9)])
+def test_a_slightly_better_build_takes_no_id_from_one_whose_place_fits_better(share, x):
+    two = [(frame / 30, [seen(), sized(share)], seen(x)) for frame in range(30)]
     assert ids(*two, *stay(5), rate=30) == [3]
 
 

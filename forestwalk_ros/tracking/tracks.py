@@ -30,6 +30,7 @@ _ASTRAY = 15.0, 7.5, 35.0  # pixels from their line of travel: at once, more per
 _FARTHEST = 75.0  # pixels from that line, beyond which it is somebody else
 _COVER = 75.0  # pixels from where someone goes behind a pillar to where they come out
 _CLEAR = 2.0  # log odds at which it is clear who somebody is
+_CONTESTED = 2.0  # times more that a rival's better place counts: a body at an edge has odd bones
 _PATIENCE = 0.5  # seconds for which that may stay unclear
 _LIKELY = 1.0  # log odds that an old id needs after that, since a new one does less harm
 _MOST_UNLIKE = -2.5  # per confident pose: the first ones after hiding may be far off
@@ -122,7 +123,11 @@ class Tracks:
             if place > -math.inf:
                 choices.append((place + max(track.build.likeness(one.build), least), one))
         (odds, known), *others = sorted(choices, key=lambda choice: -choice[0])
-        if others and (lead := odds - others[0][0]) < _CLEAR:
+        rivals = (
+            theirs + (_CONTESTED * max(places[one] - places[known], 0) if one and known else 0)
+            for theirs, one in others
+        )
+        if (lead := odds - max(rivals, default=-math.inf)) < _CLEAR:
             if time + (time - self._time_before) - track.began <= _PATIENCE:
                 return  # the next frame may tell
             if known and (lead < _LIKELY or places[known] < max(places.values())):
